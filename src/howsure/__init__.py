@@ -1,0 +1,50 @@
+"""Predict an outcome from a table with blanks, and say how sure the prediction is and why."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from howsure import families
+    from howsure.bayes import BayesianClassifier, BayesianImputer, BayesianRegressor
+    from howsure.errors import HowsureError, HowsureWarning
+    from howsure.files.tables import read_table
+    from howsure.loading import load
+    from howsure.prediction import Prediction
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts quickly.
+_HOMES = {
+    "BayesianClassifier": "bayes",
+    "BayesianImputer": "bayes",
+    "BayesianRegressor": "bayes",
+    "HowsureError": "errors",
+    "HowsureWarning": "errors",
+    "Prediction": "prediction",
+    "load": "loading",
+    "read_table": "files.tables",
+}
+
+__all__ = [
+    "BayesianClassifier",
+    "BayesianImputer",
+    "BayesianRegressor",
+    "HowsureError",
+    "HowsureWarning",
+    "Prediction",
+    "families",
+    "load",
+    "read_table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"howsure.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"howsure.{name}")
+    raise AttributeError(f"module 'howsure' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

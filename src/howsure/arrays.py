@@ -1,0 +1,54 @@
+"""The array type that every layer uses, and the few sums that they share."""
+
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import numpy as np
+from array_api_compat import array_namespace, is_jax_array, is_torch_array
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Tensor: TypeAlias = Any
+"""A NumPy, JAX or PyTorch array."""
+
+
+def namespace(values: Tensor) -> Any:
+    """The array API functions of the library that `values` belongs to."""
+    return np if isinstance(values, np.ndarray | np.generic) else array_namespace(values)
+
+
+def log_sum_exp(values: Tensor, axis: int = -1) -> Tensor:
+    xp = namespace(values)
+    top = xp.max(values, axis=axis, keepdims=True)
+    top = xp.where(xp.isfinite(top), top, xp.zeros_like(top))
+    return xp.log(xp.sum(xp.exp(values - top), axis=axis)) + xp.squeeze(top, axis=axis)
+
+
+def log_softmax(logits: Tensor, axis: int = -1) -> Tensor:
+    xp = namespace(logits)
+    shifted = logits - xp.max(logits, axis=axis, keepdims=True)
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=axis, keepdims=True))
+
+
+def choose(probabilities: Array, uniform: Array) -> Array:
+    """The index along the last axis at which each of `uniform` falls."""
+    passed = np.cumsum(probabilities, axis=-1)[..., :-1] < uniform[..., None]
+    return np.asarray(passed.sum(axis=-1))
+
+
+def softplus(values: Tensor) -> Tensor:
+    """log(1 + exp(x)). Whatever a library takes for the slope of |x| at 0, it cancels here."""
+    xp = namespace(values)
+    size = xp.abs(values)
+    return xp.log1p(xp.exp(-size)) + 0.5 * (size + values)
+
+
+def sigmoid(values: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-values)))
+
+
+def log_gamma(values: Tensor) -> Tensor:
+    if is_torch_array(values):
+        return values.lgamma()
+    return import_module(f"{'jax.' * is_jax_array(values)}scipy.special").gammaln(values)

@@ -1,0 +1,109 @@
+"""The regression's terms: the inputs' own, then interactions, then curves."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from howsure.arrays import Array
+from howsure.bayes.curves import Curve
+from howsure.columns import Number, Schema
+from howsure.errors import HowsureError, hint
+from howsure.imputation import Holes
+
+CURVE_SIZE = 4
+MOST_CURVE_TERMS = 240
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Derived terms are worked out from fills just as from answers, so the two always agree."""
+
+    interactions: tuple[tuple[int, int], ...]  # pairs of columns
+    products: tuple[tuple[int, int], ...]  # pairs of terms
+    curves: tuple[Curve, ...]
+
+    @classmethod
+    def learn(cls, schema: Schema, answers: Array, holes: Holes, smooth: Any, pairs: Any) -> Self:
+        names = [column.name for column in schema.columns]
+        interactions = tuple((names.index(a), names.index(b)) for a, b in pairs)
+        terms = [range(span.start, span.stop) for span in schema.spans]
+        products = [pair for a, b in interactions for pair in product(terms[a], terms[b])]
+        numbers = [
+            span.start
+            for column, span in zip(schema.columns, schema.spans, strict=True)
+            if isinstance(column, Number) and not holes.mask[span.start].all()
+            if column.unit != "factor"
+        ]
+        size = CURVE_SIZE
+        if smooth == "auto":  # few numbers can afford finer curves, and very many can afford none
+            size = min(
+                2 * size if len(numbers) <= 5 else size, MOST_CURVE_TERMS // (len(numbers) or 1)
+            )
+        curves = [
+            Curve.learn(term, answers[term, ~holes.mask[term]], size)
+            for term in (numbers if smooth and size > 1 else [])
+        ]
+        return cls(interactions, tuple(products), tuple(filter(None, curves)))
+
+    def terms(self, filled: Array) -> Array:
+        """(terms, rows), from the inputs' terms."""
+        products = [filled[a] * filled[b] for a, b in self.products]
+        return np.vstack([filled, *products, *(curve(filled[curve.term]) for curve in self.curves)])
+
+    def holes(self, holes: Holes) -> Holes:
+        """A derived term has a hole wherever one that it rests on has."""
+        mask = holes.mask
+        products = [mask[a] | mask[b] for a, b in self.products]
+        curves = [mask[curve.term] for curve in self.curves for _ in range(curve.size)]
+        return Holes(np.vstack([mask, *products, *curves])) if products or curves else holes
+
+    def fills(self, answers: Array, holes: Holes, fills: Array) -> Array:
+        """(holes, fills) for all the terms, from those of the inputs' terms."""
+        parts = [fills]
+        for pair in self.products:
+            rows = np.flatnonzero(holes.mask[list(pair)].any(axis=0))
+            sides = answers[np.ix_(pair, rows)].astype(fills.dtype)[..., None]
+            sides = np.repeat(sides, fills.shape[1], axis=-1)
+            for side, term in zip(sides, pair, strict=True):
+                side[holes.mask[term, rows]] = fills[holes.of(term)]
+            parts.append(sides[0] * sides[1])
+        for curve in self.curves:
+            parts.append(curve(fills[holes.of(curve.term)]).reshape(-1, fills.shape[1]))
+        return np.concatenate(parts) if len(parts) > 1 else fills
+
+    def names(self, schema: Schema) -> list[str]:
+        """Of the terms that have a coefficient worth reading: all but the curves'."""
+        return schema.terms + [f"{schema.terms[a]}:{schema.terms[b]}" for a, b in self.products]
+
+    def in_units(self, schema: Schema, intercept: Array, coef: Array) -> tuple[Array, Array]:
+        """The intercept and the named coefficients (..., terms), for inputs as the user has them."""
+        centre, scale = schema.centre, schema.scale
+        own, products = coef[..., : len(scale)] / scale, []
+        intercept = intercept - own @ centre
+        for place, (a, b) in enumerate(self.products, start=len(scale)):
+            both = coef[..., place] / (scale[a] * scale[b])
+            own[..., a] -= both * centre[b]
+            own[..., b] -= both * centre[a]
+            intercept = intercept + both * centre[a] * centre[b]
+            products.append(both[..., None])
+        return intercept, np.concatenate([own, *products], axis=-1)
+
+
+def interacting(schema: Schema, interactions: Any) -> list[tuple[str, str]]:
+    """The `interactions` setting, as pairs of the names of columns in use."""
+    names = [column.name for column in schema.columns]
+    pairs: list[tuple[str, str]] = []
+    for pair in interactions or ():
+        if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
+            raise HowsureError(
+                f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
+            )
+        a, b = (schema.names[c] if c in range(len(schema.names)) else str(c) for c in pair)
+        for name in {a, b}.difference(names):
+            why = schema.left_out.get(name, "is not an input")
+            raise HowsureError(f"interactions names {name!r}, which {why}.{hint(name, names)}")
+        if (a, b) not in pairs and (b, a) not in pairs:
+            pairs.append((a, b))
+    return pairs

@@ -1,0 +1,24 @@
+"""From a user's table to numbers: what each column is, and how its cells are read."""
+
+from howsure.columns.category import Category
+from howsure.columns.groups import Groups, numbered
+from howsure.columns.number import Number
+from howsure.columns.outcome import Classes, Targets, as_outcome, as_weights
+from howsure.columns.schema import Cells, Column, Schema, names_in
+from howsure.columns.table import as_table
+
+__all__ = [
+    "Category",
+    "Cells",
+    "Classes",
+    "Column",
+    "Groups",
+    "Number",
+    "Schema",
+    "Targets",
+    "as_outcome",
+    "as_table",
+    "as_weights",
+    "names_in",
+    "numbered",
+]

@@ -1,0 +1,94 @@
+"""A column whose answers are levels: yes/no, or ordered or unordered categories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import Array
+from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
+from howsure.errors import listed
+
+MOST_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    """A cell is the place of its level. The first level is the reference, and has no term."""
+
+    name: str
+    levels: tuple[Label, ...]
+    shares: Array
+    ordered: bool
+
+    @classmethod
+    def learn(cls, name: str, series: pd.Series) -> Self | None:
+        """The column, or None if it holds identifiers or free text."""
+        declared = isinstance(series.dtype, pd.CategoricalDtype)
+        counts = tally(series, merge=not declared)
+        ordered = declared and bool(series.dtype.ordered)
+        if is_yes_no(counts):
+            commonest = {TRUTH[spelling(label)]: label for label in reversed(counts)}
+            levels = [commonest[0], commonest[1]]
+        elif ordered and len(counts) <= MOST_LEVELS:
+            place = {spelling(label): i for i, label in enumerate(series.dtype.categories)}
+            levels = sorted(counts, key=lambda label: place[spelling(label)])
+        else:
+            # A label that few rows share teaches nothing, and may be somebody's name.
+            least = np.clip(sum(counts.values()) // 100, 2, 5) if len(counts) > 2 else 1
+            common = sorted(counts, key=lambda label: (-counts[label], str(label)))[:MOST_LEVELS]
+            common = [label for label in common if counts[label] >= least]
+            if 2 * sum(counts[label] for label in common) < sum(counts.values()):
+                return None
+            levels, ordered = common[:1] + sorted(common[1:], key=_natural), False
+        cells, _ = match(series, tuple(levels))
+        seen = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(levels))
+        return cls(name, tuple(levels), seen / max(seen.sum(), 1), ordered)
+
+    @property
+    def varies(self) -> bool:
+        return len(self.levels) > 1
+
+    @cached_property
+    def yes_no(self) -> bool:
+        return is_yes_no(self.levels)
+
+    @property
+    def terms(self) -> list[str]:
+        return [self.name] if self.yes_no else [f"{self.name}[{k}]" for k in self.levels[1:]]
+
+    @cached_property
+    def centre(self) -> Array:
+        return self.shares[1:]
+
+    @cached_property
+    def scale(self) -> Array:
+        return np.sqrt(self.centre * (1 - self.centre))
+
+    def read(self, series: pd.Series) -> tuple[Array, Array]:
+        """The cells, and which were unfamiliar. A level that training lacked counts as blank."""
+        return match(series, self.levels)
+
+    def encode(self, cells: Array) -> Array:
+        """(terms, rows): a standardised indicator for each level but the first; 0 for a blank."""
+        indicators = cells == np.arange(1, len(self.levels))[:, None]
+        return (indicators - self.centre[:, None]) / self.scale[:, None] * ~np.isnan(cells)
+
+    def decode(self, terms: Array) -> Array:
+        """The level that each column of `terms` makes most probable."""
+        shares = terms * self.scale[:, None] + self.centre[:, None]
+        places = np.argmax(np.vstack([1 - shares.sum(axis=0), shares]), axis=0)
+        return np.array(self.levels, dtype=object)[places]
+
+    def describe(self) -> tuple[str, str]:
+        if self.yes_no:
+            return "yes/no", f"{self.shares[1]:.0%} {self.levels[1]}"
+        if self.ordered:
+            return "ordered", " < ".join(map(str, self.levels))
+        return "category", listed(self.levels)
+
+
+def _natural(label: Label) -> tuple[bool, Label]:
+    return isinstance(label, str), label

@@ -1,0 +1,166 @@
+"""What is to be predicted: classes or numbers. And how much each row counts."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from howsure.arrays import Array
+from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
+from howsure.columns.number import finite_numbers
+from howsure.columns.table import first_of
+from howsure.errors import HowsureError, counted, listed
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Sorted labels. `event` is the place of the one whose probability is *the* risk, if any."""
+
+    name: str
+    labels: tuple[Label, ...]
+    event: int | None
+    ranks: tuple[int, ...] = ()  # of each label, if the classes were declared as ordered
+
+    @classmethod
+    def learn(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
+        if outcome.shape[1] != 1:
+            raise HowsureError(f"A classifier predicts one column, and y has {outcome.shape[1]}.")
+        name, series = outcome.columns[0], outcome.iloc[:, 0]
+        if series.dtype.kind == "f":
+            values = finite_numbers(series, f"The outcome {name!r}")
+            if (fractional := values % 1 > 0).any():
+                raise HowsureError(
+                    f"Unknown label type: the outcome {name!r} is continuous, with a fraction "
+                    f"{first_of(series, fractional)}. A classifier needs classes."
+                )
+        labels = list(tally(series))
+        if is_yes_no(labels):
+            labels = list({TRUTH[spelling(label)]: label for label in reversed(labels)}.values())
+        if not labels:
+            raise HowsureError(f"The outcome {name!r} is blank in every row.")
+        if len(labels) == 1:
+            raise HowsureError(
+                f"The outcome {name!r} has one class only ({listed(labels)}), and it takes two."
+            )
+        if len(labels) > MOST_CLASSES:
+            raise HowsureError(
+                f"The outcome {name!r} has {len(labels):,} classes; the limit is {MOST_CLASSES:,}."
+            )
+        if any(isinstance(label, str) for label in labels):
+            labels = [str(label) for label in labels]
+        classes = cls.of(name, tuple(sorted(labels)), event)
+        if getattr(series.dtype, "ordered", False):
+            places = match(pd.Series(series.dtype.categories), classes.labels)[0]
+            order = pd.unique(places[~np.isnan(places)])
+            return replace(classes, ranks=tuple(np.argsort(order).tolist()))
+        return classes
+
+    @classmethod
+    def of(cls, name: str, labels: tuple[Label, ...], event: Any = None) -> Self:
+        if event is None:
+            return cls(name, labels, _reads_as_yes(labels))
+        place = match(pd.Series([event]), labels)[0][0]
+        if np.isnan(place):
+            raise HowsureError(f"The event {event!r} is not a class of {name!r}: {listed(labels)}.")
+        if len(labels) > 2:
+            raise HowsureError(f"An event needs two classes, and {name!r} has {len(labels)}.")
+        return cls(name, labels, int(place))
+
+    def read(self, outcome: pd.DataFrame) -> Array:
+        """(rows,): each row's class as its place in `labels`, or NaN for a blank."""
+        series = outcome.iloc[:, 0]
+        places, unknown = match(series, self.labels)
+        if unknown.any():
+            raise HowsureError(
+                f"The outcome holds an unknown class {first_of(series, unknown)}. "
+                f"The classes are {listed(self.labels)}."
+            )
+        return places
+
+    @property
+    def written(self) -> list[str]:
+        """The labels as text. A blank turns a column of 0 and 1 into floats, which reads badly."""
+        return [spelling(k) if isinstance(k, float) else str(k) for k in self.labels]
+
+    def title(self, place: int) -> str:
+        """A class in words, such as `depressed = yes`."""
+        return f"{self.name} = {self.written[place]}"
+
+
+def _reads_as_yes(labels: tuple[Label, ...]) -> int | None:
+    """The 1 of codes such as 1 and 2 could mean either answer, so it needs its 0."""
+    keys = [spelling(label) for label in labels]
+    yes = {"yes", "true", "y", "1"} if is_yes_no(labels) or "-1" in keys else {"yes", "true"}
+    places = [place for place, key in enumerate(keys) if key in yes]
+    return places[0] if len(labels) == 2 and len(places) == 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """One or more numbers. `least` is 0 for a target that was never negative, or else -inf."""
+
+    names: tuple[str, ...]
+    least: Array
+
+    @classmethod
+    def learn(cls, outcome: pd.DataFrame) -> Self:
+        names = tuple(outcome.columns)
+        y = cls(names, np.zeros(0)).read(outcome)
+        known = y[~np.isnan(y).any(axis=1)]
+        if not len(known):
+            raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
+        for name, values in zip(names, known.T, strict=True):
+            if values.min() == values.max():
+                raise HowsureError(
+                    f"The outcome {name!r} is {values[0]:g} in all {counted(len(known), 'sample')}, "
+                    "so there is nothing to learn."
+                )
+        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf))
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.names)
+
+    def read(self, outcome: pd.DataFrame) -> Array:
+        """(rows, targets), with NaN for a blank."""
+        columns = [finite_numbers(y, f"The outcome {name!r}") for name, y in outcome.items()]
+        return np.stack(columns, axis=1)
+
+
+def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:
+    """`y` as a table. Its rows match those of X by position."""
+    if y is None:
+        raise HowsureError("fit requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas()
+    if not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical | list):
+        y = y if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+    if np.ndim(y) not in (1, 2):
+        raise HowsureError(f"y must have one value for each row, and its shape is {np.shape(y)}.")
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1 and not several:
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    outcome = pd.DataFrame(y).infer_objects()
+    if len(outcome) != rows:
+        raise HowsureError(f"X has {rows:,} rows, and y has {len(outcome):,}.")
+    if outcome.columns.equals(pd.RangeIndex(width := outcome.shape[1])):
+        return outcome.set_axis(["y"] if width == 1 else [f"y{i}" for i in range(width)], axis=1)
+    return outcome.rename(columns=lambda name: str(name) or "y")
+
+
+def as_weights(sample_weight: Any, rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (rows,):
+        raise HowsureError(f"sample_weight must have shape ({rows},), not {weights.shape}.")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise HowsureError("sample_weight holds a blank, infinite or negative weight.")
+    if not weights.any():
+        raise HowsureError("Every sample weight is zero.")
+    return weights

@@ -1,0 +1,89 @@
+"""Where a table's blanks are, laid out once so that every later pass over them is vectorised."""
+
+import numpy as np
+
+from howsure.arrays import Array
+from howsure.columns import Schema
+from howsure.errors import HowsureError
+from howsure.imputation.shapes import Shape, shape_of
+
+MOST_PAIRS = 200_000_000
+
+
+class Holes:
+    """A *hole* is one blank term of one row. Holes are numbered by term, then by row.
+
+    Attributes:
+        term, row: of each hole. `flat` is its place in a flat (terms, rows) array.
+        starts: the holes of term t are starts[t]:starts[t + 1].
+    """
+
+    def __init__(self, mask: Array) -> None:
+        self.mask, self.rows = mask, mask.shape[1]
+        self.flat = np.flatnonzero(mask)
+        self.term, self.row = np.divmod(self.flat, max(self.rows, 1))
+        self.per_term = mask.sum(axis=1)
+        self.starts: list[int] = [0, *np.cumsum(self.per_term).tolist()]
+
+    def __len__(self) -> int:
+        return len(self.flat)
+
+    def of(self, terms: int | slice) -> slice:
+        """The holes of one term, or of a run of them."""
+        if isinstance(terms, slice):
+            return slice(self.starts[terms.start], self.starts[terms.stop])
+        return slice(self.starts[terms], self.starts[terms + 1])
+
+
+class Blanks(Holes):
+    """A *link* joins a hole to a later hole of the same row. Rows with the same pattern of blanks
+    share one Cholesky factor, and patterns of the same size are factorised together.
+
+    Attributes:
+        gathers: for each size, (patterns, size, size) places in a flat terms x terms matrix.
+        diagonal: each hole's place in the factors, flattened and joined end to end.
+        link_starts, link_to, link_place: the links as sparse rows, and their places in the factors.
+    """
+
+    def __init__(self, schema: Schema, blank: Array) -> None:
+        """`blank` is (columns, rows)."""
+        self.schema = schema
+        self.shapes: dict[int, Shape] = {
+            place: shape_of(schema.columns[place]) for place in np.flatnonzero(blank.any(axis=1))
+        }
+        super().__init__(np.repeat(blank, schema.widths, axis=0))
+        terms, sizes = len(self.mask), self.mask.sum(axis=0)
+        if (pairs := int(sizes @ sizes)) > MOST_PAIRS:
+            raise HowsureError(
+                f"The table has {pairs:,} pairs of blanks that share a row, and the limit is "
+                f"{MOST_PAIRS:,}. Drop the columns that are mostly blank, or use fewer rows."
+            )
+
+        by_row = np.argsort(self.row, kind="stable")
+        position = np.empty_like(by_row)  # of each hole, in the order by row
+        position[by_row] = np.arange(len(by_row))
+        row_starts = np.cumsum(sizes) - sizes
+
+        packed = np.ascontiguousarray(np.packbits(blank, axis=0).T)
+        _, examples, pattern = np.unique(
+            packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
+        )
+        self.gathers: list[Array] = []
+        offsets, filled = np.zeros(len(examples), dtype=int), 0
+        for size in np.unique(sizes[sizes > 0]):
+            members = np.flatnonzero(sizes[examples] == size)
+            holes = self.term[by_row[row_starts[examples[members], None] + np.arange(size)]]
+            self.gathers.append(holes[:, :, None] * terms + holes[:, None, :])
+            offsets[members] = filled + np.arange(len(members)) * size**2
+            filled += len(members) * size**2
+
+        size, order = sizes[self.row], position - row_starts[self.row]
+        self.diagonal = offsets[pattern[self.row]] + order * (size + 1)
+        self.links = size - order - 1
+        self.link_starts = np.concatenate([[0], np.cumsum(self.links)]).astype(np.int32)
+        ahead = np.arange(1, self.link_starts[-1] + 1) - self.per_link(self.link_starts[:-1])
+        self.link_to = by_row[self.per_link(position) + ahead].astype(np.int32)
+        self.link_place = self.per_link(self.diagonal) + ahead * self.per_link(size)
+
+    def per_link(self, per_hole: Array) -> Array:
+        return np.repeat(per_hole, self.links)

@@ -1,0 +1,40 @@
+"""Opening a saved model. Only the classes listed here can come out of a file."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from howsure.files import model_file
+
+CLASSES = {
+    "howsure.columns": ["Category", "Classes", "Groups", "Number", "Schema", "Targets"],
+    "howsure.imputation": ["FactorModel", "InputModel"],
+    "howsure.families": [
+        "Bernoulli",
+        "Categorical",
+        "Gaussian",
+        "GaussianMixture",
+        "NegativeBinomial",
+        "Ordinal",
+        "Student",
+    ],
+    "howsure.estimator": ["Cohort"],
+    "howsure.bayes.predictor": ["LinearPredictor"],
+    "howsure.bayes.curves": ["Curve"],
+    "howsure.bayes.design": ["Design"],
+    "howsure.bayes.fitting": ["Posterior"],
+    "howsure.bayes": ["BayesianClassifier", "BayesianImputer", "BayesianRegressor"],
+}
+
+
+def _find(name: str) -> Any:
+    module = {kind: module for module, kinds in CLASSES.items() for kind in kinds}[name]
+    return getattr(import_module(module), name)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model that `save` wrote to `path`."""
+    content = model_file.read(path, _find)
+    model = _find(content["estimator"])(**content["settings"])
+    vars(model).update(content["fitted"])
+    return model

@@ -1,0 +1,67 @@
+"""Pictures of one row's prediction."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from howsure.arrays import Array
+
+INK, WASH = "#1f4e79", "#a9c7e4"
+
+
+def axes(ax: Axes | None) -> Axes:
+    ax = ax or plt.subplots(figsize=(6, 3), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(text: str) -> str:
+    """Matplotlib would read a pair of dollar signs as a formula."""
+    return text.replace("$", r"\$")
+
+
+def plot_risk(event: str, risks: Array, row: pd.Series, ax: Axes | None) -> Axes:
+    ax = axes(ax)
+    top = min(1.0, 1.15 * float(risks.max()))
+    ax.hist(risks, bins=40, range=(0, top), color=WASH, label="plausible risks")
+    ax.axvline(row["probability"], color=INK, label=f"estimate, {row['probability']:.1%}")
+    lower, upper = row["probability_lower"], row["probability_upper"]
+    if np.isfinite(lower):
+        label = f"90% range, {lower:.1%} to {upper:.1%}"
+        ax.plot([lower, upper], [0, 0], color=INK, linewidth=5, clip_on=False, label=label)
+    ax.set(xlabel=literal(f"Risk of {event}"), xlim=(0, top), yticks=[])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines["left"].set_visible(False)
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_classes(titles: list[str], shares: Array, ends: Array, ax: Axes | None) -> Axes:
+    ax = axes(ax)
+    places = np.arange(len(titles))
+    ax.barh(places, shares, color=WASH)
+    ax.hlines(places, *ends, color=INK, linewidth=2)
+    ax.set_yticks(places, [literal(title) for title in titles])
+    ax.set(xlabel="Probability, with its 90% range", xlim=(0, 1), ylim=(len(titles) - 0.5, -0.5))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def plot_density(
+    name: str, grid: Array, density: Array, interval: Array, counts: bool, ax: Axes | None
+) -> Axes:
+    ax = axes(ax)
+    inside = (grid >= interval[0]) & (grid <= interval[1])
+    label = f"90% interval, {interval[0]:.4g} to {interval[1]:.4g}"
+    if counts and len(grid) < 100:
+        ax.bar(grid, density, color="white", edgecolor=INK)
+        ax.bar(grid[inside], density[inside], color=WASH, edgecolor=INK, label=label)
+    else:
+        ax.plot(grid, density, color=INK)
+        ax.fill_between(grid, density, where=inside.tolist(), color=WASH, label=label)
+    ax.set(xlabel=literal(name), ylabel="Probability" if counts else "Density")
+    ax.set_ylim(0, 1.2 * density.max())
+    ax.legend(frameon=False)
+    return ax

@@ -1,0 +1,99 @@
+"""Long work: spread over the cores, with a progress bar on a terminal."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+QUIET_SECONDS = 0.5
+
+
+@contextmanager
+def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that records work done. The bar appears only once the work proves slow."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(title, total=total)
+    start = time.monotonic()
+
+    def advance(done: float) -> None:
+        bar.advance(task, done)
+        if time.monotonic() - start > QUIET_SECONDS:
+            bar.start()
+
+    try:
+        yield advance
+    finally:
+        bar.live.stop()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+_limit = ExitStack()
+_limit_lock = threading.Lock()
+_limit_holders = 0
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the last of several callers is the one to lift it."""
+    global _limit_holders
+    with _limit_lock:
+        if not _limit_holders:
+            limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
+            _limit.enter_context(limit)
+        _limit_holders += 1
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limit_holders -= 1
+            if not _limit_holders:
+                _limit.close()
+
+
+def each(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    threads: bool = True,
+    stop: threading.Event | None = None,
+) -> Iterator[Result]:
+    """`map` on one thread per core. BLAS gets one thread each, as its own would compete.
+
+    `stop` is set if the work is abandoned, for long calls to look at.
+    """
+    with _one_blas_thread():
+        if not threads or len(items) < 2:
+            yield from map(function, items)
+            return
+        pool = ThreadPoolExecutor(cores())
+        try:
+            yield from pool.map(function, items)
+        except BaseException:
+            if stop:
+                stop.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)

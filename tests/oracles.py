@@ -1,0 +1,107 @@
+"""Simulations with a known truth, and the same models written for NumPyro. Benchmarks share them."""
+
+import numpy as np
+from scipy.special import expit
+
+FAMILIES = ["bernoulli", "gaussian", "student", "negative_binomial", "categorical", "ordinal"]
+CUTS = np.array([-1.0, 0.3, 1.5])
+
+
+def correlation(columns, rho=0.5):
+    return rho ** np.abs(np.subtract.outer(np.arange(columns), np.arange(columns)))
+
+
+def inputs(rng, rows, columns, rho=0.5):
+    return rng.standard_normal((rows, columns)) @ np.linalg.cholesky(correlation(columns, rho)).T
+
+
+def blanked(rng, X, share):
+    blank = rng.random(X.shape) < share
+    return X.mask(blank) if hasattr(X, "mask") else np.where(blank, np.nan, X)
+
+
+def outcome(rng, linear, family):
+    """`linear` is (rows, 3) for the categorical family, and (rows,) for the others."""
+    if family == "bernoulli":
+        return (rng.random(len(linear)) < expit(linear)).astype(int)
+    if family == "gaussian":
+        return linear + rng.standard_normal(len(linear))
+    if family == "student":
+        return linear + rng.standard_t(5, len(linear))
+    if family == "negative_binomial":
+        return rng.negative_binomial(3, 3 / (3 + np.exp(linear)))
+    if family == "ordinal":
+        return np.searchsorted(CUTS, linear + rng.logistic(size=len(linear)))
+    return np.argmax(linear + rng.gumbel(size=linear.shape), axis=1)
+
+
+def cohort(rows, columns, blank=0.0, family="bernoulli", seed=0):
+    """Correlated Gaussian inputs, and a linear predictor with an sd near 1."""
+    rng = np.random.default_rng(seed)
+    X = inputs(rng, rows, columns)
+    shape = (columns, 3) if family == "categorical" else columns
+    linear = X @ rng.normal(0, columns**-0.5, shape)
+    return blanked(rng, X, blank), outcome(rng, linear, family)
+
+
+def nuts(X, y, family="bernoulli", groups=None, prior_scale=1.0, warm_up=500, draws=1000, chains=1):
+    """Draws shaped (chain, draw, ...), in the units of X and y, with each blank as a parameter."""
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    import numpyro.distributions as dist
+    from numpyro import sample
+
+    centre, scale = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    standard = np.nan_to_num((X - centre) / scale)
+    holes, columns = np.nonzero(np.isnan(X)), X.shape[1]
+    shift, unit = (y.mean(), y.std()) if family in ("gaussian", "student") else (0, 1)
+    classes = (3,) if family == "categorical" else ()
+
+    def model():
+        x = jnp.asarray(standard)
+        if len(holes[0]):
+            mean = sample("mean", dist.Normal(0, 5).expand([columns]))
+            sds = sample("sds", dist.HalfNormal(3).expand([columns]))
+            root = sds[:, None] * sample("root", dist.LKJCholesky(columns))
+            x = x.at[holes].set(sample("fills", dist.Normal().expand([len(holes[0])]).mask(False)))
+            sample("x", dist.MultivariateNormal(mean, scale_tril=root), obs=x)
+        size = prior_scale or sample("prior_scale", dist.HalfNormal(1))
+        linear = sample("intercept", dist.Normal(0, 5).expand(classes))
+        linear += x @ sample("coef", dist.Normal(0, size).expand([columns, *classes]))
+        if groups is not None:
+            effects = sample("effects", dist.Normal().expand([groups.max() + 1]))
+            linear += sample("group_sd", dist.HalfNormal(1)) * effects[groups]
+        if family == "bernoulli":
+            likelihood = dist.Bernoulli(logits=linear)
+        elif family == "categorical":
+            likelihood = dist.Categorical(logits=linear)
+        elif family == "ordinal":
+            gaps = sample("gaps", dist.Exponential(0.2).expand([y.max() - 1]))
+            likelihood = dist.OrderedLogistic(linear, jnp.append(0, jnp.cumsum(gaps)))
+        elif family == "negative_binomial":
+            shape = sample("shape", dist.LogNormal(1, 2))
+            likelihood = dist.NegativeBinomial2(jnp.exp(linear), shape)
+        elif family == "gaussian":
+            likelihood = dist.Normal(linear, sample("sigma", dist.HalfNormal(2.5)))
+        else:
+            freedom = numpyro.deterministic("freedom", 2 + sample("extra", dist.Gamma(2, 0.1)))
+            likelihood = dist.StudentT(freedom, linear, sample("sigma", dist.HalfNormal(2.5)))
+        sample("y", likelihood, obs=(y - shift) / unit if unit != 1 else y)
+
+    run = numpyro.infer.MCMC(
+        numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_uniform(radius=0.1)),
+        num_warmup=warm_up,
+        num_samples=draws,
+        num_chains=chains,
+        progress_bar=False,
+    )
+    run.run(jax.random.key(0))
+    found = {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
+    coef, intercept = found["coef"], found["intercept"]
+    if classes:  # each class against the first
+        coef = (coef[..., 1:] - coef[..., :1]).swapaxes(-1, -2)
+        intercept = intercept[..., 1:] - intercept[..., :1]
+    found["coef"] = coef * unit / scale
+    found["intercept"] = intercept * unit + shift - found["coef"] @ centre
+    return found | {name: found[name] * unit for name in ("sigma", "group_sd") if name in found}
