@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from howsure import families
     from howsure.bayes import BayesianClassifier, BayesianImputer, BayesianRegressor
     from howsure.errors import HowsureError, HowsureWarning
-    from howsure.files.tables import read_table
+    from howsure.evaluation import compare, evaluate, shortlist
+    from howsure.files.reading import read_table
     from howsure.loading import load
+    from howsure.neural import NeuralClassifier, NeuralRegressor
     from howsure.prediction import Prediction
 
 __version__ = "0.1.0"
@@ -20,9 +22,14 @@ _HOMES = {
     "BayesianRegressor": "bayes",
     "HowsureError": "errors",
     "HowsureWarning": "errors",
+    "NeuralClassifier": "neural",
+    "NeuralRegressor": "neural",
     "Prediction": "prediction",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "shortlist": "evaluation",
     "load": "loading",
-    "read_table": "files.tables",
+    "read_table": "files.reading",
 }
 
 __all__ = [
@@ -31,17 +38,22 @@ __all__ = [
     "BayesianRegressor",
     "HowsureError",
     "HowsureWarning",
+    "NeuralClassifier",
+    "NeuralRegressor",
     "Prediction",
+    "compare",
+    "evaluate",
     "families",
     "load",
     "read_table",
+    "shortlist",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"howsure.{_HOMES[name]}"), name)
-    if name in __all__:
+    if name in ("families", "torch", "dask"):
         return import_module(f"howsure.{name}")
     raise AttributeError(f"module 'howsure' has no attribute {name!r}")
 

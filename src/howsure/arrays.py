@@ -52,3 +52,27 @@ def log_gamma(values: Tensor) -> Tensor:
     if is_torch_array(values):
         return values.lgamma()
     return import_module(f"{'jax.' * is_jax_array(values)}scipy.special").gammaln(values)
+
+
+def side_by_side(outputs: Any, dtype: Any = None) -> Array:
+    """A copy whose last axis is the slowest in memory. NumPy is slow along a short fast axis."""
+    return np.moveaxis(np.array(np.moveaxis(outputs, -1, 0), dtype, order="C"), 0, -1)
+
+
+def effective(weights: Array) -> Array:
+    """Relative weights, scaled to add up to Kish's effective sample size."""
+    weights = weights / weights.max()
+    return np.asarray(weights * weights.sum() / (weights @ weights))
+
+
+def summed_up(samples: Array, edges: Array) -> tuple[Array, Array]:
+    """A few nodes (rows, nodes) and their weights, with the mean, variance and shape of each row.
+
+    Each node stands for the samples between two of the quantiles in `edges`.
+    """
+    count, mean = samples.shape[1], samples.mean(axis=1, keepdims=True)
+    starts = np.append(0, np.round(edges * count).astype(int))
+    sizes = np.diff(starts, append=count)
+    nodes = np.add.reduceat(np.sort(samples, axis=1), starts, axis=1) / sizes - mean
+    stretch = np.sqrt(samples.var(axis=1) / (np.square(nodes) @ sizes / count + 1e-300))
+    return mean + nodes * stretch[:, None], sizes / count

@@ -18,7 +18,13 @@ CLASSES = {
         "Ordinal",
         "Student",
     ],
-    "howsure.estimator": ["Cohort"],
+    "howsure.estimator": ["Adjustment", "Cohort"],
+    "howsure.neural": ["NeuralClassifier", "NeuralRegressor"],
+    "howsure.neural.ensemble": ["Ensemble"],
+    "howsure.neural.head": ["Head"],
+    "howsure.neural.inputs": ["TableInputs"],
+    "howsure.neural.own": ["OwnInputs", "Shaped"],
+    "howsure.neural.table_network": ["Features"],
     "howsure.bayes.predictor": ["LinearPredictor"],
     "howsure.bayes.curves": ["Curve"],
     "howsure.bayes.design": ["Design"],
@@ -32,9 +38,10 @@ def _find(name: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The model that `save` wrote to `path`."""
+def load(path: str | os.PathLike[str], network: Any = None) -> Any:
+    """The model that `save` wrote to `path`. One trained with `network=` needs it again."""
     content = model_file.read(path, _find)
     model = _find(content["estimator"])(**content["settings"])
     vars(model).update(content["fitted"])
+    model._restore(network)
     return model

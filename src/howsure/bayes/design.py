@@ -102,7 +102,11 @@ def interacting(schema: Schema, interactions: Any) -> list[tuple[str, str]]:
             )
         a, b = (schema.names[c] if c in range(len(schema.names)) else str(c) for c in pair)
         for name in {a, b}.difference(names):
-            why = schema.left_out.get(name, "is not an input")
+            why = (
+                f"is left out ({schema.left_out[name]})"
+                if name in schema.left_out
+                else "is not an input"
+            )
             raise HowsureError(f"interactions names {name!r}, which {why}.{hint(name, names)}")
         if (a, b) not in pairs and (b, a) not in pairs:
             pairs.append((a, b))

@@ -38,6 +38,7 @@ class Bayesian(Estimator):
         group: the column that names each row's site or person, for partially pooled intercepts.
         keep_groups: False saves only the groups' spread, and not their labels or effects.
         categorical: columns of numbers that stand for categories.
+        blank: values that stand for a blank: a list for all columns, or lists by name or pattern.
         draws: per chain. By default, sampling goes on until R-hat < 1.01 and ESS > 400.
     """
 
@@ -55,6 +56,7 @@ class Bayesian(Estimator):
         group: Any = None,
         keep_groups: bool = True,
         categorical: Any = None,
+        blank: Any = None,
         chains: int = 4,
         draws: int | None = None,
         random_state: Any = 0,
@@ -63,6 +65,7 @@ class Bayesian(Estimator):
         self.smooth, self.interactions = smooth, interactions
         self.family, self.factors = family, factors
         self.group, self.keep_groups, self.categorical = group, keep_groups, categorical
+        self.blank = blank
         self.chains, self.draws, self.random_state = chains, draws, random_state
 
     @property
@@ -102,8 +105,7 @@ class Bayesian(Estimator):
         table.attrs["notes"] = self.describe()
         return table
 
-    def describe(self) -> list[str]:
-        """The model in a few sentences."""
+    def _describe(self) -> list[str]:
         model, sampled = self.predictor_, self.sampled_
         chains, draws = sampled.draws["coef"].shape[:2]
         picked = ", picked from the outcome" if self.family == "auto" else ""
@@ -123,6 +125,11 @@ class Bayesian(Estimator):
             saved = f"Its {len(groups.labels):,} labels are" if groups.labels else "No label is"
             lines.append(
                 f"Each {groups.name!r} has its own intercept. {saved} saved with the model."
+            )
+        if self.cohort_.weighted:
+            lines.append(
+                "Rows are weighted, so estimates are for the weighted population. Intervals reflect "
+                "Kish's effective sample size, and not clusters or strata."
             )
         lines.append(
             f"{chains} chains of {draws:,} kept draws {'' if self.converged_ else 'have NOT '}"
@@ -197,6 +204,7 @@ class BayesianClassifier(Classifier, Bayesian):
         group: Any = None,
         keep_groups: bool = True,
         categorical: Any = None,
+        blank: Any = None,
         event: Any = None,
         chains: int = 4,
         draws: int | None = None,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Array, effective
 from howsure.bayes.chain import Problem
 from howsure.bayes.design import Design
 from howsure.bayes.likelihood import Layout
@@ -14,7 +14,7 @@ from howsure.bayes.prior import GROUPS, Prior
 from howsure.bayes.sampling import sample
 from howsure.columns import Schema
 from howsure.errors import HowsureError
-from howsure.estimator import Training, effective
+from howsure.estimator import Training
 from howsure.families import Regression
 from howsure.imputation import FactorModel, FactorScores, InputModel, InputPosterior, even_ranks
 

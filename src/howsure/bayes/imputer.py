@@ -32,16 +32,16 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """With `y`, the model covers the outcome too, for `sample` to use."""
         table, named = training_table(X)
-        schema = Schema.learn(table, named, self.categorical)
+        schema = Schema.learn(table, named, self.categorical, pool=False)
         cells = schema.read(table)
         constants = {
             n: next(iter(tally(table[n])))
             for n, why in schema.left_out.items()
-            if why == "is constant"
+            if why == "constant"
         }
         warn(
             [
-                f"Column {n!r} {why}, and its blanks stay blank."
+                f"Column {n!r} ({why}) keeps its blanks."
                 for n, why in schema.left_out.items()
                 if n not in constants and blanks_in(table[n]).any()
             ]
@@ -125,7 +125,7 @@ def _joined(schema: Schema, values: Array, outcome: Schema | None, y: Any) -> tu
     """The inputs and the outcome as one table. Without `y`, the outcome is blank."""
     if outcome is None:
         return schema, values
-    joint = Schema(schema.names, schema.named, schema.columns + outcome.columns, {}, None)
+    joint = Schema(schema.names, schema.named, schema.columns + outcome.columns, {}, None, {})
     if y is None:
         return joint, np.vstack([values, np.full((len(outcome.columns), values.shape[1]), np.nan)])
     return joint, np.vstack([values, outcome.read(as_outcome(y, values.shape[1], True)).values])

@@ -1,15 +1,16 @@
 """A fitted regression: some draws of its coefficients, and what the blanks could be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import ndtr, ndtri
 
-from howsure.arrays import Array
+from howsure.arrays import Array, summed_up
 from howsure.bayes.design import Design
 from howsure.columns import Cells, Schema
+from howsure.estimator import Adjustment
 from howsure.families import NumberFamily, Regression
 from howsure.imputation import NORMAL, FactorModel, Holes, InputModel
 from howsure.prediction import Block, Filled, Source
@@ -42,10 +43,34 @@ class LinearPredictor:
     drift: Array | None
 
     def source(self, schema: Schema, cells: Cells) -> Source:
-        if self.family.locations == 1:
-            return Quadrature(self, schema, cells)
         draws, fills = self.coef.shape[-1], self.ranks.shape[1]
+        if draws == fills:
+            return Quadrature(self, schema, cells)
         return Filled(self.family, draws, fills, lambda rows: self._crossed(schema, cells[rows]))
+
+    def fills(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
+        if isinstance(self.inputs, InputModel):
+            return self.inputs.fill(schema, values, ranks)[1:]
+        return self.inputs.fill_all(schema, values, ranks)
+
+    def sketch(self) -> "LinearPredictor":
+        def mean(draws: Any) -> Any:
+            return None if draws is None else draws.mean(axis=-1, keepdims=True)
+
+        parts = {
+            name: mean(getattr(self, name)) for name in ("coef", "shared", "effects", "group_sd")
+        }
+        return replace(self, ranks=self.ranks[:, :32], **parts)
+
+    def adjusted(self, adjustment: Adjustment) -> "LinearPredictor":
+        slope = adjustment.slope[:, 0]
+        ends = adjustment(self.family, np.vstack([self.coef[:, 0], self.shared]).T).T
+        coef = self.coef * slope
+        coef[:, 0], shared = ends[: len(coef)], ends[len(coef) :]
+        group_sd = None if self.group_sd is None else self.group_sd * slope
+        return replace(
+            self, coef=coef, shared=shared, effects=self.effects * slope, group_sd=group_sd
+        )
 
     @cached_property
     def hole_coef(self) -> Array:
@@ -83,17 +108,24 @@ class LinearPredictor:
         """(locations, draws): normal quantiles in a fixed, shuffled order."""
         draws, rng = self.coef.shape[-1], np.random.RandomState(0)
         quantiles = ndtri((np.arange(draws) + 0.5) / draws)
-        return np.array([rng.permutation(quantiles / quantiles.std()) for _ in self.coef])
+        return np.array([rng.permutation(quantiles / (quantiles.std() or 1)) for _ in self.coef])
 
     def _crossed(self, schema: Schema, cells: Cells) -> Array:
         """(rows, fills, draws, locations): every fill under every draw."""
         location, _, holes, fills = self.spread(schema, cells)
         location = location[:, :, None]
-        if len(holes):
+        if len(holes) and location.shape[-1] == 1:
+            location = location + [
+                holes.by_row(coef[holes.term, 0], fills)[..., None] for coef in self.hole_coef
+            ]
+        elif len(holes):
             dense = np.zeros((holes.rows, fills.shape[1], len(holes.mask)))
             dense[holes.row, :, holes.term] = fills
             location = location + dense @ self.hole_coef[:, None]
-        return np.moveaxis(location, 0, -1)
+        shared = np.broadcast_to(
+            self.shared[:, None, None], (len(self.shared), *location.shape[1:])
+        )
+        return np.moveaxis(np.concatenate([location, shared]), 0, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +141,10 @@ class Quadrature:
     cells: Cells
 
     @property
+    def family(self) -> Regression:
+        return self.model.family
+
+    @property
     def draws(self) -> int:
         return int(self.model.coef.shape[-1])
 
@@ -121,15 +157,9 @@ class Quadrature:
         if not len(holes):
             return self._block(location[:, None], np.ones(1), location)
         coef = model.hole_coef[0]
-        per_hole = np.arange(len(holes) + 1)
-
-        def by_row(weights: Array, values: Array) -> Array:
-            return np.asarray(
-                csc_array((weights, holes.row, per_hole), (len(rows), len(holes))) @ values
-            )
 
         # Along the direction in which fills move the mean model, and what is left over.
-        main = by_row(coef.mean(axis=1)[holes.term], fills)
+        main = holes.by_row(coef.mean(axis=1)[holes.term], fills)
         sd = np.sqrt(np.mean(main * main, axis=1, keepdims=True)) + 1e-300
         main /= sd
         direction = np.zeros((len(rows), len(coef)))
@@ -138,18 +168,15 @@ class Quadrature:
             direction[holes.row[part], term] = np.vecdot(fills[part], main[holes.row[part]])
             fills[part] *= coef[term]
         slope = direction @ coef / self.draws
-        paired = by_row(np.ones(len(holes)), fills)  # fill d under draw d
+        paired = holes.by_row(np.ones(len(holes)), fills)  # fill d under draw d
         rest = np.mean(np.square(paired - slope * main), axis=1, keepdims=True)
         if model.drift is not None:
             location += sd * (terms.T @ model.drift[1:] + model.drift[0])
 
-        starts = np.append(0, np.round(NODE_EDGES * self.draws).astype(int))
-        counts = np.diff(starts, append=self.draws)
-        nodes = np.add.reduceat(np.sort(main, axis=1), starts, axis=1) / counts
-        nodes /= np.sqrt(np.square(nodes) @ counts / self.draws)[:, None] + 1e-300
+        nodes, weights = summed_up(main, NODE_EDGES)
         grid = nodes[:, :, None] * np.sqrt(slope * slope + rest)[:, None]
         grid += location[:, None]
-        return self._block(grid, counts / self.draws, location + paired)
+        return self._block(grid, weights, location + paired)
 
     def _outputs(self, location: Array) -> Array:
         """(..., draws, size), with each output's values side by side in memory."""

@@ -1,0 +1,61 @@
+"""The command line. Commands import what they need when they run, so that help is instant."""
+
+import os
+import sys
+import warnings
+
+import typer
+from platformdirs import user_cache_path
+
+import howsure
+from howsure.cli import checking, demo, models, predicting
+from howsure.cli.common import note
+from howsure.errors import HowsureError
+
+app = typer.Typer(
+    help="Predict an outcome from a table with blanks, and say how sure the prediction is and why.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    models.fit,
+    predicting.predict,
+    models.show,
+    checking.evaluate,
+    checking.compare,
+    models.recalibrate,
+    checking.shortlist,
+    predicting.serve,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
+        print(howsure.__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    # Networks compiled by one command serve the next. Compiled code holds no data.
+    os.environ.setdefault(
+        "JAX_COMPILATION_CACHE_DIR", os.fspath(user_cache_path("howsure") / "jax")
+    )
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.showwarning = lambda message, *where, **more: note(f"Note: {message}")
+    try:
+        app(prog_name="howsure")
+    except (HowsureError, ModuleNotFoundError) as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"
+        )
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Use fewer rows or columns.")

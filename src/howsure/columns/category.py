@@ -12,6 +12,7 @@ from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tal
 from howsure.errors import listed
 
 MOST_LEVELS = 100
+POOLED = "(rare labels)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,15 @@ class Category:
     levels: tuple[Label, ...]
     shares: Array
     ordered: bool
+    pooled: bool = False  # whether the last level stands for all the rare labels of training
 
     @classmethod
-    def learn(cls, name: str, series: pd.Series) -> Self | None:
+    def learn(cls, name: str, series: pd.Series, pool: bool = True) -> Self | None:
         """The column, or None if it holds identifiers or free text."""
         declared = isinstance(series.dtype, pd.CategoricalDtype)
         counts = tally(series, merge=not declared)
         ordered = declared and bool(series.dtype.ordered)
+        pooled = False
         if is_yes_no(counts):
             commonest = {TRUTH[spelling(label)]: label for label in reversed(counts)}
             levels = [commonest[0], commonest[1]]
@@ -37,15 +40,24 @@ class Category:
             levels = sorted(counts, key=lambda label: place[spelling(label)])
         else:
             # A label that few rows share teaches nothing, and may be somebody's name.
-            least = np.clip(sum(counts.values()) // 100, 2, 5) if len(counts) > 2 else 1
-            common = sorted(counts, key=lambda label: (-counts[label], str(label)))[:MOST_LEVELS]
-            common = [label for label in common if counts[label] >= least]
-            if 2 * sum(counts[label] for label in common) < sum(counts.values()):
+            least = min(max(len(series) // 100, 2), 5) if len(counts) > 2 or len(series) > 20 else 1
+            common = sorted(counts, key=lambda label: (-counts[label], spelling(label)))
+            common = [label for label in common[:MOST_LEVELS] if counts[label] >= least]
+            rare = sum(counts.values()) - sum(counts[label] for label in common)
+            if 2 * rare > sum(counts.values()):
                 return None
-            levels, ordered = common[:1] + sorted(common[1:], key=_natural), False
-        cells, _ = match(series, tuple(levels))
+            levels, ordered = common[:1] + sorted(common[1:], key=natural), False
+            pooled = pool and rare >= least
+        cells, others = match(series, tuple(levels))
         seen = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(levels))
-        return cls(name, tuple(levels), seen / max(seen.sum(), 1), ordered)
+        if pooled:
+            levels, seen = [*levels, POOLED], np.append(seen, others.sum())
+        return cls(name, tuple(levels), seen / max(seen.sum(), 1), ordered, pooled)
+
+    @property
+    def answers(self) -> tuple[Label, ...]:
+        """The levels that a new row can have."""
+        return self.levels[: len(self.levels) - self.pooled]
 
     @property
     def varies(self) -> bool:
@@ -67,9 +79,12 @@ class Category:
     def scale(self) -> Array:
         return np.sqrt(self.centre * (1 - self.centre))
 
-    def read(self, series: pd.Series) -> tuple[Array, Array]:
+    def read(self, series: pd.Series, training: bool = False) -> tuple[Array, Array]:
         """The cells, and which were unfamiliar. A level that training lacked counts as blank."""
-        return match(series, self.levels)
+        cells, others = match(series, self.answers)
+        if training and self.pooled:
+            cells[others] = len(self.answers)
+        return cells, others
 
     def encode(self, cells: Array) -> Array:
         """(terms, rows): a standardised indicator for each level but the first; 0 for a blank."""
@@ -90,5 +105,5 @@ class Category:
         return "category", listed(self.levels)
 
 
-def _natural(label: Label) -> tuple[bool, Label]:
-    return isinstance(label, str), label
+def natural(label: Label) -> tuple[bool, Label]:
+    return (True, spelling(label)) if isinstance(label, str) else (False, label)

@@ -1,6 +1,8 @@
 """When two spellings are the same answer."""
 
 import math
+import re
+import unicodedata
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,13 +12,18 @@ from howsure.arrays import Array
 
 Label: TypeAlias = str | int | float | bool
 
-BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "."})
+BLANK_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "."})
 TRUTH = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
 
 
 def fold(text: object) -> str:
     """`text` without its letter case and stray spaces."""
-    return " ".join(str(text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
+
+
+def fold_name(name: str) -> str:
+    """Column names match however their words are joined."""
+    return " ".join(re.split(r"[\s_.]+", fold(name))).strip()
 
 
 def spelling(value: object) -> str:
@@ -29,7 +36,7 @@ def spelling(value: object) -> str:
     try:
         number = float(text)
     except ValueError:
-        return text
+        return text.removesuffix(".")
     if "_" in text or not math.isfinite(number):
         return text
     return str(int(number)) if number.is_integer() else repr(number)

@@ -1,5 +1,6 @@
 """A column of numbers, dates or durations."""
 
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,7 +11,9 @@ from pandas.api import types
 from scipy.special import ndtr
 
 from howsure.arrays import Array
-from howsure.columns.labels import BLANK_WORDS, distinct, fold
+from howsure.columns.codes import LARGE_CODES, suspects
+from howsure.columns.dates import text_dates
+from howsure.columns.labels import BLANK_WORDS, blanks_in, distinct, fold
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 
@@ -18,7 +21,7 @@ WILD_WIDTHS = 3.0
 UNFAMILIAR_WIDTHS = 0.1
 MOST_LISTED_VALUES = 32
 KNOTS = np.concatenate([[0], ndtr(np.linspace(-3, 3, 61)), [1]])
-EPOCH, DAY = pd.Timestamp(0), pd.Timedelta(days=1)
+EPOCH, DAY = np.datetime64(0, "ms"), np.timedelta64(86_400_000, "ms")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,8 @@ class Number:
     @classmethod
     def learn(cls, name: str, series: pd.Series) -> Self:
         cells = finite_numbers(series, f"Column {name!r}")
-        known = _without_wild(np.sort(cells[~np.isnan(cells)]))
+        known = np.sort(cells[~np.isnan(cells)])
+        known = _without_wild(known[~np.isin(known, suspects(np.unique(known), LARGE_CODES, 1))])
         values, counts = np.unique(known, return_counts=True)
         step, sd = recording_step(values), float(known.std())
         discrete = len(values) <= max(min(MOST_LISTED_VALUES, len(known) // 3), 2)
@@ -75,23 +79,23 @@ class Number:
     def scale(self) -> Array:
         return np.array([self.sd])
 
-    def read(self, series: pd.Series) -> tuple[Array, Array]:
+    def read(self, series: pd.Series, training: bool = False) -> tuple[Array, Array]:
         """The cells, and which were unfamiliar. One that is far out of range counts as blank."""
-        if self.unit != _unit(series) and series.notna().any():
-            series = self._as_unit(series)
+        series = as_dates(series) if self.unit == "date" else series
+        if self.unit != _unit(series) and not (blank := blanks_in(series)).all():
+            form = ", such as 2024-12-31" if self.unit == "date" else ""
+            raise HowsureError(
+                f"Column {self.name!r} must hold a {self.unit}{form}, as in training, and does not "
+                f"{first_of(series, ~blank)}."
+            )
         cells = numbers(series, f"Column {self.name!r}")
         beyond = np.maximum(self.low - cells, cells - self.high)
         width = self.high - self.low
-        cells = np.where(beyond > WILD_WIDTHS * width, np.nan, cells)
+        wild = beyond > WILD_WIDTHS * width
+        if (far := beyond > width).any():
+            wild |= far & np.isin(cells, LARGE_CODES)
+        cells = np.where(wild, np.nan, cells)
         return cells, beyond > UNFAMILIAR_WIDTHS * width
-
-    def _as_unit(self, series: pd.Series) -> pd.Series:
-        if self.unit == "date" and not types.is_numeric_dtype(series):
-            dates = pd.to_datetime(series, format="ISO8601", errors="coerce", utc=True)
-            if dates.notna().equals(series.notna()):
-                return dates
-        form = ", such as 2024-12-31" if self.unit == "date" else ""
-        raise HowsureError(f"Column {self.name!r} must hold a {self.unit}{form}, as in training.")
 
     def encode(self, cells: Array) -> Array:
         """(1, rows): standardised; 0 for a blank."""
@@ -117,10 +121,13 @@ class Number:
             return self.values[np.searchsorted(self.cumulative, q)]
         return np.asarray(np.interp(q, self.cumulative, self.values))
 
-    def describe(self) -> tuple[str, str]:
+    def written(self, value: float) -> str:
         if self.unit == "date":
-            return "date", f"{EPOCH + self.low * DAY:%F} to {EPOCH + self.high * DAY:%F}"
-        return self.unit, f"{self.low:.6g} to {self.high:.6g}"
+            return str(np.datetime_as_string(EPOCH + value * DAY, "D"))
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+    def describe(self) -> tuple[str, str]:
+        return self.unit, f"{self.written(self.low)} to {self.written(self.high)}"
 
 
 def _unit(series: pd.Series) -> str:
@@ -133,9 +140,10 @@ def parse_numbers(series: pd.Series) -> tuple[Array, Array]:
     """The cells as floats, and which of them held text."""
     unit = _unit(series)
     if unit == "date":
-        series = pd.to_datetime(series, utc=True).dt.tz_localize(None) - EPOCH
+        series = pd.to_datetime(series, utc=True).dt.tz_localize(None)
+        series = pd.Series(series.to_numpy("datetime64[ms]") - EPOCH)
     if unit != "number":
-        series = series / DAY
+        series = pd.Series(series.to_numpy("timedelta64[ms]") / DAY)
     if series.dtype.kind in "fiub":
         return series.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(series), dtype=bool)
     codes, values = distinct(series)
@@ -150,9 +158,21 @@ def numbers(series: pd.Series, subject: str) -> Array:
     if text.any():
         raise HowsureError(
             f"{subject} holds text {first_of(series, text)}, where numbers belong. "
-            "Correct it, or leave it blank."
+            f"Correct it, or pass --blank {shlex.quote(str(series[text].iloc[0]))} (blank= in Python)."
         )
     return cells
+
+
+def as_dates(series: pd.Series) -> pd.Series:
+    """Text that is mostly dates as dates, and anything else as it is."""
+    if series.dtype.kind != "O" or _unit(series) == "date" or not (found := text_dates(series)):
+        return series
+    if found[1].any():
+        raise HowsureError(
+            f"Column {series.name!r} holds dates, and something else {first_of(series, found[1])}. "
+            "Correct it, or declare it with --blank (blank= in Python)."
+        )
+    return found[0]
 
 
 def finite_numbers(series: pd.Series, subject: str) -> Array:

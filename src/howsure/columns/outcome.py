@@ -10,9 +10,9 @@ from sklearn.exceptions import DataConversionWarning
 
 from howsure.arrays import Array
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
-from howsure.columns.number import finite_numbers
+from howsure.columns.number import finite_numbers, numbers
 from howsure.columns.table import first_of
-from howsure.errors import HowsureError, counted, listed
+from howsure.errors import HowsureError, counted, listed, require_choice
 
 MOST_CLASSES = 1000
 
@@ -83,6 +83,16 @@ class Classes:
         return places
 
     @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def place(self, label: Any) -> int | None:
+        """Of this label. Without one: of the event, of the second of two classes, or None."""
+        if label is not None:
+            return int(self.read(pd.DataFrame([label]))[0])
+        return int(self.event != 0) if len(self.labels) == 2 else None
+
+    @property
     def written(self) -> list[str]:
         """The labels as text. A blank turns a column of 0 and 1 into floats, which reads badly."""
         return [spelling(k) if isinstance(k, float) else str(k) for k in self.labels]
@@ -126,6 +136,11 @@ class Targets:
     def name(self) -> str:
         return ", ".join(self.names)
 
+    def place(self, name: Any) -> int:
+        """Of this target, or else of the first."""
+        require_choice("The target", name, [None, *self.names])
+        return 0 if name is None else self.names.index(name)
+
     def read(self, outcome: pd.DataFrame) -> Array:
         """(rows, targets), with NaN for a blank."""
         columns = [finite_numbers(y, f"The outcome {name!r}") for name, y in outcome.items()]
@@ -156,11 +171,15 @@ def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:
 def as_weights(sample_weight: Any, rows: int) -> Array:
     if sample_weight is None:
         return np.ones(rows)
-    weights = np.asarray(sample_weight, dtype=float)
+    if isinstance(sample_weight, pd.Series):
+        weights = numbers(sample_weight, f"The weight {sample_weight.name!r}")
+    else:
+        weights = np.asarray(sample_weight, dtype=float)
     if weights.shape != (rows,):
         raise HowsureError(f"sample_weight must have shape ({rows},), not {weights.shape}.")
-    if not np.all(np.isfinite(weights) & (weights >= 0)):
-        raise HowsureError("sample_weight holds a blank, infinite or negative weight.")
+    if (faulty := ~np.isfinite(weights) | (weights < 0)).any():
+        where = first_of(pd.Series(weights, getattr(sample_weight, "axes", [None])[0]), faulty)
+        raise HowsureError(f"The weight is blank, infinite or negative {where}.")
     if not weights.any():
         raise HowsureError("Every sample weight is zero.")
     return weights

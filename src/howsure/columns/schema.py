@@ -1,7 +1,8 @@
 """The columns of a model: learned from the training table, then found again in any other."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -10,15 +11,20 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns.category import Category
+from howsure.columns.codes import without
 from howsure.columns.groups import Groups
-from howsure.columns.labels import fold
-from howsure.columns.number import Number, parse_numbers
+from howsure.columns.labels import Label, distinct, fold_name, is_yes_no, spelling
+from howsure.columns.number import Number, as_dates, parse_numbers
 from howsure.columns.table import as_table
 from howsure.errors import HowsureError, counted, hint, listed
 
 Column: TypeAlias = Number | Category
 
 MOST_TERMS = 50_000
+IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|seqn|mrn|sno|uid)($|[\W_])|^unnamed: \d+$)|[a-z]I[dD]$"
+    r"|(?i:^(no|nr|index|row|record|case|who|subject|patient|participant|respondent)([\W_]?(no|nr|number|id))?$)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +55,20 @@ class Schema:
     columns: tuple[Column, ...]
     left_out: dict[str, str]  # the reason, by name
     groups: Groups | None
+    codes: dict[str, tuple[Label, ...]]  # what stands for a blank, by name
 
     @classmethod
     def learn(
-        cls, table: pd.DataFrame, named: bool, categorical: Any = None, group: Any = None
+        cls,
+        table: pd.DataFrame,
+        named: bool,
+        categorical: Any = None,
+        group: Any = None,
+        codes: dict[str, tuple[Label, ...]] | None = None,
+        pool: bool = True,
     ) -> Self:
-        listed_names = names_in(table, categorical, "categorical")
+        """Without `pool`, rare labels count as blank."""
+        listed_names, codes = names_in(table, categorical, "categorical"), codes or {}
         grouping = names_in(table, group, "group")
         if len(grouping) > 1:
             raise HowsureError(f"group names one column, not {listed(grouping)}.")
@@ -63,17 +77,19 @@ class Schema:
             raise HowsureError(f"Column {groups.name!r} needs two groups or more.")
         columns, left_out = [], {}
         for name, series in table.drop(columns=grouping).items():
-            column = learn_column(name, series, name in listed_names)
+            column = learn_column(
+                name, without(series, codes.get(name, ())), name in listed_names, pool
+            )
             if isinstance(column, str):
                 left_out[name] = column
             else:
                 columns.append(column)
         if not columns:
-            reasons = "".join(f" {name!r} {why}." for name, why in list(left_out.items())[:5])
+            reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
             raise HowsureError(
                 f"No column can serve as an input, in {counted(len(table), 'sample')}.{reasons}"
             )
-        schema = cls(tuple(table.columns), named, tuple(columns), left_out, groups)
+        schema = cls(tuple(table.columns), named, tuple(columns), left_out, groups, codes)
         if len(schema.terms) > MOST_TERMS:
             raise HowsureError(
                 f"The columns and their levels make {len(schema.terms):,} terms, and the limit is "
@@ -114,22 +130,22 @@ class Schema:
             return dict(zip(self.names, table.columns, strict=True))
         others: dict[str, list[str]] = {}
         for name in table.columns.difference(self.names, sort=False):
-            others.setdefault(fold(name), []).append(name)
+            others.setdefault(fold_name(name), []).append(name)
         found = {}
         for name in self.names:
-            near = [name] if name in table.columns else others.get(fold(name), [])
+            near = [name] if name in table.columns else others.get(fold_name(name), [])
             if len(near) > 1:
                 raise HowsureError(f"Columns {listed(near)} could each be {name!r}. Keep one.")
             if near:
                 found[name] = near[0]
-        if table.shape[1] and not found:
+        if table.shape[1] and not set(found).difference(self.left_out):
             raise HowsureError(
                 f"The table has none of the model's columns ({listed(self.names)}). "
                 f"It has {listed(table.columns)}."
             )
         return found
 
-    def read(self, X: Any, model: str = "the model") -> Cells:
+    def read(self, X: Any, model: str = "the model", training: bool = False) -> Cells:
         """The cells of `X`. An absent column is blank."""
         table, named = as_table(X)
         found = self.find(table, named, model)
@@ -137,12 +153,29 @@ class Schema:
         unfamiliar = np.zeros(values.shape, dtype=bool)
         for place, column in enumerate(self.columns):
             if column.name in found:
-                values[place], unfamiliar[place] = column.read(table[found[column.name]])
+                values[place], unfamiliar[place] = self.cells(
+                    column, table[found[column.name]], training
+                )
         groups = None
         if self.groups:
             absent = pd.Series(np.nan, table.index)
             groups = self.groups.read(table.get(found.get(self.groups.name), absent))
         return Cells(values, unfamiliar, table.index, groups)
+
+    def cells(
+        self, column: Column, series: pd.Series, training: bool = False
+    ) -> tuple[Array, Array]:
+        return column.read(without(series, self.codes.get(column.name, ())), training)
+
+    def among(self, names: list[str]) -> tuple[list[str], list[str]]:
+        """Which of a file's columns are inputs; and a note on the inputs that it lacks."""
+        found = replace(self, named=True).find(pd.DataFrame(columns=names), True)
+        inputs = [name for name in self.names if name not in self.left_out]
+        spare = [name for name in names if name not in found.values()]
+        absent = [name for name in inputs if name not in found]
+        near = [f" {name!r}:{tip}" for name in absent[:30] if (tip := hint(name, spare))]
+        notes = [f"Absent, and so blank: {listed(absent, 30)}.{''.join(near)}"] if absent else []
+        return [found[name] for name in inputs if name in found], notes
 
     def flags(self, cells: Cells) -> tuple[list[str], Array, Array]:
         """The names of all inputs, the group included; and which are blank, and unfamiliar."""
@@ -163,39 +196,34 @@ class Schema:
             terms[span] = column.encode(cells)
         return terms
 
-    def notes(self, cells: Cells) -> list[str]:
-        """What was not taken at face value in the training table."""
-        notes = [f"Column {name!r} {why}, and is left out." for name, why in self.left_out.items()]
-        for column, unread in zip(self.columns, cells.unfamiliar & cells.blank, strict=True):
-            if unread.any():
-                what = (
-                    f"a value far outside the rest ({column.describe()[1]}), such as a code"
-                    if isinstance(column, Number)
-                    else "a label too rare to learn from"
-                )
-                rows = counted(int(unread.sum()), "row")
-                notes.append(f"Column {column.name!r}: taken as blank in {rows} with {what}.")
-        return notes
 
-
-def learn_column(name: str, series: pd.Series, categorical: bool = False) -> Column | str:
+def learn_column(name: str, series: pd.Series, categorical: bool, pool: bool) -> Column | str:
     """What the column is, or why it is of no use."""
     if series.dtype.kind == "c":
         raise HowsureError(f"Complex data not supported: column {name!r}.")
+    categorical = categorical or isinstance(series.dtype, pd.CategoricalDtype)
+    series = series if categorical else as_dates(series)
     cells, text = parse_numbers(series)
-    known = cells[~np.isnan(cells)]
-    if not len(known) and not text.any():
-        return "is wholly blank"
-    if categorical or isinstance(series.dtype, pd.CategoricalDtype):
+    known, words = cells[~np.isnan(cells)], int(text.sum())
+    if not len(known) and not words:
+        return "wholly blank"
+    if categorical or (words and is_yes_no(filter(spelling, distinct(series)[1]))):
         numeric = False
-    elif text.any():  # a stray word among numbers is for Number to report
-        numeric = len(known) > 4 * text.sum() and len(np.unique(known)) > 10
+    elif words:  # a stray word among numbers is for Number to report
+        stray = words <= max(2, len(known) // 100) or len(np.unique(known)) > 10
+        numeric = len(known) > 4 * words and stray
+    elif (
+        IDENTIFIER.search(name)
+        and not (known % 1).any()
+        and len(np.unique(known)) > max(len(known) / 2, 20)
+    ):
+        return "identifiers or free text"
     else:
-        numeric = not (np.isin(known, (0, 1)).all() and series.dtype.kind not in "mM")
-    column = Number.learn(name, series) if numeric else Category.learn(name, series)
+        numeric = series.dtype.kind in "mM" or not np.isin(known, (0, 1)).all()
+    column = Number.learn(name, series) if numeric else Category.learn(name, series, pool)
     if column is None:
-        return "holds identifiers or free text"
-    return column if column.varies else "is constant"
+        return "identifiers or free text"
+    return column if column.varies else "constant"
 
 
 def names_in(table: pd.DataFrame, wanted: Any, option: str) -> list[str]:

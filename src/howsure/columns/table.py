@@ -25,6 +25,7 @@ def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
 
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0))
+    X = pd.DataFrame(X, copy=False)  # without `attrs`, which pandas would copy at every step
     if X.shape[1] and X.columns.equals(pd.RangeIndex(X.shape[1])):
         return X.set_axis([f"x{place}" for place in X.columns], axis=1), False
     table = X.set_axis([str(name) for name in X.columns], axis=1)

@@ -1,18 +1,19 @@
 """What the Bayesian and the neural estimators share."""
 
-from howsure.estimator.estimator import Classifier, Estimator, Predictor, Regressor
+from howsure.estimator.adjustment import Adjuster, Adjustment
+from howsure.estimator.estimator import Classifier, Estimator, Regressor
 from howsure.estimator.table import TableEstimator, training_table, warn
-from howsure.estimator.training import Cohort, Training, effective
+from howsure.estimator.training import Cohort, Training
 
 __all__ = [
+    "Adjuster",
+    "Adjustment",
     "Classifier",
     "Cohort",
     "Estimator",
-    "Predictor",
     "Regressor",
     "TableEstimator",
     "Training",
-    "effective",
     "training_table",
     "warn",
 ]

@@ -1,8 +1,10 @@
 """Which family suits an outcome."""
 
 import numpy as np
+import pandas as pd
 
 from howsure.columns import Classes
+from howsure.columns.number import parse_numbers
 from howsure.errors import HowsureError, listed, require_choice
 from howsure.estimator.training import Training
 from howsure.families import (
@@ -50,3 +52,11 @@ def number_family(name: str, data: Training) -> Regression | None:
     counts = not len(odd) and y.min() <= 1 and np.gcd.reduce(y.astype(np.int64)) == 1
     skew = np.mean(((y - y.mean()) / y.std()) ** 3)
     return NegativeBinomial() if counts and skew > 0.7 else None
+
+
+def holds_classes(series: pd.Series) -> bool:
+    """Labels, or just two values. Any other numbers are taken for amounts."""
+    cells, text = parse_numbers(series)
+    known = cells[~np.isnan(cells)]
+    labelled = isinstance(series.dtype, pd.CategoricalDtype) or 4 * text.sum() >= len(known)
+    return bool(labelled or len(np.unique(known)) <= 2)

@@ -43,9 +43,16 @@ class TableEstimator(BaseEstimator):
         settings = self.get_params(deep=False)
         if isinstance(self.random_state, np.random.RandomState):
             settings["random_state"] = None
+        if "network" in settings:
+            settings["network"] = None  # code is never saved
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
         content = {"estimator": type(self).__name__, "settings": settings, "fitted": fitted}
         model_file.write(path, content)
+
+    def _restore(self, network: Any) -> None:
+        """Take what `howsure.load` was given that a file cannot hold."""
+        if network is not None:
+            raise HowsureError("This model was not trained with network=, so load it without.")
 
     def _read(self, X: Any) -> Cells:
         check_is_fitted(self)

@@ -5,11 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.columns import Cells, Classes, Schema, numbered
-from howsure.errors import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +19,7 @@ class Training:
     cells: Cells
     y: Array
     weights: Array
+    notes: list[str]
 
     @property
     def groups(self) -> Array | None:
@@ -49,29 +48,12 @@ class Cohort:
     class_counts: tuple[int, ...]
     blank_shares: Array  # by column
     notes: tuple[str, ...]
+    weighted: bool
 
 
-def effective(weights: Array) -> Array:
-    """Relative weights, scaled to add up to Kish's effective sample size."""
-    weights = weights / weights.max()
-    return np.asarray(weights * weights.sum() / (weights @ weights))
-
-
-def telling_blanks(data: Training) -> list[str]:
-    """A note on the columns whose being blank goes with the outcome, if there are any."""
-    y = data.outcome_columns[data.known]
-    scores = ((y - y.mean(axis=0)) / y.std(axis=0)).astype(np.float32)
-    blank = data.cells.blank[:, data.known]
-    counts = blank.sum(axis=1)
-    sizes = counts * (len(y) - counts) / len(y)
-    z = np.array([np.abs(scores[rows].sum(axis=0)).max() for rows in blank]) / np.sqrt(sizes + 1e-9)
-    # Beyond chance over all the columns, and large enough to matter: a correlation of 0.1.
-    bar = max(-ndtri(0.001 / (len(z) * y.shape[1])), 0.1 * np.sqrt(len(y)))
-    found = [data.schema.columns[j].name for j in np.argsort(-z) if z[j] > bar and sizes[j] > 10]
-    if not found:
-        return []
-    return [
-        f"Being blank predicts the outcome in {listed(found)}. The model takes a blank for "
-        '"unknown". If it means more, and will for new rows too, add a level or a yes/no column '
-        'such as "test was ordered".'
-    ]
+def wording(X: Any, names: list[str]) -> dict[str, Any]:
+    """What to call things on a page: a table's `attrs` "title", and "labels" and "units" by name."""
+    attrs = getattr(X, "attrs", {})
+    found = {kind: attrs.get(kind, {}) for kind in ("labels", "units")}
+    texts = {kind: {n: str(by[n]) for n in names if n in by} for kind, by in found.items()}
+    return {"title": str(attrs.get("title", "")), **texts}

@@ -75,7 +75,9 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
         return value
     if dataclasses.is_dataclass(value):
         fields = {
-            f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value)
+            f.name: _encode(getattr(value, f.name), arrays)
+            for f in dataclasses.fields(value)
+            if f.metadata.get("saved", True)
         }
         return {"record": type(value).__name__, "fields": fields}
     if isinstance(value, Mapping):

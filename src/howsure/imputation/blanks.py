@@ -1,6 +1,7 @@
 """Where a table's blanks are, laid out once so that every later pass over them is vectorised."""
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from howsure.arrays import Array
 from howsure.columns import Schema
@@ -27,6 +28,11 @@ class Holes:
 
     def __len__(self) -> int:
         return len(self.flat)
+
+    def by_row(self, weights: Array, values: Array) -> Array:
+        """(rows, ...): the weighted sum of `values` (holes, ...) over each row's holes."""
+        sums = csc_array((weights, self.row, np.arange(len(self) + 1)), (self.rows, len(self)))
+        return np.asarray(sums @ values)
 
     def of(self, terms: int | slice) -> slice:
         """The holes of one term, or of a run of them."""

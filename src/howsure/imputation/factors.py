@@ -102,6 +102,15 @@ class FactorModel:
         scores = FactorScores(self, schema, values, float)
         return scores.answers, scores.holes, scores.draw(ranks[:, None])
 
+    def fill_all(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
+        """The holes and fills of the table's own columns."""
+        factors, every = (
+            self.loadings.shape[1],
+            replace(self, kept=tuple(range(len(schema.columns)))),
+        )
+        _, holes, fills = every.fill(schema, values, ranks)
+        return Holes(holes.mask[factors:]), fills[holes.starts[factors] :]
+
     def scores(self, schema: Schema, values: Array, y: Array, wanted: set[str]) -> "FactorScores":
         """Also keep the `wanted` columns, and any that clearly add to what the factors predict."""
         scores = FactorScores(self, schema, values).centre

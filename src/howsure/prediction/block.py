@@ -73,6 +73,14 @@ class Block:
             return self.mixture
         return self.outputs.reshape(len(self.outputs), -1, self.family.size)
 
+    def evenly(self, count: int) -> Array:
+        """(rows, count, family.size): a few of these, evenly spread by their first output."""
+        outputs = self.equally_likely()
+        if outputs.shape[1] < count and count % outputs.shape[1]:  # keep the weights equal
+            outputs = np.tile(outputs, (1, count, 1))
+        places = ((np.arange(count) + 0.5) * outputs.shape[1] / count).astype(int)
+        return np.take_along_axis(outputs, np.argsort(outputs[..., 0])[:, places, None], axis=1)
+
     def log_prob(self, y: Array) -> Array:
         """(rows,)."""
         outputs = self.equally_likely()
@@ -90,6 +98,9 @@ class Block:
 
 class Source(Protocol):
     """Makes blocks on demand, as rows x draws x fills would not fit in memory."""
+
+    @property
+    def family(self) -> Family: ...
 
     @property
     def draws(self) -> int: ...

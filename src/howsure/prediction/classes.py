@@ -29,6 +29,9 @@ class ClassPrediction(Prediction):
         """(rows, classes), in the order of `classes_`."""
         return _every_class(self._summary()[:, 0])
 
+    def expected(self) -> Array:
+        return self.proba()
+
     def proba_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where each probability would lie, with every answer and unlimited training data."""
         found = self._mean_ends(level)

@@ -10,6 +10,7 @@ from howsure.arrays import Array
 from howsure.columns import Targets
 from howsure.errors import HowsureError
 from howsure.prediction.block import Block
+from howsure.prediction.crps import crps
 from howsure.prediction.mixture import Mixture
 from howsure.prediction.peaks import peaks
 from howsure.prediction.prediction import PARTS, Prediction, tails
@@ -27,8 +28,16 @@ class NumberPrediction(Prediction):
 
     outcome: Targets
 
+    @property
+    def counts(self) -> bool:
+        """Whether the outcome takes whole numbers only."""
+        return bool(getattr(self.source.family, "counts", False))
+
     def mean(self) -> Array:
         return self._shown(self._summary()[:, 0])
+
+    def expected(self) -> Array:
+        return self.mean().reshape(len(self), -1)
 
     def std(self) -> Array:
         return self._shown(np.sqrt(self._summary()[:, 1:].sum(axis=1)))
@@ -74,6 +83,15 @@ class NumberPrediction(Prediction):
             return np.stack([block.log_prob(point) for point in grid], axis=1)
 
         return self._over_grid(y, work)
+
+    def crps(self, y: Any) -> Array:
+        """The continuous ranked probability score of each row and target, in the outcome's units."""
+
+        def work(block: Block, grid: Array) -> Array:
+            mixtures = list(enumerate(Mixture.each_target(block)))
+            return np.array([[crps(m, point[:, t]) for point in grid] for t, m in mixtures]).T
+
+        return self._squeezed(self._over_grid(y, work))
 
     def sample(self, n: int, random_state: Any = 0) -> Array:
         return self._shown(self._sample(n, random_state))

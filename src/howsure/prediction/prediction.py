@@ -93,6 +93,10 @@ class Prediction(ABC):
         Past the number of draws that the model keeps, they repeat.
         """
 
+    @abstractmethod
+    def expected(self) -> Array:
+        """(rows, classes or targets): the probabilities, or the means."""
+
     def uncertainty(self) -> pd.DataFrame:
         """Three variances that add up to the outcome's.
 

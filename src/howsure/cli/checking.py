@@ -1,0 +1,144 @@
+"""The commands that check and compare models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import howsure
+from howsure.cli import common, study
+from howsure.cli.common import (
+    check_output,
+    inputs_of,
+    labelled_rows,
+    load_estimator,
+    note,
+    say,
+    written,
+)
+from howsure.cli.study import Method, Study
+
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def evaluate(
+    model: common.Model,
+    data: common.Data,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Also score each subgroup of this column.")
+    ] = None,
+    report: Report = None,
+    json: Json = False,
+    store: Annotated[
+        bool, Option("--store", help="Save the headline scores in the model's file.")
+    ] = False,
+    group: study.Group = None,
+    weight: common.Weight = None,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """Check a model's accuracy and calibration on rows that it was not trained on."""
+    from howsure.files.options import Options
+
+    check_output(report, model, data)
+    found = load_estimator(model)
+    options = Options(sheet, decimal, dayfirst, encoding)
+    X, y, others = labelled_rows(found, data, options, by=by, group=group, weight=weight)
+    result = howsure.evaluate(
+        found, X, y, by=others["by"], group=others["group"], sample_weight=others["weight"]
+    )
+    tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
+    if not json:
+        if result.subgroups is not None:
+            headline = result.subgroups.index.get_level_values("score").isin(result.headline.index)
+            tables[f"By {by}"] = result.subgroups[headline]
+        if result.fewer_answers is not None:
+            tables["With a share of the answers blanked"] = result.fewer_answers
+    _present(result, tables, json, report)
+    if store:
+        result.store()
+        found.save(model)
+        note(f"Stored the scores in {model}.")
+
+
+def compare(
+    data: common.Data,
+    target: study.Target,
+    drop: study.Drop = None,
+    method: Annotated[
+        list[Method] | None, Option(help="Repeatable. By default, all that suit the outcome.")
+    ] = None,
+    group: study.Group = None,
+    report: Report = None,
+    json: Json = False,
+    folds: Annotated[int, Option(min=2, metavar="N", help="How many folds.")] = 5,
+    event: study.Event = None,
+    family: study.FamilyName = "auto",
+    order: study.Order = None,
+    weight: common.Weight = None,
+    blank: study.Blank = None,
+    categorical: study.Categorical = None,
+    seed: study.Seed = 0,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """Cross-validate the Bayesian model and the neural methods, and say which to use."""
+    from howsure.files.options import Options
+
+    check_output(report, data)
+    found = Study.read(
+        data,
+        Options(sheet, decimal, dayfirst, encoding),
+        target=target,
+        drop=drop,
+        event=event,
+        family=family,
+        order=order,
+        group=group,
+        weight=weight,
+        blank=blank,
+        categorical=categorical,
+        seed=seed,
+    )
+    suitable = list(Method)[len(target) > 1 : 3 if found.classes else None]
+    models = {one.value: found.estimator(one) for one in method or suitable}
+    result = howsure.compare(models, found.X, found.y, sample_weight=found.weights, folds=folds)
+    _present(
+        result,
+        {f"By {result.score}, with 95% intervals": result.scores.drop(columns=result.score)},
+        json,
+        report,
+    )
+
+
+def shortlist(
+    model: common.Model,
+    data: common.Data,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """List the shortest questionnaires, with the share of predictive power that each keeps."""
+    from howsure.files.options import Options
+    from howsure.files.reading import read_whole
+
+    found = load_estimator(model)
+    table = read_whole(data, Options(sheet, decimal, dayfirst, encoding, inputs_of(found)))
+    say(written(howsure.shortlist(found, table)))
+
+
+def _present(result: Any, tables: dict[str, Any], json: bool, report: Path | None) -> None:
+    if json:
+        print(result.to_json())
+    else:
+        parts = [f"\n{title}:\n{written(table)}" for title, table in tables.items()]
+        say("\n".join([*result.sentences(), *parts]))
+    if report:
+        result.save_html(report)
+        note(f"Wrote {report}.")

@@ -1,0 +1,186 @@
+"""The commands that make and show models."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from howsure.cli import common, study
+from howsure.cli.common import (
+    aligned,
+    check_output,
+    column,
+    labelled_rows,
+    load_estimator,
+    note,
+    say,
+    written,
+)
+from howsure.cli.study import Method, Study
+from howsure.errors import HowsureError, counted
+
+Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
+MOST_LISTED = 200
+
+
+def fit(
+    data: common.Data,
+    target: study.Target,
+    output: Output,
+    drop: study.Drop = None,
+    method: Annotated[
+        Method, Option(help="Bayesian regression, or one of the four neural methods.")
+    ] = Method.BAYES,
+    event: study.Event = None,
+    family: study.FamilyName = "auto",
+    order: study.Order = None,
+    group: study.Group = None,
+    keep_groups: Annotated[
+        bool, Option(help="Save the groups' labels. Do not, if they are people.")
+    ] = True,
+    weight: common.Weight = None,
+    blank: study.Blank = None,
+    categorical: study.Categorical = None,
+    sparse: Annotated[
+        bool, Option("--sparse", help="Expect a few strong inputs among many (bayes).")
+    ] = False,
+    smooth: Annotated[bool, Option(help="Let the effects of numbers curve (bayes).")] = True,
+    interaction: Annotated[
+        list[str] | None, Option(metavar="COL:COL", help="Repeatable (bayes).")
+    ] = None,
+    wording: Annotated[
+        Path | None,
+        Option(metavar="FILE.toml", help="A title, and labels and units, for the web page."),
+    ] = None,
+    seed: study.Seed = 0,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """Learn a model from a table, and save it."""
+    from howsure.files.options import Options
+
+    check_output(output, data, wording)
+    if method != Method.BAYES and (sparse or interaction or not smooth):
+        raise HowsureError("--sparse, --interaction and --no-smooth apply to --method bayes only.")
+    found = Study.read(
+        data,
+        Options(sheet, decimal, dayfirst, encoding),
+        target=target,
+        drop=drop,
+        event=event,
+        family=family,
+        order=order,
+        group=group,
+        weight=weight,
+        blank=blank,
+        categorical=categorical,
+        seed=seed,
+    )
+    if wording:
+        found.X.attrs = _worded(found, wording)
+    pairs = [
+        tuple(column(name, list(found.X), "--interaction") for name in pair.split(":"))
+        for pair in interaction or []
+    ]
+    model = found.estimator(
+        method,
+        prior="sparse" if sparse else "normal",
+        smooth=smooth and "auto",
+        interactions=pairs,
+        keep_groups=keep_groups,
+    )
+    model.fit(found.X, found.y, found.weights)
+    note("\n".join(["", _columns(model), "", _cohort(model), *model.describe()]))
+    model.save(output)
+    note(f"Saved to {output}.")
+
+
+def show(model: common.Model) -> None:
+    """Describe a saved model: its data, columns, coefficients and any stored scores."""
+    import pandas as pd
+
+    found = load_estimator(model)
+    say("\n".join([*found.describe(), _cohort(found), *found.cohort_.notes, "", _columns(found)]))
+    if hasattr(found, "summary"):
+        table = found.summary()
+        ratios = table.filter(like="_ratio").columns
+        table = table.drop(columns=ratios[1:]).astype({"ess": int})
+        say(f"\nCoefficients, with 90% intervals:\n{written(table)}")
+    if found.scores_:
+        names = ["estimate", "lower", "upper", "baseline"]
+        table = pd.DataFrame.from_dict(found.scores_["scores"], orient="index", columns=names)
+        say(f"\nScores on {counted(found.scores_['rows'], 'row')}, with 95% intervals:")
+        say("\n".join([written(table), *found.scores_["findings"]]))
+
+
+def recalibrate(
+    model: common.Model,
+    data: common.Data,
+    output: Output,
+    weight: common.Weight = None,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """Adjust a model to a new site or year, from some rows with outcomes."""
+    from howsure.files.options import Options
+
+    check_output(output, model, data)
+    found = load_estimator(model)
+    X, y, others = labelled_rows(
+        found, data, Options(sheet, decimal, dayfirst, encoding), weight=weight
+    )
+    found = found.recalibrate(X, y, others["weight"])
+    found.save(output)
+    note(f"{found.recalibrations_[-1]}\nSaved to {output}.")
+
+
+def _cohort(model: Any) -> str:
+    cohort = model.cohort_
+    counts = [
+        f"{model.outcome_.title(p)} in {count:,}" for p, count in enumerate(cohort.class_counts)
+    ]
+    return (
+        f"Trained on {counted(cohort.rows, 'row')}{': ' if counts else ''}{'; '.join(counts[:12])}."
+    )
+
+
+def _columns(model: Any) -> str:
+    rows = [("column", "read as", "blank", "values")]
+    for one, share in zip(
+        model.schema_.columns[:MOST_LISTED], model.cohort_.blank_shares, strict=False
+    ):
+        kind, values = one.describe()
+        rows.append((one.name, kind, "<1%" if 0 < share < 0.005 else f"{share:.0%}", values))
+    rest = len(model.schema_.columns) - MOST_LISTED
+    return aligned(rows) + (f"\n... and {rest:,} more" if rest > 0 else "")
+
+
+def _worded(found: Study, path: Path) -> dict[str, Any]:
+    """The file's own labels and units, under those of the TOML file."""
+    from howsure.files.options import Options
+    from howsure.files.text import blocks
+
+    try:
+        with path.open("rb") as stream:
+            given = tomllib.loads("".join(blocks(stream, Options())))
+    except tomllib.TOMLDecodeError as error:
+        raise HowsureError(f"{path} cannot be read as TOML: {error}") from error
+    attrs, names = (
+        dict(found.X.attrs),
+        [*found.X, *getattr(found.y, "columns", [getattr(found.y, "name", "")])],
+    )
+    for kind, texts in given.items():
+        if kind == "title":
+            attrs[kind] = texts
+        elif kind in ("labels", "units") and isinstance(texts, dict):
+            attrs[kind] = attrs.get(kind, {}) | {
+                column(n, names, f"[{kind}] in {path}"): t for n, t in texts.items()
+            }
+        else:
+            raise HowsureError(f"{path} may hold title, [labels] and [units], and not {kind!r}.")
+    return attrs

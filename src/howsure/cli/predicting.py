@@ -1,0 +1,149 @@
+"""The commands that predict: for a file, and on a web page."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from howsure.cli import common
+from howsure.cli.common import check_output, columns, inputs_of, load_estimator, note
+from howsure.errors import HowsureError, counted
+
+ROWS_AT_ONCE = 50_000
+
+
+def predict(
+    model: common.Model,
+    data: common.Data,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="CSV, TSV, Parquet or Excel. Without it, CSV on standard output.",
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL|GLOB", help="Copy it to the output. Repeatable.")
+    ] = None,
+    level: Annotated[float, Option(metavar="P", help="The level of the intervals.")] = 0.9,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="A Dask scheduler. DATA and the output are then Parquet folders.",
+        ),
+    ] = None,
+    sheet: common.Sheet = None,
+    decimal: common.Decimal = None,
+    dayfirst: common.DayFirst = None,
+    encoding: common.Encoding = None,
+) -> None:
+    """Predict for every row of a table, with intervals and the three parts of the uncertainty."""
+    from howsure.files.options import Options
+    from howsure.files.reading import read_parts
+    from howsure.files.writing import beside, write_table
+
+    check_output(output, model, data)
+    found = load_estimator(model)
+    if cluster:
+        _on_cluster(found, data, output, keep or [], level, cluster)
+        return
+    options = Options(
+        sheet,
+        decimal,
+        dayfirst,
+        encoding,
+        inputs_of(found),
+        lambda names: columns(keep or [], names, "--keep"),
+        ROWS_AT_ONCE,
+    )
+    unfamiliar: Counter[str] = Counter()
+
+    def results() -> Iterator[Any]:
+        rows = 0
+        for table in read_parts(data, options):
+            if len(table):
+                try:
+                    frame = found.predict_dist(table).to_frame(level)
+                except HowsureError as error:
+                    raise HowsureError(f"{data}: {error}") from error
+                unfamiliar.update(
+                    frame["unfamiliar"][frame["unfamiliar"] != ""].str.split(", ").explode()
+                )
+                rows += len(table)
+                yield beside(table, frame)
+        if not rows:
+            raise HowsureError(f"{data} has no rows.")
+
+    write_table(results(), output)
+    if getattr(found.outcome_, "event", None) is not None:
+        note(f"The probability is that of {found.outcome_.title(found.outcome_.event)}.")
+    for name, count in unfamiliar.most_common(10):
+        note(
+            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}; see the column 'unfamiliar'."
+        )
+
+
+def _on_cluster(
+    model: Any, data: Path, output: Path | None, keep: list[str], level: float, address: str
+) -> None:
+    from howsure.dask import predict_folder
+
+    if output is None or (output.exists() and not (output.is_dir() and not any(output.iterdir()))):
+        raise HowsureError("With --cluster, -o must name a new or empty folder.")
+    predict_folder(
+        model,
+        data,
+        output,
+        address,
+        inputs_of(model),
+        lambda names: columns(keep, names, "--keep"),
+        level,
+    )
+
+
+def serve(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="One or more saved models.")],
+    port: Annotated[
+        int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")
+    ] = 8000,
+    host: Annotated[
+        str,
+        Option(
+            metavar="ADDRESS", help="Any but the default lets other machines in, with no login."
+        ),
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
+    ] = None,
+) -> None:
+    """Serve a page and a JSON API on which answers give a prediction as they are typed."""
+    import socket
+    import warnings
+
+    import uvicorn
+
+    from howsure.web import create_app
+
+    if len({path.stem for path in models}) < len(models):
+        raise HowsureError("Models are known by their file names, and two have the same one.")
+    name = f"[{host}]" if ":" in host else host
+    app = create_app(
+        {path.stem: load_estimator(path) for path in models}, [name, *(allow_host or [])]
+    )
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise HowsureError(
+            f"Cannot listen on {name}:{port} ({error.strerror}). Try another --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    warnings.simplefilter("ignore")  # a note on an upload could quote it
+    note(f"Serving on http://{name}:{port}/ until Ctrl-C.")
+    uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])

@@ -1,0 +1,178 @@
+"""From a file and options to what an estimator needs, for `fit` and `compare`."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from typer import Option
+
+import howsure
+from howsure.cli.common import column, columns
+from howsure.errors import HowsureError, require_choice
+
+if TYPE_CHECKING:
+    from howsure.files.options import Options
+
+Target = Annotated[
+    list[str],
+    Option(metavar="COL", help="The outcome. Repeat it for several numbers (networks only)."),
+]
+Drop = Annotated[list[str] | None, Option(metavar="COL|GLOB", help="Not an input. Repeatable.")]
+Event = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="The class whose risk is reported, if neither reads as yes."),
+]
+FamilyName = Annotated[
+    str,
+    Option(
+        "--family",
+        metavar="NAME",
+        help="bernoulli, categorical, ordinal, gaussian, student or negative_binomial.",
+    ),
+]
+Order = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL", help="The outcome's classes, lowest first. Repeat it for each."),
+]
+Group = Annotated[str | None, Option(metavar="COL", help="The column of sites, wells or people.")]
+Blank = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[COL=]VALUE",
+        help="A code for a missing answer, in all columns or in COL|GLOB. Repeatable.",
+    ),
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="COL|GLOB", help="Its numbers stand for categories. Repeatable."),
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+
+
+class Method(StrEnum):
+    BAYES = "bayes"
+    ENSEMBLE = "ensemble"
+    DROPOUT = "dropout"
+    MEAN_SD = "mean-sd"
+    MDN = "mdn"
+
+
+NETWORKS: dict[Method, dict[str, Any]] = {
+    Method.ENSEMBLE: {"components": 1},
+    Method.DROPOUT: {"members": 1, "dropout": 0.1, "components": 1},
+    Method.MEAN_SD: {"members": 1, "components": 1},
+    Method.MDN: {},
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    X: Any
+    y: Any
+    weights: Any
+    classes: bool
+    settings: dict[str, Any]
+
+    @classmethod
+    def read(
+        cls,
+        path: Path,
+        options: "Options",
+        *,
+        target: list[str],
+        drop: list[str] | None,
+        event: str | None,
+        family: str,
+        order: list[str] | None,
+        group: str | None,
+        weight: str | None,
+        blank: list[str] | None,
+        categorical: list[str] | None,
+        seed: int,
+    ) -> Self:
+        from howsure.columns.codes import declared, without
+        from howsure.estimator.choice import CLASS_FAMILIES, NUMBER_FAMILIES, holds_classes
+        from howsure.files.reading import read_whole
+
+        require_choice("--family", family, ["auto", *CLASS_FAMILIES, *NUMBER_FAMILIES])
+        everything: list[str] = []
+
+        def wanted(names: list[str]) -> list[str]:
+            everything[:] = names
+            needed = columns(target, names, "--target")
+            needed += [*columns([group], names, "--group"), *columns([weight], names, "--weight")]
+            dropped = set(columns(drop or [], names, "--drop")).difference(needed)
+            return [name for name in names if name not in dropped]
+
+        table = read_whole(path, replace(options, wanted=wanted)).dropna(how="all")
+        names = list(table)
+        targets = [column(name, names, "--target") for name in target]
+        weight = column(weight, names, "--weight")
+        codes: dict[str, list[Any]] = {}
+        for text in blank or []:
+            pattern, _, value = text.rpartition("=")
+            for name in declared({pattern or "*": value}, everything):
+                if name in names and name != weight:
+                    codes.setdefault(name, []).append(value)
+        y = (
+            table[targets]
+            .apply(lambda series: without(series, tuple(codes.get(series.name, ()))))
+            .infer_objects()
+        )
+        classes = len(targets) == 1 and bool(
+            family in CLASS_FAMILIES
+            or event
+            or order
+            or (family == "auto" and holds_classes(y.iloc[:, 0]))
+        )
+        X = table.drop(columns=[*targets, *filter(None, [weight])])
+        settings = {
+            "family": family,
+            "group": column(group, list(X), "--group"),
+            "blank": codes or None,
+            "categorical": [
+                n for n in columns(categorical or [], everything, "--categorical") if n in X
+            ]
+            or None,
+            "random_state": seed,
+        }
+        y = y if len(targets) > 1 else y.iloc[:, 0]
+        if classes:
+            settings["event"] = event
+        return cls(
+            X,
+            _ordered(y, order) if order else y,
+            table[weight] if weight else None,
+            classes,
+            settings,
+        )
+
+    def estimator(self, method: Method, **more: Any) -> Any:
+        kind = "Classifier" if self.classes else "Regressor"
+        if method == Method.BAYES:
+            return getattr(howsure, f"Bayesian{kind}")(**self.settings, **more)
+        if self.classes and method in (Method.MEAN_SD, Method.MDN):
+            raise HowsureError(
+                f"--method {method} predicts numbers, and {self.y.name!r} holds classes. Use ensemble "
+                "or dropout, or pass --family gaussian."
+            )
+        own = {
+            k: v for k, v in NETWORKS[method].items() if not (self.classes and k == "components")
+        }
+        return getattr(howsure, f"Neural{kind}")(**self.settings, **own)
+
+
+def _ordered(y: Any, order: list[str]) -> Any:
+    import numpy as np
+    import pandas as pd
+
+    from howsure.columns.labels import match
+    from howsure.columns.table import first_of
+
+    places, unknown = match(y, tuple(order))
+    if unknown.any() or len(set(order)) < len(order):
+        where = f" It lacks one {first_of(y, unknown)}." if unknown.any() else ""
+        raise HowsureError(f"--order must list each class of {y.name!r} once.{where}")
+    codes = np.nan_to_num(places, nan=-1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(codes, order, ordered=True), y.index, name=y.name)

@@ -1,0 +1,23 @@
+"""What the shared code needs of a fitted model."""
+
+from typing import Protocol
+
+from howsure.arrays import Array
+from howsure.columns import Cells, Schema
+from howsure.estimator.adjustment import Adjustment
+from howsure.imputation import Holes
+from howsure.prediction import Source
+
+
+class Predictor(Protocol):
+    """A fixed function from cells to a family's outputs."""
+
+    def source(self, schema: Schema, cells: Cells) -> Source: ...
+
+    def fills(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
+        """What the input model takes the blanks of all the columns to be."""
+
+    def sketch(self) -> "Predictor":
+        """The same model with few draws and fills, for comparing many sets of answers."""
+
+    def adjusted(self, adjustment: Adjustment) -> "Predictor": ...

@@ -1,0 +1,44 @@
+"""The shortest questionnaires that keep most of a model's predictive power."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howsure.work import progress
+
+MOST_ROWS = 500
+
+
+def shortlist(model: Any, X: Any) -> pd.DataFrame:
+    """For each length: the `item` to add, and the `share` of the full model's power then kept.
+
+    The share is how much of the variance of the full predictions for X is reproduced from these
+    items alone. It needs no outcomes. Each item is the best one to add to those before it.
+    """
+    questions = model._questions()
+    answers = questions.answers(model._read(X))
+    answers = answers[:, np.random.default_rng(0).permutation(answers.shape[1])[:MOST_ROWS]]
+    full = questions.expected(answers)
+
+    def error(items: list[int]) -> Any:
+        shown = np.isin(np.arange(len(answers)), items)[:, None]
+        return np.mean((questions.expected(np.where(shown, answers, np.nan)) - full) ** 2, axis=0)
+
+    # Classes share one scale; each of several targets has its own.
+    total = error([])
+    total = (total.mean() if hasattr(model, "classes_") else total) + 1e-300
+    chosen: list[int] = []
+    shares, gains = [0.0], dict.fromkeys(range(len(answers)), np.inf)
+    with progress("Choosing items", len(answers)) as advance:
+        while gains:
+            # A gain seldom grows as items are added, so only the leaders are measured again.
+            fresh: set[int] = set()
+            while (best := max(gains, key=gains.__getitem__)) not in fresh:
+                gains[best] = 1 - np.mean(error([*chosen, best]) / total) - shares[-1]
+                fresh.add(best)
+            shares.append(shares[-1] + gains.pop(best))
+            chosen.append(best)
+            advance(1)
+    table = {"item": [questions.names[place] for place in chosen], "share": shares[1:]}
+    return pd.DataFrame(table, pd.RangeIndex(1, len(chosen) + 1, name="length"))

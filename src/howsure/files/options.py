@@ -1,0 +1,41 @@
+"""How to read a table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from howsure.errors import HowsureError, listed, require_choice
+
+MOST_COLUMNS = 50_000
+VERBATIM = "\0"
+"""Starts the name of a column's verbatim copy. No header holds it."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """
+    Attributes:
+        wanted: picks, from all the names, those to interpret. Faults in the others do not matter.
+        verbatim: columns to give exactly as they are written as well (see VERBATIM).
+        rows: about how many at a time, for formats that can be read in parts.
+        most_bytes: of text, once unpacked.
+    """
+
+    sheet: str | int | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    encoding: str | None = None
+    wanted: Callable[[list[str]], list[str]] = list
+    verbatim: Callable[[list[str]], list[str]] = lambda names: []
+    rows: int | None = None
+    most_bytes: float = float("inf")
+
+    def __post_init__(self) -> None:
+        require_choice("decimal", self.decimal, [None, ".", ","])
+
+
+def check_names(names: list[str]) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise HowsureError(f"There are {len(names):,} columns, and the limit is {MOST_COLUMNS:,}.")
+    seen: set[str] = set()
+    if twice := [name for name in names if name in seen or seen.add(name)]:  # type: ignore[func-returns-value]
+        raise HowsureError(f"More than one column is named {listed(twice)}. Rename them.")

@@ -1,0 +1,114 @@
+"""Tables to CSV, TSV, Parquet or Excel, part by part."""
+
+import gzip
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from howsure.errors import HowsureError
+from howsure.files.atomic import replacing
+from howsure.files.options import VERBATIM
+
+MOST_EXCEL_ROWS = 2**20 - 1
+FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.,]*$))")
+
+
+def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None) -> None:
+    """In the format that the name says; without a path, CSV on standard output."""
+    if path is None or os.fspath(path) == "-":
+        write_csv(parts, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    name = Path(path).name.lower()
+    kind = Path(name.removesuffix(".gz")).suffix
+    if kind in (
+        ".xls",
+        ".ods",
+        ".sav",
+        ".dta",
+        ".jsonl",
+        ".json",
+        ".zip",
+        ".bz2",
+        ".xz",
+        ".howsure",
+    ):
+        raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(replacing(path))
+        if name.endswith(".gz"):
+            stream = stack.enter_context(gzip.open(stream, "wb"))
+        if kind in (".parquet", ".pq"):
+            _parquet(parts, stream)
+        elif kind == ".xlsx":
+            _excel(parts, stream)
+        else:
+            write_csv(parts, stream, "\t" if kind == ".tsv" else ",")
+
+
+def write_csv(parts: Iterable[pd.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(value: object) -> object:
+        return FORMULA.sub("'", value) if isinstance(value, str) else value
+
+    for number, table in enumerate(parts):
+        table = table.rename(columns=inert)
+        for name in table.select_dtypes(["object", "string", "category"]):
+            table[name] = table[name].astype(object).map(inert)
+        stream.write(
+            table.to_csv(
+                sep=separator, index=False, header=not number, lineterminator="\n"
+            ).encode()
+        )
+
+
+def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            texts = part.select_dtypes(["object", "category"])
+            table = pyarrow.Table.from_pandas(
+                part.astype(dict.fromkeys(texts, "string")), preserve_index=False
+            )
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(stream, table.schema)
+            )
+            writer.write_table(table.cast(writer.schema))
+
+
+def _excel(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
+    tables, rows = [], 0
+    for table in parts:
+        tables.append(table)
+        if (rows := rows + len(table)) > MOST_EXCEL_ROWS:
+            raise HowsureError(f"Excel holds {MOST_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+    settings = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    book = io.BytesIO()
+    with pd.ExcelWriter(book, engine="xlsxwriter", engine_kwargs={"options": settings}) as writer:
+        # XlsxWriter takes {=...} for an array formula, whatever the settings.
+        sheet = writer.book.add_worksheet("predictions")
+        sheet.add_write_handler(
+            str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None
+        )
+        pd.concat(tables).to_excel(writer, sheet_name="predictions", index=False)
+    stream.write(book.getvalue())
+
+
+def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The verbatim columns of `table`, then `results`. One with a result's name gets a suffix."""
+    kept = table.loc[:, table.columns.str.startswith(VERBATIM)].rename(
+        columns=lambda name: name[1:]
+    )
+    kept = kept.rename(columns=lambda name: f"{name}_input" if name in results else name)
+    return pd.concat([kept, results], axis=1)

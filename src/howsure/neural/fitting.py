@@ -1,0 +1,89 @@
+"""From training rows to a calibrated ensemble, by one rule for all data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from howsure.estimator import Adjuster, Adjustment, Training
+from howsure.families import Family, GaussianMixture
+from howsure.neural.architecture import parts
+from howsure.neural.ensemble import Ensemble
+from howsure.neural.head import Head, log_floors
+from howsure.neural.holdout import holdouts
+from howsure.neural.inputs import TableInputs
+from howsure.neural.own import OwnInputs
+from howsure.neural.table_network import ENV
+from howsure.neural.training import Checkpoint, Task, random_keys, train_members
+
+DROPOUT_DRAWS = 64
+PILOT_ROWS = 4000
+
+
+def RECIPES():
+    return eval(ENV("R", "[(0.6,0.02),(0.15,0.3)]"))
+
+
+def fit(
+    data: Training,
+    family: Family,
+    inputs: TableInputs | OwnInputs,
+    members: int,
+    steps: int | None,
+    batch_size: int | None,
+    rng: np.random.Generator,
+) -> Ensemble:
+    y, weights = data.y[data.known], data.weights[data.known]
+    units, floors = Adjuster.plain(family).widened(0), np.zeros(1)
+    if isinstance(family, GaussianMixture) or getattr(family, "has_units", False):
+        mean, sd = y.mean(axis=0), y.std(axis=0)
+        units, floors, y = Adjustment(mean, sd, np.log(sd)), log_floors(y, sd), (y - mean) / sd
+    y = (y[:, 0] if y.shape[1:] == (1,) else y).astype(np.float32)
+    groups = None if data.groups is None else data.groups[data.known]
+    task = Task(
+        inputs.architecture(family.size),
+        family,
+        Head.learn(family, y, floors),
+        inputs.training(data, rng),
+        y,
+        (weights / weights.mean()).astype(np.float32),
+        holdouts(members, y.reshape(len(y), -1)[:, 0], groups, rng),
+        steps or int(np.clip(len(y) // 4, ENV("STEPS", 3000), 30_000)),
+        batch_size or ENV("BATCH", 128),
+        ENV("LR", 5e-3),
+        0.02,
+        patient=steps is not None,
+    )
+    best = _best_run(task, inputs, members, rng)
+    global LAST
+    LAST = best.judge.calibration().log_spread[0], best.loss
+    masks = -(-DROPOUT_DRAWS // members) if task.architecture.drops else 1
+    return Ensemble(
+        family,
+        inputs,
+        task.head,
+        np.array([member for member, _ in best.members]),
+        [[np.asarray(buffer) for buffer in buffers] for _, buffers in best.members],
+        random_keys(rng, members * masks).reshape(members, masks, 2),
+        best.judge.calibration().then(units),
+        best.step,
+    )
+
+
+def _best_run(
+    task: Task, inputs: TableInputs | OwnInputs, members: int, rng: np.random.Generator
+) -> Checkpoint:
+    """Held-out rows choose between the recipes. Many rows can do so from a short pilot."""
+
+    def run(task: Task, recipe: tuple[float, float], members: int) -> Checkpoint:
+        starts = [parts(*inputs.network(task.family.size, rng, recipe[0])) for _ in range(members)]
+        return train_members(replace(task, decay=recipe[1]), starts, rng)
+
+    recipes = RECIPES()
+    if isinstance(inputs, OwnInputs) or task.patient or len(recipes) == 1:
+        return run(task, recipes[0], members)
+    if len(task.y) < PILOT_ROWS:
+        return min((run(task, recipe, members) for recipe in recipes), key=lambda best: best.loss)
+    pilot = replace(task, folds=task.folds[:2], steps=task.steps // 3)
+    return run(
+        task, min(recipes, key=lambda recipe: run(pilot, recipe, min(members, 2)).loss), members
+    )

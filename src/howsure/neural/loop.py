@@ -1,0 +1,124 @@
+"""The two compiled programs: some steps of training, and a forward pass.
+
+Batches are gathered outside them, so neither depends on how many rows a table has.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from howsure.arrays import Array
+from howsure.families import Family, GaussianMixture
+from howsure.neural.architecture import Architecture
+from howsure.neural.head import Head
+from howsure.neural.table_network import ENV
+
+MOST_GRADIENT = 1.0
+ADAM = optax.scale_by_adam(b2=0.99)
+
+
+class Learner(NamedTuple):
+    weights: Any
+    average: Any  # a moving average of the weights, which is what predicts
+    buffers: list[Any]
+    adam: Any
+
+    @classmethod
+    def start(cls, weights: Array, buffers: list[Array]) -> "Learner":
+        zeros = np.zeros_like(weights)
+        adam = optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+        return jax.device_put(cls(weights, weights, buffers, adam))  # type: ignore[no-any-return]
+
+
+class Batches(NamedTuple):
+    """Each has a leading axis of steps."""
+
+    x: Any  # (steps, fills, rows, ...)
+    y: Any
+    weights: Any
+    keys: Any
+    rate: Any
+    decay: Any
+    averaging: Any
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def train(
+    architecture: Architecture,
+    family: Family,
+    head: Head,
+    learner: Learner,
+    decays: jax.Array,
+    batches: Batches,
+    steps: int,
+) -> tuple[Learner, jax.Array]:
+    """AdamW on the first `steps` batches. Also gives each row's loss under each of its fills."""
+
+    def loss(weights: jax.Array, buffers: list[Any], batch: Batches) -> tuple[jax.Array, Any]:
+        x = batch.x.reshape(-1, *batch.x.shape[2:])
+        raw, buffers = architecture.run(weights, buffers, x, batch.keys, True)
+        outputs = head(raw).reshape(*batch.x.shape[:2], -1)
+        losses = family.nll(outputs, batch.y)
+        pooled = losses[0] if len(losses) == 1 else -jax.nn.logsumexp(-losses, axis=0)
+        share = batch.weights * jax.lax.stop_gradient(_emphasis(family, outputs))
+        return share @ pooled / share.sum(), (buffers, losses)
+
+    def step(place: int, carry: tuple[Learner, jax.Array]) -> tuple[Learner, jax.Array]:
+        (weights, average, buffers, adam), record = carry
+        batch = jax.tree.map(lambda values: values[place], batches)
+        gradient, (buffers, losses) = jax.grad(loss, has_aux=True)(weights, buffers, batch)
+        size = jnp.sqrt(gradient @ gradient)
+        gradient = jnp.where(jnp.isfinite(size), gradient * jnp.minimum(1, MOST_GRADIENT / size), 0)
+        change, adam = ADAM.update(gradient, adam)
+        weights = weights - batch.rate * (change + batch.decay * decays * weights)
+        average = average + batch.averaging * (weights - average)
+        return Learner(weights, average, buffers, adam), record.at[place].set(losses)
+
+    record = jnp.zeros(batches.x.shape[:3], jnp.float32)
+    return jax.lax.fori_loop(0, steps, step, (learner, record))  # type: ignore[no-any-return]
+
+
+def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
+    """Plain likelihood neglects the rows that it has given a wide sd. Weighting each by that sd
+    undoes this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022)."""
+    if not isinstance(family, GaussianMixture):
+        return 1.0
+    _, log_sds, logits = family.unpack(outputs)
+    log_sd = (jax.nn.softmax(logits) * log_sds.mean(axis=-1)).sum(axis=-1).mean(axis=0)
+    return jnp.exp(ENV("BETA", 1.0) * jnp.minimum(log_sd, 0.5))
+
+
+@partial(jax.jit, static_argnums=0)
+def _forward(
+    architecture: Architecture,
+    head: Head,
+    weights: jax.Array,
+    buffers: list[Any],
+    keys: jax.Array,
+    x: jax.Array,
+) -> jax.Array:
+    def one(key: jax.Array) -> jax.Array:
+        return head(architecture.run(weights, buffers, x, key, False)[0])  # type: ignore[no-any-return]
+
+    return jax.lax.map(one, keys) if len(keys) > 1 else one(keys[0])[None]
+
+
+def forward(
+    architecture: Architecture, head: Head, weights: Any, buffers: list[Any], keys: Array, x: Array
+) -> Array:
+    """(masks, rows, size), for one member.
+
+    Batches have one fixed size: it needs compiling once, and a row's rounding errors are the same
+    in any company.
+    """
+    size = 512 if x.ndim == 2 and x.shape[1] <= 256 else 64
+    parts = []
+    for start in range(0, len(x), size):
+        batch = np.zeros((size, *x.shape[1:]), x.dtype)
+        batch[: len(x) - start] = x[start : start + size]
+        parts.append(_forward(architecture, head, weights, buffers, keys, batch))
+    return np.concatenate(parts, axis=1)[:, : len(x)]

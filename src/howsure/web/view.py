@@ -1,0 +1,170 @@
+"""One person's prediction, in the words and shapes that the page shows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howsure.columns import Category
+from howsure.errors import HowsureError
+from howsure.prediction import ClassPrediction
+from howsure.web.form import choices_of, label_of
+
+MOST_REASONS, MOST_CHOICES = 6, 8
+
+
+def percent(risk: float) -> str:
+    """Never 0% or 100%: nothing here is certain."""
+    return "under 1%" if risk < 0.01 else "over 99%" if risk > 0.99 else f"{risk:.0%}"
+
+
+def in_hundred(risk: float) -> str:
+    return (
+        "Fewer than 1"
+        if risk < 0.01
+        else "More than 99"
+        if risk > 0.99
+        else f"About {100 * risk:.0f}"
+    )
+
+
+def title_of(model: Any) -> str:
+    names = model.outcome_.names
+    return str(model.wording_["title"] or ", ".join(label_of(model, name) for name in names))
+
+
+def faults(model: Any, answers: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
+    """By field: answers that cannot be read, and answers unlike the training data."""
+    errors, flags = {}, {}
+    for column in model.schema_.columns:
+        if answers.get(column.name) is None:
+            continue
+        try:
+            (cell,), (unfamiliar,) = model.schema_.cells(column, pd.Series([answers[column.name]]))
+        except HowsureError:
+            form = "a date" if column.unit == "date" else "a number, such as 12 or 12.5"
+            errors[column.name] = f"Enter {form}. Until then this counts as blank."
+            continue
+        if unfamiliar:
+            seen = "" if isinstance(column, Category) else f" ({column.describe()[1]})"
+            fate = "It counts as blank." if np.isnan(cell) else "The result is an extrapolation."
+            flags[column.name] = f"Unlike the training data{seen}. {fate}"
+    return errors, flags
+
+
+def view(model: Any, row: pd.DataFrame) -> dict[str, Any]:
+    prediction = model.predict_dist(row)
+    found = (
+        _classes(prediction)
+        if isinstance(prediction, ClassPrediction)
+        else _numbers(model, prediction)
+    )
+    noise, limited, missing = prediction.uncertainty().iloc[0, :3]
+    limited, is_risk = np.nan_to_num(limited), "densities" not in found
+    total = limited + missing + (0 if is_risk else noise) + 1e-300
+    return found | {
+        "title": title_of(model),
+        "shares": {"noise": noise / total, "model": limited / total, "missing": missing / total},
+        "single": prediction.source.draws == 1,
+        "blanks": int(prediction.rows.blanks[0]),
+        "next": _next(model, row, found["place"], is_risk),
+        "reasons": _reasons(model, row, found["place"], is_risk),
+    }
+
+
+def _classes(prediction: ClassPrediction) -> dict[str, Any]:
+    (lower,), (upper,) = prediction.proba_interval(0.9)
+    risks, outcome = prediction.proba()[0], prediction.outcome
+    places = np.argsort(outcome.ranks) if outcome.ranks else range(len(risks))
+    bars = [
+        {"label": outcome.written[p], "risk": risks[p], "lower": lower[p], "upper": upper[p]}
+        for p in places
+    ]
+    place = outcome.place(None)
+    place = int(risks.argmax()) if place is None else place
+    found = {"place": place, "subject": outcome.title(place)}
+    return found | (
+        {"bars": bars} if outcome.event is None else {"risk": bars[list(places).index(place)]}
+    )
+
+
+def _numbers(model: Any, prediction: Any) -> dict[str, Any]:
+    densities, modes, names = [], prediction.modes(), prediction.outcome.names
+    for target, name in enumerate(names):
+        grid, density, (lower, upper), _ = prediction.outline(0, target)
+        x = 10 + 380 * (grid - grid[0]) / (grid[-1] - grid[0] or 1)
+        points, inside = (
+            np.column_stack([x, 100 - 92 * density / density.max()]),
+            (grid >= lower) & (grid <= upper),
+        )
+        peaks = modes[modes["target"] == name] if len(names) > 1 else modes
+        densities.append(
+            {
+                "label": label_of(model, name),
+                "unit": model.wording_["units"].get(name, ""),
+                "mean": prediction.expected()[0, target],
+                "lower": lower,
+                "upper": upper,
+                "line": _path(points),
+                "area": _path(
+                    np.vstack([[x[inside][0], 100], points[inside], [x[inside][-1], 100]])
+                )
+                if inside.any()
+                else "",
+                "ticks": [
+                    (10 + 380 * (t - grid[0]) / (grid[-1] - grid[0] or 1), f"{t:g}")
+                    for t in _ticks(grid[0], grid[-1])
+                ],
+                "peaks": list(peaks.itertuples()) if len(peaks) > 1 else [],
+            }
+        )
+    return {"place": 0, "subject": names[0], "densities": densities}
+
+
+def _path(points: Any) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+
+
+def _ticks(low: float, high: float) -> Any:
+    """A few round values."""
+    rough = (high - low or 1) / 6
+    step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
+    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _next(model: Any, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any] | None:
+    worth = model.ask_next(row).iloc[0]
+    if not worth.max() > 0:
+        return None
+    name, outcomes = worth.idxmax(), []
+    column = next((column for column in model.schema_.columns if column.name == name), None)
+    if column and 0 < len(choices := choices_of(column)) <= MOST_CHOICES:
+        trials = row.iloc[[0] * len(choices)].assign(**{name: choices})
+        expected = model.predict_dist(trials).expected()[:, place]
+        outcomes = list(zip(choices, map(percent if is_risk else rounded, expected), strict=True))
+    return {"name": name, "label": label_of(model, name), "outcomes": outcomes}
+
+
+def _reasons(model: Any, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any]:
+    table = model.explain(row, model.classes_[place] if is_risk else None)
+    moves = table.iloc[0][table.iloc[0] != 0]
+    moves = moves.iloc[np.argsort(-moves.abs().to_numpy(), kind="stable")]
+    lines = [
+        (f"{label_of(model, name)}: {row[name].iloc[0]}", move) for name, move in moves.items()
+    ]
+    if len(lines) > MOST_REASONS + 1:
+        lines[MOST_REASONS:] = [
+            (f"{len(lines) - MOST_REASONS} other answers", moves.iloc[MOST_REASONS:].sum())
+        ]
+    widest = max([abs(move) for _, move in lines], default=1)
+    return {
+        "base": (percent if is_risk else rounded)(table.attrs["base"]),
+        "lines": [
+            (text, f"{100 * move:+.1f} points" if is_risk else f"{move:+.3g}", move / widest)
+            for text, move in lines
+        ],
+    }
