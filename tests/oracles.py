@@ -1,4 +1,4 @@
-"""Simulations with a known truth, and the same models written for NumPyro. Benchmarks share them."""
+"""Simulations with a known truth, and the same models in NumPyro. Benchmarks share them."""
 
 import numpy as np
 from scipy.special import expit

@@ -44,8 +44,12 @@ def softplus(values: Tensor) -> Tensor:
 
 
 def sigmoid(values: Array) -> Array:
+    result = np.asarray(-values)
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-values)))
+        np.exp(result, out=result)
+    result += 1
+    np.reciprocal(result, out=result)
+    return result
 
 
 def log_gamma(values: Tensor) -> Tensor:

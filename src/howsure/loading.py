@@ -7,8 +7,8 @@ from typing import Any
 from howsure.files import model_file
 
 CLASSES = {
-    "howsure.columns": ["Category", "Classes", "Groups", "Number", "Schema", "Targets"],
-    "howsure.imputation": ["FactorModel", "InputModel"],
+    "howsure.columns": ["Category", "Classes", "Curve", "Groups", "Number", "Schema", "Targets"],
+    "howsure.imputation": ["FactorModel", "InputModel", "Moments"],
     "howsure.families": [
         "Bernoulli",
         "Categorical",
@@ -26,7 +26,6 @@ CLASSES = {
     "howsure.neural.own": ["OwnInputs", "Shaped"],
     "howsure.neural.table_network": ["Features"],
     "howsure.bayes.predictor": ["LinearPredictor"],
-    "howsure.bayes.curves": ["Curve"],
     "howsure.bayes.design": ["Design"],
     "howsure.bayes.fitting": ["Posterior"],
     "howsure.bayes": ["BayesianClassifier", "BayesianImputer", "BayesianRegressor"],

@@ -97,12 +97,13 @@ def _outputs(
     if not parts:
         raise HowsureError("There are no rows to predict.")
     found = torch.cat(parts, dim=1)
-    for place, own in enumerate(found.split(passes) if passes > 1 else []):
+    for place, own in enumerate(torch.split(found, passes) if passes > 1 else []):
         if torch.equal(own[0], own[1]) and (own == own[0]).all():
             raise HowsureError(
-                f"All {passes} passes of module {place} came out equal, so it has no active dropout. "
+                f"All {passes} passes of module {place} came out equal: it has no active dropout. "
                 "It may have none, a rate of 0, a one-layer LSTM or GRU (whose dropout falls only "
-                "between layers), or functional dropout with training=False. Add some, or use passes=1."
+                "between layers), or functional dropout with training=False. Add some, or use "
+                "passes=1."
             )
     return found.to(torch.promote_types(found.dtype, torch.float32)).numpy()
 

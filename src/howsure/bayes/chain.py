@@ -17,9 +17,9 @@ from howsure.arrays import Array
 from howsure.bayes.design import Design
 from howsure.bayes.likelihood import Curvature, Layout, Likelihood
 from howsure.bayes.metric import Metric
-from howsure.bayes.prior import INTERCEPT_SD, Prior, Scales
+from howsure.bayes.prior import GROUPS, INTERCEPT_SD, Prior, Scales
 from howsure.families import Regression
-from howsure.imputation import FactorScores, Holes, InputModel, InputPosterior
+from howsure.imputation import FactorScores, Holes, InputPosterior, Moments
 
 STEPS_PER_SWEEP = 10
 MOST_LEAPS = 24
@@ -58,7 +58,7 @@ class Chain:
             (self.cells.copy(), holes.row.astype(np.int32), np.array(holes.starts, np.int32)),
             (holes.rows, len(holes.per_term)),
         )
-        self.input_model: InputModel | None = None  # the mean over the sweeps so far
+        self.moments: Moments | None = None  # the mean over the sweeps so far
         self.sweeps = 0
 
         start = problem.family.start(problem.y[problem.weights > 0].astype(float))
@@ -105,15 +105,17 @@ class Chain:
             fills = problem.design.fills(problem.inputs.answers, problem.inputs.holes, fills).T
             self.sweeps += 1
             if model:
-                self.input_model = (self.input_model or model).blend(model, 1 / self.sweeps)
+                self.moments = (self.moments or model).blend(model, 1 / self.sweeps)
         for step in range(steps):
             if len(problem.holes):
                 self._refill(fills[step])
             self._leap()
             if self.prior.learned or self.prior.horseshoe.any():
                 self._use(self.prior.redraw(self.position, self.scales, self.rng))
-            if self.prior.learned:
-                self._rescale(self.prior.learned[step % len(self.prior.learned)])
+            if others := [kind for kind in self.prior.learned if kind != GROUPS]:
+                self._rescale(others[step % len(others)])
+            if GROUPS in self.prior.learned:
+                self._rescale(GROUPS)
             draws.append(np.append(self.position, self.scales.shared))
         return np.array(draws)
 
@@ -169,7 +171,7 @@ class Chain:
             momentum -= kick * self.metric.force(gradient)
         losses = self.likelihood.losses(location, position)
         accepted, chance = self._accepts(
-            self._rise(losses) + energy + 0.5 * momentum @ momentum - before
+            self._rise(losses) + energy + float(0.5 * momentum @ momentum - before)
         )
         if accepted:
             self._go(position, location, losses)
@@ -182,7 +184,9 @@ class Chain:
         """
         old = self.scales.shared[kind]
         shared = self.scales.shared.copy()
-        shared[kind] = max(old * math.exp(self.strides[kind] * self.rng.standard_normal()), 1e-12)
+        stride = self.strides[kind] * self.rng.standard_normal()
+        # Groups may hardly differ, and a walk in logs would get lost among tiny values.
+        shared[kind] = max(abs(old + stride) if kind == GROUPS else old * math.exp(stride), 1e-12)
         scales = replace(self.scales, shared=shared)
         strengths = self.prior.strengths(scales)
         metric = Metric(self.curvature, self.prior.penalty, strengths)
@@ -194,6 +198,7 @@ class Chain:
             + (self.prior.energy(position, strengths)[0] + metric.log_volume())
             - (self.prior.energy(self.position, self.strengths)[0] + self.metric.log_volume())
             + (self.prior.scale_energy(kind, shared[kind]) - self.prior.scale_energy(kind, old))
+            + (math.log(shared[kind] / old) if kind == GROUPS else 0)
         )
         if accepted:
             self._go(position, location, losses)

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.bayes.curves import Curve
-from howsure.columns import Number, Schema
+from howsure.columns import Curve, Number, Schema
 from howsure.errors import HowsureError, hint
 from howsure.imputation import Holes
 
@@ -64,21 +63,27 @@ class Design:
         parts = [fills]
         for pair in self.products:
             rows = np.flatnonzero(holes.mask[list(pair)].any(axis=0))
-            sides = answers[np.ix_(pair, rows)].astype(fills.dtype)[..., None]
+            sides = answers[list(pair)][:, rows].astype(fills.dtype)[..., None]
             sides = np.repeat(sides, fills.shape[1], axis=-1)
             for side, term in zip(sides, pair, strict=True):
                 side[holes.mask[term, rows]] = fills[holes.of(term)]
             parts.append(sides[0] * sides[1])
-        for curve in self.curves:
-            parts.append(curve(fills[holes.of(curve.term)]).reshape(-1, fills.shape[1]))
-        return np.concatenate(parts) if len(parts) > 1 else fills
+        ends = np.cumsum(
+            [sum(map(len, parts)), *(c.size * holes.per_term[c.term] for c in self.curves)]
+        )
+        every = np.empty((ends[-1], fills.shape[1]), fills.dtype)
+        np.concatenate(parts, out=every[: ends[0]])
+        for curve, start, end in zip(self.curves, ends, ends[1:], strict=False):
+            own = fills[holes.of(curve.term)]
+            curve(own, every[start:end].reshape(curve.size, *own.shape))
+        return every
 
     def names(self, schema: Schema) -> list[str]:
         """Of the terms that have a coefficient worth reading: all but the curves'."""
         return schema.terms + [f"{schema.terms[a]}:{schema.terms[b]}" for a, b in self.products]
 
     def in_units(self, schema: Schema, intercept: Array, coef: Array) -> tuple[Array, Array]:
-        """The intercept and the named coefficients (..., terms), for inputs as the user has them."""
+        """The intercept and the named coefficients (..., terms), in the inputs' own units."""
         centre, scale = schema.centre, schema.scale
         own, products = coef[..., : len(scale)] / scale, []
         intercept = intercept - own @ centre

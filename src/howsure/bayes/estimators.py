@@ -117,9 +117,11 @@ class Bayesian(Estimator):
             )
         if isinstance(model.inputs, FactorModel):
             lines.append(
-                f"Approximate: the inputs are reduced to {counted(model.inputs.loadings.shape[1], 'factor')} "
-                f"and {counted(len(model.inputs.kept), 'single column')}. The loadings and the choice of "
-                "columns are estimated, not sampled, so coefficients' intervals are too narrow."
+                "Approximate: the inputs are reduced to "
+                f"{counted(model.inputs.loadings.shape[1], 'factor')} and "
+                f"{counted(len(model.inputs.kept), 'single column')}. The loadings and the "
+                "choice of columns are estimated, not sampled, so the coefficients' intervals are "
+                "too narrow."
             )
         if groups := self.schema_.groups:
             saved = f"Its {len(groups.labels):,} labels are" if groups.labels else "No label is"
@@ -128,8 +130,8 @@ class Bayesian(Estimator):
             )
         if self.cohort_.weighted:
             lines.append(
-                "Rows are weighted, so estimates are for the weighted population. Intervals reflect "
-                "Kish's effective sample size, and not clusters or strata."
+                "Rows are weighted, so estimates are for the weighted population. Intervals "
+                "reflect Kish's effective sample size, and not clusters or strata."
             )
         lines.append(
             f"{chains} chains of {draws:,} kept draws {'' if self.converged_ else 'have NOT '}"

@@ -16,7 +16,14 @@ from howsure.columns import Schema
 from howsure.errors import HowsureError
 from howsure.estimator import Training
 from howsure.families import Regression
-from howsure.imputation import FactorModel, FactorScores, InputModel, InputPosterior, even_ranks
+from howsure.imputation import (
+    FactorModel,
+    FactorScores,
+    InputModel,
+    InputPosterior,
+    Moments,
+    even_ranks,
+)
 
 MOST_COEFFICIENTS = 3000
 
@@ -82,16 +89,11 @@ def fit(
     def converged(draws: Array) -> bool:
         return is_converged(posterior_of(draws).r_hat, posterior_of(draws).ess)
 
-    draws, model = sample(problem, settings.chains, settings.draws, converged, rng)
-    fitted = (
-        inputs.model
-        if isinstance(inputs, FactorScores)
-        else model or inputs.update(inputs.answers, rng)
-    )
+    draws, moments = sample(problem, settings.chains, settings.draws, converged, rng)
     schema_read = data.schema
     if schema_read.groups and not settings.keep_groups:
         schema_read = replace(schema_read, groups=replace(schema_read.groups, labels=()))
-    predictor = _predictor(problem, draws, fitted, schema_read, shift, unit, rng)
+    predictor = _predictor(problem, draws, moments, data, schema_read, shift, unit, rng)
     return schema_read, predictor, posterior_of(draws)
 
 
@@ -117,7 +119,8 @@ def _inputs(
 def _predictor(
     problem: Problem,
     draws: Array,
-    inputs: InputModel | FactorModel,
+    moments: Moments | None,
+    data: Training,
     schema: Schema,
     shift: float,
     unit: float,
@@ -126,7 +129,7 @@ def _predictor(
     layout, family = problem.layout, problem.family
     columns = len(problem.inputs.schema.columns) + layout.locations
     if layout.locations == 1:
-        count, ranks = 512, even_ranks(rng, columns, 512)
+        count, ranks = 512, even_ranks(rng, columns, 128 if columns <= 64 else 512)
     else:
         count, ranks = 128, np.hstack([even_ranks(rng, columns, 32) for _ in range(2)])
     few = _representative(draws.reshape(-1, draws.shape[-1]), count, layout.size, rng)
@@ -134,6 +137,12 @@ def _predictor(
     coef[..., 0] += shift
     shared[:, :1] += np.log(unit)  # the log scale, wherever the unit is not 1
     effects = layout.effects(few)[..., : len(schema.groups.labels) if schema.groups else 0] * unit
+    inputs: InputModel | FactorModel
+    if isinstance(problem.inputs, FactorScores):
+        inputs = problem.inputs.model
+    else:
+        moments = moments or problem.inputs.update(problem.inputs.answers, rng)
+        inputs = InputModel.learn(moments, schema, data.cells.values, data.weights, rng)
     return LinearPredictor(
         family,
         inputs,
@@ -143,7 +152,7 @@ def _predictor(
         np.moveaxis(effects, 0, -1).astype(np.float32, order="C"),
         few[:, layout.size + GROUPS] * unit if layout.groups else None,
         ranks,
-        inputs.drift(count, rng) if isinstance(inputs, InputModel) else None,
+        moments.drift(count, rng) if moments else None,
     )
 
 
@@ -153,7 +162,7 @@ def _representative(draws: Array, count: int, size: int, rng: np.random.Generato
     whole = draws[:, :size] - draws[:, :size].mean(axis=0)
     part = few[:, :size] - few[:, :size].mean(axis=0)
     if 3 * size < count < len(draws):
-        old, new = (np.linalg.qr(v / np.sqrt(len(v)), mode="r") for v in (part, whole))
+        old, new = (np.asarray(np.linalg.qr(v / np.sqrt(len(v)), "r")) for v in (part, whole))
         if np.all(old.diagonal()):
             signs = np.sign(old.diagonal() * new.diagonal())[:, None]
             part = part @ np.linalg.solve(old, signs * new)

@@ -11,7 +11,7 @@ from howsure.columns import Column, Schema, as_outcome, as_table
 from howsure.columns.labels import blanks_in, tally
 from howsure.errors import require_count
 from howsure.estimator import TableEstimator, training_table, warn
-from howsure.imputation import Blanks, Conditional, InputModel, InputPosterior, random_ranks
+from howsure.imputation import Blanks, Conditional, InputPosterior, Moments, random_ranks
 from howsure.work import each, progress
 
 CHAINS, DRAWS_PER_CHAIN = 4, 8
@@ -50,7 +50,7 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         joint, values = _joined(schema, cells.values, outcome, y)
         posterior = InputPosterior(joint, values, np.ones(len(table)))
 
-        def run(rng: np.random.Generator) -> list[tuple[InputModel, tuple[Array, Array]]]:
+        def run(rng: np.random.Generator) -> list[tuple[Moments, tuple[Array, Array]]]:
             models = posterior.chain(DRAWS_PER_CHAIN, rng, advance)
             return [(model, posterior.draw(model, rng)) for model in models]
 
@@ -58,17 +58,20 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             chains = list(each(run, self._rng().spawn(CHAINS)))
         states = [state for step in zip(*chains, strict=True) for state in step]
         self.schema_, self.outcome_, self.constants_ = schema, outcome, constants
-        self.model_ = InputModel.average([model for model, _ in states])
+        self.model_ = Moments.average([model for model, _ in states])
         self.draws_ = [draw for _, draw in states]
         return self
 
     def transform(self, X: Any) -> Any:
-        """Each blank gets its expected value, or its most probable level. The outcome is not used."""
+        """Each blank gets its expected value or its most probable level, given the inputs."""
         cells = self._read(X)
         joint, values = _joined(self.schema_, cells.values, self.outcome_, None)
         parts = []
         for blanks, terms in _batches(joint, values):
-            terms.put(blanks.flat, self.model_.given(blanks, terms).mean())
+            terms.put(
+                blanks.flat,
+                Conditional(blanks, terms, self.model_.mean, self.model_.precision).mean(),
+            )
             parts.append(terms)
         return self._completed(X, np.hstack(parts))
 

@@ -93,7 +93,7 @@ class Likelihood:
         return np.concatenate(parts, dtype=float)
 
     def curvature(self, location: Array, position: Array, pull: Array, floor: Array) -> Curvature:
-        """At `position`, made positive definite. `pull` and `floor` add a gradient and a diagonal."""
+        """At `position`, made positive definite. `pull` adds a gradient; `floor`, a diagonal."""
         layout, rows = self.layout, len(self.y)
         # A shared output is like a location whose only term is the intercept.
         sides = [self.terms] * layout.locations + [self.terms[:1]] * layout.shared

@@ -1,5 +1,6 @@
 """The draws in the user's units, and how well they have converged."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def summarise(
     for name in SUMMARISED:
         if name in named:
             parts.append(named[name].reshape(*coef.shape[:2], -1))
-            cuts = [f"cutpoint {a}|{b}" for a, b in zip(classes, classes[1:], strict=False)]
+            cuts = [f"cutpoint {a}|{b}" for a, b in itertools.pairwise(classes)]
             names = names + (cuts if name == "cutpoints" else [name])
     draws = np.concatenate(parts, axis=-1)
     table = pd.DataFrame(index=pd.Index(names, name="term"))

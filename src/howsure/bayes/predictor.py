@@ -5,18 +5,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
-from howsure.arrays import Array, summed_up
+from howsure.arrays import Array
 from howsure.bayes.design import Design
+from howsure.bayes.quadrature import Locations, Quadrature
 from howsure.columns import Cells, Schema
 from howsure.estimator import Adjustment
-from howsure.families import NumberFamily, Regression
-from howsure.imputation import NORMAL, FactorModel, Holes, InputModel
-from howsure.prediction import Block, Filled, Source
-
-NODE_EDGES = ndtr(np.array([-2.5, -1.85, -1.25, -0.7, -0.22, 0.22, 0.7, 1.25, 1.85, 2.5]))
-COMPONENTS = 128
+from howsure.families import Regression
+from howsure.imputation import NORMAL, FactorModel, Holes, InputModel, evened
+from howsure.prediction import Filled, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +42,10 @@ class LinearPredictor:
 
     def source(self, schema: Schema, cells: Cells) -> Source:
         draws, fills = self.coef.shape[-1], self.ranks.shape[1]
-        if draws == fills:
-            return Quadrature(self, schema, cells)
+        if len(self.coef) == 1 and draws > 1:
+            return Quadrature(
+                self.family, self.shared, lambda rows: self._locations(schema, cells[rows])
+            )
         return Filled(self.family, draws, fills, lambda rows: self._crossed(schema, cells[rows]))
 
     def fills(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
@@ -60,7 +60,7 @@ class LinearPredictor:
         parts = {
             name: mean(getattr(self, name)) for name in ("coef", "shared", "effects", "group_sd")
         }
-        return replace(self, ranks=self.ranks[:, :32], **parts)
+        return replace(self, ranks=evened(self.ranks[:, :32]), **parts)
 
     def adjusted(self, adjustment: Adjustment) -> "LinearPredictor":
         slope = adjustment.slope[:, 0]
@@ -80,28 +80,39 @@ class LinearPredictor:
         spread = np.eye(len(self.coef))[:, :, None] * self.group_sd
         return np.concatenate([self.coef[:, 1:], spread], axis=1)
 
-    def spread(self, schema: Schema, cells: Cells) -> tuple[Array, Array, Holes, Array]:
-        """Under the mean fill, the location (locations, rows, draws) and the inputs' terms;
-        then the holes, and each fill's departure from the mean."""
+    @cached_property
+    def _straight(self) -> tuple[list[int], Array]:
+        """The places in `hole_coef` of all but the curves, and each draw's errors there."""
+        coef, end = self.hole_coef[0], self.coef.shape[1] - 1
+        start = end - sum(curve.size for curve in self.design.curves)
+        places = [*range(start), *range(end, len(coef))]
+        return places, coef[places] - coef[places].mean(axis=1, keepdims=True)
+
+    def _filled(self, schema: Schema, cells: Cells) -> tuple[Array, Holes, Array]:
+        """The terms under the mean fill; the holes; and each fill's departure from the mean."""
         answers, own, fills = self.inputs.fill(schema, cells.values, self.ranks)
         holes, fills = self.design.holes(own), self.design.fills(answers, own, fills)
         terms, mean = self.design.terms(answers), fills.mean(axis=1)
         terms.put(holes.flat, mean)
         fills -= mean[:, None]
-        location = terms.T @ self.coef[:, 1:] + self.coef[:, :1]
         if self.group_sd is not None and cells.groups is not None:
-            known, new, blank = cells.groups >= 0, cells.groups < 0, np.isnan(cells.groups)
-            location[:, known] += self.effects[:, cells.groups[known].astype(int)]
-            chance = NORMAL[self.ranks[-len(location) :]].astype(float)
-            chance = (chance - chance.mean(axis=1, keepdims=True)) / chance.std(
-                axis=1, keepdims=True
-            )
+            blank, chance = np.isnan(cells.groups), NORMAL[self.ranks[-len(self.coef) :]]
+            chance = (chance - chance.mean(axis=1)[:, None]) / chance.std(axis=1)[:, None]
+            holes = Holes(np.vstack([holes.mask, *[blank] * len(chance)]))
+            fills = np.vstack([fills, np.repeat(chance, blank.sum(), axis=0)], dtype=fills.dtype)
+        return terms, holes, fills
+
+    def _location(self, terms: Array, groups: Array | None) -> Array:
+        """(locations, rows, draws), with no effect for a blank group."""
+        location = terms.T @ self.coef[:, 1:]
+        location += self.coef[:, :1]
+        if self.group_sd is not None and groups is not None:
+            known, new = groups >= 0, groups < 0
+            location[:, known] += self.effects[:, groups[known].astype(int)]
             # Each new label reads the same deviates from its own starting point.
-            turns = -cells.groups[new, None].astype(int) + np.arange(len(self.group_sd))
+            turns = -groups[new, None].astype(int) + np.arange(len(self.group_sd))
             location[:, new] += self._deviates[:, turns % len(self.group_sd)] * self.group_sd
-            holes = Holes(np.vstack([holes.mask, *[blank] * len(location)]))
-            fills = np.vstack([fills, np.repeat(chance, blank.sum(), axis=0)])
-        return location, terms[: len(answers)], holes, fills
+        return np.asarray(location)
 
     @cached_property
     def _deviates(self) -> Array:
@@ -111,102 +122,54 @@ class LinearPredictor:
         return np.array([rng.permutation(quantiles / (quantiles.std() or 1)) for _ in self.coef])
 
     def _crossed(self, schema: Schema, cells: Cells) -> Array:
-        """(rows, fills, draws, locations): every fill under every draw."""
-        location, _, holes, fills = self.spread(schema, cells)
-        location = location[:, :, None]
+        """(rows, fills, draws, size): every fill under every draw."""
+        terms, holes, fills = self._filled(schema, cells)
+        location = self._location(terms, cells.groups)[:, :, None]
         if len(holes) and location.shape[-1] == 1:
-            location = location + [
-                holes.by_row(coef[holes.term, 0], fills)[..., None] for coef in self.hole_coef
-            ]
+            moves = [holes.by_row(coef[holes.term, 0], fills) for coef in self.hole_coef]
+            location = location + np.array(moves)[..., None]
         elif len(holes):
             dense = np.zeros((holes.rows, fills.shape[1], len(holes.mask)))
             dense[holes.row, :, holes.term] = fills
             location = location + dense @ self.hole_coef[:, None]
-        shared = np.broadcast_to(
-            self.shared[:, None, None], (len(self.shared), *location.shape[1:])
-        )
+        shape = (len(self.shared), *location.shape[1:])
+        shared = np.broadcast_to(self.shared[:, None, None], shape)
         return np.moveaxis(np.concatenate([location, shared]), 0, -1)
 
+    def _locations(self, schema: Schema, cells: Cells) -> Locations:
+        """Fills move a draw's location along the mean model's direction, and by a small rest."""
+        terms, holes, fills = self._filled(schema, cells)
+        coef, count = self.hole_coef[0], fills.shape[1]
 
-@dataclass(frozen=True, eq=False)
-class Quadrature:
-    """The source for a family with one location.
+        def location(rows: slice) -> Array:
+            groups = None if cells.groups is None else cells.groups[rows]
+            return np.asarray(self._location(terms[:, rows], groups)[0])
 
-    Fills matter only through that location. So hundreds of them are drawn, and then summed up in
-    a few nodes that keep their mean, variance and shape. One blank yes/no gives two values.
-    """
-
-    model: LinearPredictor
-    schema: Schema
-    cells: Cells
-
-    @property
-    def family(self) -> Regression:
-        return self.model.family
-
-    @property
-    def draws(self) -> int:
-        return int(self.model.coef.shape[-1])
-
-    def rows_at_once(self, blanks: bool) -> int:
-        return 64 if blanks else 256
-
-    def block(self, rows: Array) -> Block:
-        model = self.model
-        (location,), terms, holes, fills = model.spread(self.schema, self.cells[rows])
         if not len(holes):
-            return self._block(location[:, None], np.ones(1), location)
-        coef = model.hole_coef[0]
-
-        # Along the direction in which fills move the mean model, and what is left over.
-        main = holes.by_row(coef.mean(axis=1)[holes.term], fills)
-        sd = np.sqrt(np.mean(main * main, axis=1, keepdims=True)) + 1e-300
-        main /= sd
-        direction = np.zeros((len(rows), len(coef)))
-        for term in np.flatnonzero(holes.per_term):
-            part = holes.of(term)
-            direction[holes.row[part], term] = np.vecdot(fills[part], main[holes.row[part]])
-            fills[part] *= coef[term]
-        slope = direction @ coef / self.draws
+            return Locations(location, location, None)
+        shape = holes.by_row(coef.mean(axis=1)[holes.term], fills)
+        sd = np.sqrt(np.square(shape, dtype=float).mean(axis=1, keepdims=True)) + 1e-300
+        shape = (shape / sd).astype(fills.dtype)
+        # How a draw's own straight terms stretch that direction. Its curves count in the rest.
+        straight, errors = self._straight
+        direction = np.zeros((holes.rows, len(straight)))
+        for place, part in enumerate(map(holes.of, straight)):
+            if len(rows := holes.row[part]):
+                direction[rows, place] = np.vecdot(fills[part], shape[rows]) / count
+        for term, first in enumerate(coef[:, :count].astype(fills.dtype)):
+            fills[holes.of(term)] *= first
         paired = holes.by_row(np.ones(len(holes)), fills)  # fill d under draw d
-        rest = np.mean(np.square(paired - slope * main), axis=1, keepdims=True)
-        if model.drift is not None:
-            location += sd * (terms.T @ model.drift[1:] + model.drift[0])
+        rest = np.square(paired - (sd + direction @ errors[:, :count]) * shape)
+        rest = rest.mean(axis=1, keepdims=True).astype(np.float32)
 
-        nodes, weights = summed_up(main, NODE_EDGES)
-        grid = nodes[:, :, None] * np.sqrt(slope * slope + rest)[:, None]
-        grid += location[:, None]
-        return self._block(grid, weights, location + paired)
+        def centre(rows: slice) -> Array:
+            if self.drift is None:
+                return location(rows)
+            moved = np.hstack([sd[rows], sd[rows] * terms[: len(self.drift) - 1, rows].T])
+            return np.asarray(location(rows) + moved @ self.drift)
 
-    def _outputs(self, location: Array) -> Array:
-        """(..., draws, size), with each output's values side by side in memory."""
-        shared = self.model.shared
-        if not len(shared):
-            return location[..., None]
-        return np.moveaxis(np.array(np.broadcast_arrays(location, *shared)), 0, -1)
+        def spread(rows: slice) -> Array:
+            slope = (sd[rows] + direction[rows] @ errors).astype(np.float32)
+            return np.asarray(np.copysign(np.sqrt(slope * slope + rest[rows]), slope))
 
-    def _block(self, grid: Array, weights: Array, paired: Array) -> Block:
-        family, joint = self.model.family, self._outputs(paired)
-        mixture = self._mixture(grid, weights, joint) if isinstance(family, NumberFamily) else joint
-        return Block(family, self._outputs(grid), weights, joint=joint, mixture=mixture)
-
-    def _mixture(self, grid: Array, weights: Array, joint: Array) -> Array:
-        """Evenly spaced outputs, moved to have exactly the grid's mean and variance."""
-        family, every = self.model.family, self.draws // COMPONENTS
-        chosen = np.argsort(joint[..., 0], axis=1)[:, every // 2 :: every]
-        outputs = np.take_along_axis(joint, chosen[..., None], axis=1)
-        mean = (weights @ grid).mean(axis=1, keepdims=True)
-        variance = (weights @ np.square(grid - mean[..., None])).mean(axis=1, keepdims=True)
-        if family.has_units:
-            # Noise that is small beside the blanks' spread would make each component a peak.
-            noise = family.moments(joint[:1])[1].mean()
-            moved = np.maximum(variance / 16 - noise, 0) * (len(weights) > 1)
-            outputs[..., 1] += 0.5 * np.log(
-                (noise + moved) / family.moments(outputs)[1].mean(axis=1)
-            )
-            variance = variance - moved
-        spread = outputs[..., 0] - outputs[..., 0].mean(axis=1, keepdims=True)
-        outputs[..., 0] = mean + spread * np.sqrt(
-            variance / (spread.var(axis=1, keepdims=True) + 1e-300)
-        )
-        return outputs
+        return Locations(centre, spread, shape)

@@ -88,7 +88,7 @@ class Prior:
             position[self.layout.shared_span]
         )
         gradient[self.intercepts] = intercepts / INTERCEPT_SD**2
-        return energy + 0.5 * intercepts @ intercepts / INTERCEPT_SD**2, gradient
+        return energy + 0.5 * float(intercepts @ intercepts) / INTERCEPT_SD**2, gradient
 
     def energy(self, position: Array, strengths: Array) -> tuple[float, Array]:
         """The negative log density, less the terms in the scales alone; and its gradient."""

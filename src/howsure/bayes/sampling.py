@@ -9,7 +9,7 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.bayes.chain import STEPS_PER_SWEEP, Chain, Problem
-from howsure.imputation import InputModel
+from howsure.imputation import Moments
 from howsure.work import each, progress
 
 DRAWS = 500
@@ -24,7 +24,7 @@ def sample(
     draws: int | None,
     converged: Callable[[Array], bool],
     rng: np.random.Generator,
-) -> tuple[Array, InputModel | None]:
+) -> tuple[Array, Moments | None]:
     """Draws shaped (chains, draws, ...), as `Chain.sweep` gives them, and the mean input model.
 
     Without `draws`, each round doubles the run and keeps every other draw, so that a saved model
@@ -54,8 +54,8 @@ def sample(
         steps, thinning = count * thinning, 2 * thinning
         more = on_chains("Sampling on", steps, partial(_run, steps=steps, thinning=thinning))
         kept = np.concatenate([kept[:, 1::2], more], axis=1)
-    models = [run.input_model for run in runs if run.input_model]
-    return kept, InputModel.average(models) if models else None
+    models = [run.moments for run in runs if run.moments]
+    return kept, Moments.average(models) if models else None
 
 
 @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected

@@ -84,7 +84,8 @@ def predict(
         note(f"The probability is that of {found.outcome_.title(found.outcome_.event)}.")
     for name, count in unfamiliar.most_common(10):
         note(
-            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}; see the column 'unfamiliar'."
+            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}; "
+            "see the column 'unfamiliar'."
         )
 
 

@@ -154,8 +154,8 @@ class Study:
             return getattr(howsure, f"Bayesian{kind}")(**self.settings, **more)
         if self.classes and method in (Method.MEAN_SD, Method.MDN):
             raise HowsureError(
-                f"--method {method} predicts numbers, and {self.y.name!r} holds classes. Use ensemble "
-                "or dropout, or pass --family gaussian."
+                f"--method {method} predicts numbers, and {self.y.name!r} holds classes. "
+                "Use ensemble or dropout, or pass --family gaussian."
             )
         own = {
             k: v for k, v in NETWORKS[method].items() if not (self.classes and k == "components")

@@ -1,6 +1,7 @@
 """From a user's table to numbers: what each column is, and how its cells are read."""
 
 from howsure.columns.category import Category
+from howsure.columns.curves import Curve
 from howsure.columns.groups import Groups, numbered
 from howsure.columns.number import Number
 from howsure.columns.outcome import Classes, Targets, as_outcome, as_weights
@@ -12,6 +13,7 @@ __all__ = [
     "Cells",
     "Classes",
     "Column",
+    "Curve",
     "Groups",
     "Number",
     "Schema",

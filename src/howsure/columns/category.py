@@ -77,7 +77,7 @@ class Category:
 
     @cached_property
     def scale(self) -> Array:
-        return np.sqrt(self.centre * (1 - self.centre))
+        return np.asarray(np.sqrt(self.centre * (1 - self.centre)))
 
     def read(self, series: pd.Series, training: bool = False) -> tuple[Array, Array]:
         """The cells, and which were unfamiliar. A level that training lacked counts as blank."""
@@ -89,13 +89,14 @@ class Category:
     def encode(self, cells: Array) -> Array:
         """(terms, rows): a standardised indicator for each level but the first; 0 for a blank."""
         indicators = cells == np.arange(1, len(self.levels))[:, None]
-        return (indicators - self.centre[:, None]) / self.scale[:, None] * ~np.isnan(cells)
+        terms = (indicators - self.centre[:, None]) / self.scale[:, None]
+        return np.asarray(terms * ~np.isnan(cells))
 
     def decode(self, terms: Array) -> Array:
         """The level that each column of `terms` makes most probable."""
         shares = terms * self.scale[:, None] + self.centre[:, None]
         places = np.argmax(np.vstack([1 - shares.sum(axis=0), shares]), axis=0)
-        return np.array(self.levels, dtype=object)[places]
+        return np.asarray(np.array(self.levels, dtype=object)[places])
 
     def describe(self) -> tuple[str, str]:
         if self.yes_no:

@@ -13,7 +13,8 @@ TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 YEAR_LAST = re.compile(rf"(\d\d?)([/.-])(\d\d?)\2(?:\d\d|\d{{4}}){TIME}")
 DATE = re.compile(
-    rf"(?:\d{{4}}[/.-]\d\d?[/.-]\d\d?|\d\d?[ -]?{MONTH}[ -]?\d{{2,4}}|{MONTH} \d\d?,? \d{{4}}){TIME}"
+    rf"(?:\d{{4}}[/.-]\d\d?[/.-]\d\d?|\d\d?[ -]?{MONTH}[ -]?\d{{2,4}}"
+    rf"|{MONTH} \d\d?,? \d{{4}}){TIME}"
     rf"|{YEAR_LAST.pattern}"
 )
 
@@ -54,6 +55,6 @@ def _day_comes_first(series: pd.Series, texts: pd.Series) -> bool:
         where = first_of(series, series.map(fold).isin(doubtful))
         raise HowsureError(
             f"Column {series.name!r} has dates that could be day first or month first, {where}. "
-            "Pass --dayfirst or --monthfirst (dayfirst= in read_table), or write them as 2024-12-31."
+            "Pass --dayfirst or --monthfirst (dayfirst= in read_table), or write 2024-12-31."
         )
     return day_first

@@ -158,7 +158,8 @@ def numbers(series: pd.Series, subject: str) -> Array:
     if text.any():
         raise HowsureError(
             f"{subject} holds text {first_of(series, text)}, where numbers belong. "
-            f"Correct it, or pass --blank {shlex.quote(str(series[text].iloc[0]))} (blank= in Python)."
+            f"Correct it, or pass --blank {shlex.quote(str(series[text].iloc[0]))} "
+            "(blank= in Python)."
         )
     return cells
 
@@ -194,7 +195,7 @@ def recording_step(values: Array) -> float:
         whole = np.round(scaled)
         # float32 holds 0.1 only to seven digits.
         if np.all(np.abs(scaled - whole) <= np.minimum(2e-7 * np.abs(scaled), 1e-2)):
-            return float(np.gcd.reduce(whole.astype(np.int64))) / 10**decimals
+            return float(np.gcd.reduce(whole.astype(np.int64)) / 10**decimals)
     return 0.0
 
 

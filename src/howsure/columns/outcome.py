@@ -127,7 +127,8 @@ class Targets:
         for name, values in zip(names, known.T, strict=True):
             if values.min() == values.max():
                 raise HowsureError(
-                    f"The outcome {name!r} is {values[0]:g} in all {counted(len(known), 'sample')}, "
+                    f"The outcome {name!r} is {values[0]:g} in all "
+                    f"{counted(len(known), 'sample')}, "
                     "so there is nothing to learn."
                 )
         return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf))

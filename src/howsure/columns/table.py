@@ -16,9 +16,9 @@ def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
         X = X.to_pandas()
     elif isinstance(X, Mapping):
         X = pd.DataFrame([X] if all(np.ndim(cell) == 0 for cell in X.values()) else X)
-    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
-        X = pd.DataFrame(X)
-    elif isinstance(X, np.ndarray) and X.dtype.names:
+    elif (isinstance(X, list) and X and isinstance(X[0], Mapping)) or (
+        isinstance(X, np.ndarray) and X.dtype.names
+    ):
         X = pd.DataFrame(X)
     elif isinstance(X, np.ma.MaskedArray):
         X = pd.DataFrame(X).to_numpy()

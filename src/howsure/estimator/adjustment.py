@@ -125,6 +125,7 @@ def recalibration(
     what = ("log odds", "slope") if isinstance(family, ClassFamily) else ("location", "spread")
     note = (
         f"Recalibrated on {len(rows):,} rows: {what[0]} {', '.join(f'{s:+.3g}' for s in shifts)}, "
-        f"{what[1]} times {', '.join(f'{f:.2f}' for f in factors)}. Any coefficients shown are from before."
+        f"{what[1]} times {', '.join(f'{f:.2f}' for f in factors)}. "
+        "Any coefficients shown are from before."
     )
     return adjuster(draws), note

@@ -52,7 +52,7 @@ def _drops(questions: Questions, answers: Array, place: int | None) -> Array:
 
 
 def _options(questions: Questions, answers: Array) -> Iterator[tuple[int, Array, Array, Array]]:
-    """For each input with blanks: its place, these rows, their possible answers, and the chances."""
+    """For each input with blanks: its place, these rows, their possible answers and chances."""
     schema = questions.schema
     values = answers[: len(schema.columns)]
     holes, fills = questions.predictor.fills(schema, values, _ranks(len(values)))

@@ -48,7 +48,8 @@ def number_family(name: str, data: Training) -> Regression | None:
             f"'negative_binomial' takes counts, and {data.outcome.name!r} holds {listed(odd, 3)}."
         )
     if name != "auto":
-        return {"gaussian": Gaussian(), "student": Student()}.get(name, NegativeBinomial())
+        families: list[Regression] = [Gaussian(), Student(), NegativeBinomial()]
+        return families[NUMBER_FAMILIES.index(name)]
     counts = not len(odd) and y.min() <= 1 and np.gcd.reduce(y.astype(np.int64)) == 1
     skew = np.mean(((y - y.mean()) / y.std()) ** 3)
     return NegativeBinomial() if counts and skew > 0.7 else None

@@ -58,11 +58,11 @@ class Estimator(TableEstimator, ABC):
         self.wording_ = wording(X, [*data.schema.names, *data.outcome.names])
         self.scores_: dict[str, Any] = {}
         self.recalibrations_: tuple[str, ...] = ()
-        classes = data.y[data.known].astype(int) if isinstance(data.outcome, Classes) else []
+        classes = data.y[data.known] if isinstance(data.outcome, Classes) else np.zeros(0)
         self.cohort_ = Cohort(
             len(data.y) - blank,
             blank,
-            tuple(np.bincount(np.array(classes, dtype=int)).tolist()),
+            tuple(np.bincount(classes.astype(int)).tolist()),
             data.cells.blank.mean(axis=1),
             tuple(data.notes),
             sample_weight is not None,
@@ -106,7 +106,7 @@ class Estimator(TableEstimator, ABC):
         return model
 
     def read_outcome(self, y: Any, rows: int) -> Array:
-        """Outcomes as the model reads them: places of classes, or (rows, targets); NaN for a blank."""
+        """Places of classes, or numbers shaped (rows, targets). A blank is NaN."""
         outcomes, names = as_outcome(y, rows, True), list(self.outcome_.names)
         if outcomes.shape[1] != len(names):
             raise HowsureError(
@@ -129,7 +129,7 @@ class Estimator(TableEstimator, ABC):
         return replace(data, notes=notes_on(data, table))
 
     def _outcomes(self, y: Any, sample_weight: Any, rows: int, names: list[str]) -> tuple[Any, ...]:
-        """The rows with any weight; their outcome, its values and their weights; and blank codes."""
+        """The rows with any weight; their outcome, its values and their weights; blank codes."""
         outcomes = as_outcome(y, rows, self.__sklearn_tags__().target_tags.multi_output)
         weights = as_weights(sample_weight, rows)
         codes = declared(self.blank, [*names, *outcomes.columns])

@@ -1,5 +1,7 @@
 """What a user should know of a training table before trusting a model of it."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
@@ -7,6 +9,7 @@ from scipy.special import ndtri
 from howsure.arrays import Array
 from howsure.columns import Classes, Column, Number
 from howsure.columns.codes import LARGE_CODES, SMALL_CODES, suspects
+from howsure.columns.number import parse_numbers
 from howsure.errors import counted, listed
 from howsure.estimator.training import Training
 
@@ -24,7 +27,8 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
             notes += _codes(column, values, table[column.name][odd & np.isnan(values)])
         elif odd.any():
             notes.append(
-                f"Column {column.name!r}: labels too rare to learn from, in {counted(int(odd.sum()), 'row')}, "
+                f"Column {column.name!r}: labels too rare to learn from, in "
+                f"{counted(int(odd.sum()), 'row')}, "
                 f"{'are pooled' if column.pooled else 'count as blank'}."
             )
     if blank := int((~data.known).sum()):
@@ -38,22 +42,26 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
 
 
 def _codes(column: Number, values: Array, wild: pd.Series) -> list[str]:
+    """Notes are saved with the model, so they quote common codes and nobody's own value."""
     notes = []
     if len(wild):
-        shown = listed(
-            f"{value:g}" if isinstance(value, float) else str(value) for value in wild.unique()
-        )
+        codes = np.intersect1d(parse_numbers(wild)[0], LARGE_CODES)
+        among = f" ({_written(codes)} looks like a code)" if len(codes) else ""
         notes.append(
-            f"Column {column.name!r}: {shown.replace(chr(39), '')} in {counted(len(wild), 'row')} lies far from the "
-            f"rest ({column.describe()[1]}), and counts as blank."
+            f"Column {column.name!r}: values far outside {column.describe()[1]} count as blank, "
+            f"in {counted(len(wild), 'row')}{among}."
         )
     known = np.unique(values[~np.isnan(values)])
     if len(codes := suspects(known, SMALL_CODES + LARGE_CODES, 0.35)):
         notes.append(
-            f"Column {column.name!r}: {', '.join(f'{code:g}' for code in codes)} may be a code for a missing answer. "
-            f"If so, pass --blank {column.name}={codes[0]:g} (blank= in Python)."
+            f"Column {column.name!r}: {_written(codes)} may be a code for a missing answer. "
+            f"If so, pass --blank {shlex.quote(f'{column.name}={codes[0]:g}')} (blank= in Python)."
         )
     return notes
+
+
+def _written(codes: Array) -> str:
+    return " or ".join(f"{code:g}" for code in codes)
 
 
 def _explained(column: Column, values: Array, y: Array) -> float:

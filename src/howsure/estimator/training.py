@@ -52,7 +52,7 @@ class Cohort:
 
 
 def wording(X: Any, names: list[str]) -> dict[str, Any]:
-    """What to call things on a page: a table's `attrs` "title", and "labels" and "units" by name."""
+    """What to call things on a page, from `X.attrs`: "title", and "labels" and "units" by name."""
     attrs = getattr(X, "attrs", {})
     found = {kind: attrs.get(kind, {}) for kind in ("labels", "units")}
     texts = {kind: {n: str(by[n]) for n in names if n in by} for kind, by in found.items()}

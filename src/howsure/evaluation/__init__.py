@@ -2,6 +2,6 @@
 
 from howsure.evaluation.comparison import Comparison, compare
 from howsure.evaluation.evaluation import Evaluation, evaluate
-from howsure.evaluation.shortlist import shortlist
+from howsure.evaluation.questionnaire import shortlist
 
 __all__ = ["Comparison", "Evaluation", "compare", "evaluate", "shortlist"]

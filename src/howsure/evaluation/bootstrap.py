@@ -12,7 +12,7 @@ from howsure.work import each
 REPEATS, MOST_ROWS, CELLS_AT_ONCE = 500, 20_000, 200_000
 
 Scorer = Callable[[Array, Array], dict[str, Array]]
-"""From some rows and (repeats, rows) weights that add up to 1, to (repeats,) values of each score."""
+"""From some rows and (repeats, rows) weights that add up to 1, to each score's (repeats,)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Sample:
     groups: Array | None
 
     def units(self, rows: Array) -> Array:
-        """A number from 0 for each independent unit. A lone group cannot be resampled, so its rows are."""
+        """A number from 0 for each independent unit: a group, or a row if there is one group."""
         if self.groups is None or len(np.unique(self.groups[rows])) < 2:
             return np.arange(len(rows))
         return np.unique(self.groups[rows], return_inverse=True)[1]
@@ -65,6 +65,6 @@ class Sample:
 
 
 def departs(score: pd.Series, ideal: float, least: float) -> int:
-    """+1 or -1 if the score lies three standard errors, and at least `least`, above or below `ideal`."""
+    """+1 or -1 if the score lies three standard errors, and `least`, above or below `ideal`."""
     gap, error = score["estimate"] - ideal, (score["upper"] - score["lower"]) / 3.92
     return int(np.sign(gap)) if abs(gap) > least and abs(gap) > 3 * error else 0

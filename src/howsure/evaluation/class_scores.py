@@ -11,7 +11,7 @@ from howsure.prediction import ClassPrediction
 
 class ClassScores:
     """With more than two classes, each is checked against the rest. `auc` and the slope are then
-    means over the classes, and `calibration_intercept` is that of the class which is furthest off."""
+    means over the classes, and `calibration_intercept` is that of the class furthest off."""
 
     headline = ("log_loss", "brier", "auc", "calibration_slope", "calibration_intercept")
     main = "log_loss"
@@ -97,7 +97,8 @@ class ClassScores:
                 else ("overconfident", "too extreme")
             )
             found[name] = (
-                f"The model is {name}: its risks are {how} (calibration slope {slope['estimate']:.2f}, where 1 is right)."
+                f"The model is {name}: its risks are {how} "
+                f"(calibration slope {slope['estimate']:.2f}, where 1 is right)."
             )
         return found
 
@@ -182,7 +183,7 @@ def _logistic(
 
 
 def _curve(logits: Array, events: Array, weights: Array, units: Array) -> pd.DataFrame:
-    grid = np.linspace(*np.quantile(logits, [0.005, 0.995]), 60)
+    grid = np.linspace(np.quantile(logits, 0.005), np.quantile(logits, 0.995), 60)
     knots = np.unique(np.quantile(logits, [0.05, 0.35, 0.65, 0.95]))
 
     def basis(x: Array) -> Array:

@@ -60,7 +60,7 @@ def compare(
     for test in tests if is_classifier(first) else []:
         if len(lost := np.setdiff1d(places[test], np.delete(places, test))):
             raise HowsureError(
-                f"The class {listed(outcome.labels[int(p)] for p in lost)} occurs in one fold only, "
+                f"The class {listed(outcome.labels[int(p)] for p in lost)} is in one fold only, "
                 "so it cannot be both learned and tested. Merge it with another."
             )
 
@@ -184,13 +184,15 @@ class Comparison(Result):
             return (
                 f"Use {self.best}: its {score} is {'clearly ' * (len(self.scores) > 1)}the lowest."
             )
-        return f"The data cannot tell {' and '.join(map(str, tied.index))} apart by {score}, so any of these will do."
+        names = " and ".join(map(str, tied.index))
+        return f"The data cannot tell {names} apart by {score}, so any of these will do."
 
     def sentences(self) -> list[str]:
         how = "stratified folds" if self.sample.groups is None else "folds of whole groups"
         return [
             self.verdict,
-            f"Predictions of {self.outcome} were compared on {len(self.sample.weights):,} rows, in {self.folds} {how}.",
+            f"Predictions of {self.outcome} were compared on {len(self.sample.weights):,} rows, "
+            f"in {self.folds} {how}.",
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -44,7 +44,7 @@ def figure(value: Any) -> str:
     """A number to three or four figures."""
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)
-    if value != value:  # noqa: PLR0124
+    if value != value:
         return ""
     if abs(value) >= 100:
         return f"{value:,.0f}" if abs(value) < 1e9 else f"{value:.3g}"

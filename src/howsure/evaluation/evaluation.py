@@ -56,10 +56,9 @@ def evaluate(
         raise HowsureError(f"Evaluating takes rows with an outcome, and there are {len(rows)}.")
     by, group = (column_of(X, one, len(y), name) for name, one in (("by", by), ("group", group)))
     sample = Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows]))
-    has_columns = cells is not None and len(cells.values)
     return Evaluation(
         model,
-        cells[rows] if has_columns else None,
+        cells[rows] if cells is not None and len(cells.values) else None,
         prediction[rows],
         y[rows],
         sample,
@@ -119,7 +118,7 @@ class Evaluation(Result):
         )(prediction, y)
         self.scores = self._scores(np.arange(len(y)))
         self.findings: dict[str, str] = self.scorer.findings(self.scores)
-        """What is wrong, by name: "shifted", "overconfident", "underconfident". Empty if nothing."""
+        """What is wrong, if anything, by name: "shifted", "overconfident", "underconfident"."""
         self.subgroups = None if by is None else self._subgroups(by)
 
     def _scores(self, rows: Array) -> pd.DataFrame:
@@ -127,7 +126,7 @@ class Evaluation(Result):
         return self.sample.intervals(self.scorer, rows).assign(baseline=pd.Series(baseline))
 
     def _subgroups(self, by: pd.Series) -> pd.DataFrame:
-        """Numbers with many values are cut into quarters. Scores of a few rows would tell on them."""
+        """Numbers with many values are cut into quarters. Scores of a few rows would leak them."""
         if by.dtype.kind in "fiu" and by.nunique() > 12:
             by = pd.qcut(by, 4, duplicates="drop").map(
                 lambda part: f"{part.left:.4g} to {part.right:.4g}", na_action="ignore"
@@ -205,7 +204,7 @@ class Evaluation(Result):
         return self._blanked(masks, "without")
 
     def _blanked(self, masks: dict[Any, Callable[..., Any]], name: str) -> pd.DataFrame:
-        """On the same random rows for every line, as many as keep the work near that of predicting."""
+        """On the same random rows for every line, and few enough to stay quick."""
         assert self.cells is not None
         budget = 16_000 if isinstance(self.scorer, ClassScores) else 2500
         rows = np.random.default_rng(0).permutation(len(self.y))[: max(budget // len(masks), 200)]
@@ -229,16 +228,19 @@ class Evaluation(Result):
         verdict = {-1: "better than", 0: "not clearly different from", 1: "worse than"}
         way = int(main["lower"] > main["baseline"]) - int(main["upper"] < main["baseline"])
         lines = [
-            f"Predictions of {self.outcome.name} were checked on {counted(len(self.y), 'row')}{events}.",
+            f"Predictions of {self.outcome.name} were checked on "
+            f"{counted(len(self.y), 'row')}{events}.",
             f"They are {verdict[way]} those of a model that ignores the inputs "
-            f"({scorer.main.replace('_', ' ').replace('nll', 'NLL')} {main['estimate']:.3f} against {main['baseline']:.3f}; lower is better).",
+            f"({scorer.main.replace('_', ' ').replace('nll', 'NLL')} {main['estimate']:.3f} "
+            f"against {main['baseline']:.3f}; lower is better).",
             *(self.findings.values() or ["The checks found no clear fault of calibration."]),
         ]
         if self.shift is not None:
             differs = self.shift["differs"]
             if len(absent := differs.index[differs == "absent"]):
                 lines.append(
-                    f"Absent or wholly blank here ({counted(len(absent), 'column')}): {listed(absent, 30)}."
+                    f"Absent or wholly blank here ({counted(len(absent), 'column')}): "
+                    f"{listed(absent, 30)}."
                 )
             if len(moved := differs.index[~differs.isin(["", "absent"])]):
                 lines.append(f"Unlike the training data: {listed(moved, 12)}.")

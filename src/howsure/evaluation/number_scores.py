@@ -62,7 +62,7 @@ class NumberScores:
         return {"nll": weights @ self.losses[rows]} | by_target
 
     def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
-        """Of giving every row the observed distribution; for `nll`, a normal or a negative binomial."""
+        """Of the observed distribution; for `nll`, of a normal or a negative binomial."""
         weights, scores = weights / weights.sum(), {"nll": 0.0}
         for y, suffix in zip(self.y[rows].T, self.suffixes, strict=True):
             mean, order = weights @ y, np.argsort(y)
@@ -71,7 +71,7 @@ class NumberScores:
                 outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
                 scores["nll"] += weights @ NegativeBinomial().nll(outputs, y)
             else:
-                scores["nll"] += 0.5 * np.log(2 * np.pi * np.e * variance)
+                scores["nll"] += 0.5 * np.log(2 * np.pi * variance) + 0.5
             lower, upper = y[order][np.searchsorted(reached, [0.05, 0.95])]
             own = {
                 "crps": np.diff(y[order]) @ (reached * (1 - reached)),
@@ -85,7 +85,7 @@ class NumberScores:
 
     @staticmethod
     def brief(prediction: NumberPrediction, y: Array) -> dict[str, Array]:
-        """Row by row, for comparing sets of answers. Of several targets, the first has the interval."""
+        """Row by row, for comparing sets of answers. The interval is the first target's."""
         lower, upper = np.reshape(prediction.interval(0.9), (2, *y.shape))[..., 0]
         covered = (lower <= y[:, 0]) & (y[:, 0] <= upper)
         return {
@@ -109,7 +109,8 @@ class NumberScores:
             if way := departs(scores.loc[f"pit_spread{suffix}"], 1, 0.08):
                 name, how = ("overconfident", "narrow") if way > 0 else ("underconfident", "wide")
                 found[name + suffix] = (
-                    f"The model is {name}: its intervals for {title} are too {how}, and the 90% ones hold {coverage:.0%} of outcomes."
+                    f"The model is {name}: its intervals for {title} are too {how}, "
+                    f"and the 90% ones hold {coverage:.0%} of outcomes."
                 )
         return found
 

@@ -37,7 +37,9 @@ class Bernoulli(ClassFamily, Regression):
 
     def moments(self, outputs: Array) -> tuple[Array, Array]:
         risk = sigmoid(outputs)
-        return risk, risk * (1 - risk)
+        variance = 1 - risk
+        variance *= risk
+        return risk, variance
 
 
 @dataclass(frozen=True)

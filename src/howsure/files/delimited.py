@@ -45,9 +45,7 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
         p for row in body for p, cell in enumerate(row) if needs_care(cell, separator, decimal)
     }
     head = "".join(head.split("\n", line)[line:])
-    texts = chain([head], parts)
-    if len(names) > 1:
-        texts = map(lambda text: _marked(text, separator), texts)  # noqa: C417
+    texts = (_marked(text, separator) if len(names) > 1 else text for text in chain([head], parts))
     tables = pd.read_csv(
         Joined(chain([separator * (width - 1) + "\n"], texts)),
         sep=separator,

@@ -23,7 +23,7 @@ def _is_figure(text: str) -> bool:
 
 def find_header(grid: list[list[Any]]) -> int:
     """The first row that names nearly all the columns and does not look like data."""
-    rows = [{p: text for p, c in enumerate(row) if c == c and (text := fold(c))} for row in grid]  # noqa: PLR0124
+    rows = [{p: text for p, c in enumerate(row) if c == c and (text := fold(c))} for row in grid]
     if not any(rows):
         raise HowsureError("The file is empty.")
     seen = Counter(cell for row in rows for cell in row.items())
@@ -53,7 +53,7 @@ def find_header(grid: list[list[Any]]) -> int:
 
 
 def column_names(cells: list[Any]) -> list[str]:
-    names = ["" if cell != cell else " ".join(str(cell).split()) for cell in cells]  # noqa: PLR0124
+    names = ["" if cell != cell else " ".join(str(cell).split()) for cell in cells]
     while not names[-1]:
         names.pop()
     return [name or f"Unnamed: {place}" for place, name in enumerate(names)]
@@ -64,7 +64,7 @@ def without_footer(table: pd.DataFrame, width: int, gaps: Array) -> pd.DataFrame
     tail = table.iloc[-SAMPLE_ROWS:]
     known = tail.notna().to_numpy()
     rows = [
-        {p: t for p in np.flatnonzero(k) if (t := fold(row[p]))}
+        {p: t for p in np.flatnonzero(k).tolist() if (t := fold(row[p]))}
         for row, k in zip(tail.to_numpy(), known, strict=True)
     ]
     seen = Counter(cell for row in rows for cell in row.items())
@@ -112,7 +112,8 @@ def without_footer(table: pd.DataFrame, width: int, gaps: Array) -> pd.DataFrame
     if any(rows[cut:]):
         text = next(iter(next(filter(None, rows[cut:])).values()))
         warnings.warn(
-            f"From {table.index.name} {tail.index[cut]} on, the file is taken for notes ({text[:40]!r}), and left out.",
+            f"From {table.index.name} {tail.index[cut]} on, the file is taken for notes "
+            f"({text[:40]!r}), and left out.",
             HowsureWarning,
             stacklevel=2,
         )

@@ -1,5 +1,6 @@
 """How to read a table."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -36,6 +37,5 @@ class Options:
 def check_names(names: list[str]) -> None:
     if len(names) > MOST_COLUMNS:
         raise HowsureError(f"There are {len(names):,} columns, and the limit is {MOST_COLUMNS:,}.")
-    seen: set[str] = set()
-    if twice := [name for name in names if name in seen or seen.add(name)]:  # type: ignore[func-returns-value]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise HowsureError(f"More than one column is named {listed(twice)}. Rename them.")

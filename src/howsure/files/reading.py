@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import pandas as pd
 
@@ -59,7 +59,7 @@ def read_whole(
 def read_parts(
     path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
 ) -> Iterator[pd.DataFrame]:
-    """One table, or with `options.rows` several in a row. With a `stream`, `path` is only its name."""
+    """One table, or several with `options.rows`. With a `stream`, `path` is only its name."""
     name = Path(path)
     with ExitStack() as stack:
         if stream is None and name.is_dir():
@@ -79,7 +79,8 @@ def read_parts(
                 ]
                 if len(files) != 1:
                     raise HowsureError(f"The archive must hold one file, not {listed(files) or 0}.")
-                stream, name = stack.enter_context(archive.open(files[0])), Path(files[0])  # type: ignore[arg-type]
+                stream = cast(BinaryIO, stack.enter_context(archive.open(files[0])))
+                name = Path(files[0])
             elif unpack := UNPACKERS.get(name.suffix.lower()):
                 stream, name = stack.enter_context(unpack(stream)), Path(name.stem)
             assert stream is not None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from howsure.arrays import Array
 from howsure.columns.dates import text_dates
 from howsure.columns.labels import BLANK_WORDS, distinct
 from howsure.columns.table import first_of
@@ -74,7 +75,7 @@ class Interpreter:
         # A stray word stays, for whoever reads the column to report or to take for a blank.
         return dates[0].astype(object).mask(dates[1], typed) if dates[1].any() else dates[0]
 
-    def _numbers(self, series: pd.Series, cells: np.ndarray) -> bool:  # type: ignore[type-arg]
+    def _numbers(self, series: pd.Series, cells: Array) -> bool:
         """If most of the distinct `cells` are numbers, turn those into floats."""
         texts = {p: cell for p, cell in enumerate(cells) if isinstance(cell, str)}
         sample = list(texts.values())[:200]

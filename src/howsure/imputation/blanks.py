@@ -31,7 +31,8 @@ class Holes:
 
     def by_row(self, weights: Array, values: Array) -> Array:
         """(rows, ...): the weighted sum of `values` (holes, ...) over each row's holes."""
-        sums = csc_array((weights, self.row, np.arange(len(self) + 1)), (self.rows, len(self)))
+        parts = weights.astype(values.dtype), self.row, np.arange(len(self) + 1)
+        sums = csc_array(parts, (self.rows, len(self)))
         return np.asarray(sums @ values)
 
     def of(self, terms: int | slice) -> slice:
@@ -51,13 +52,16 @@ class Blanks(Holes):
         link_starts, link_to, link_place: the links as sparse rows, and their places in the factors.
     """
 
-    def __init__(self, schema: Schema, blank: Array) -> None:
-        """`blank` is (columns, rows)."""
-        self.schema = schema
+    def __init__(self, schema: Schema, blank: Array, lead: Array | None = None) -> None:
+        """`blank` is (columns, rows). `lead` marks the holes of further terms, which come first."""
+        lead = blank[:0] if lead is None else lead
+        self.lead = len(lead)
+        self.spans = [slice(s.start + self.lead, s.stop + self.lead) for s in schema.spans]
         self.shapes: dict[int, Shape] = {
-            place: shape_of(schema.columns[place]) for place in np.flatnonzero(blank.any(axis=1))
+            place: shape_of(schema.columns[place])
+            for place in np.flatnonzero(blank.any(axis=1)).tolist()
         }
-        super().__init__(np.repeat(blank, schema.widths, axis=0))
+        super().__init__(np.vstack([lead, np.repeat(blank, schema.widths, axis=0)]))
         terms, sizes = len(self.mask), self.mask.sum(axis=0)
         if (pairs := int(sizes @ sizes)) > MOST_PAIRS:
             raise HowsureError(

@@ -36,6 +36,7 @@ class Conditional:
             if links.stop > links.start:
                 later = blanks.link_to[links]
                 pull[later] += slopes[links] * np.repeat(pull[holes], blanks.links[holes])
+            if links.stop > links.start and term >= blanks.lead:
                 self.regressions[term] = csr_array(
                     (narrow[links], later, starts - starts[0]), (len(starts) - 1, len(blanks))
                 )
@@ -50,24 +51,25 @@ class Conditional:
         return values[:, 0]
 
     def draw(self, ranks: Array, by_column: bool = False, possible: bool = False) -> Array:
-        """(holes, fills). Levels are always real levels.
+        """(holes, fills), without the leading terms. Levels are always real levels.
 
         Args:
             ranks: (holes, fills); or, `by_column`, (columns, fills) for all the rows alike.
             possible: keep numbers to values that their column could hold, at some cost to
                 the covariance.
         """
-        blanks = self.blanks
+        blanks, skipped = self.blanks, self.blanks.starts[self.blanks.lead]
         values = np.empty((len(blanks), ranks.shape[1]), self.dtype)
         for place, shape in reversed(blanks.shapes.items()):
-            span = blanks.schema.spans[place]
+            span = blanks.spans[place]
             for term in range(span.stop - 1, span.start - 1, -1):
                 self._regress(term, values)
             first = blanks.of(span.start)
             means = values[blanks.of(span)].reshape(span.stop - span.start, -1, ranks.shape[1])
-            chance = ranks[place] if by_column else ranks[first].astype(np.intp)
+            own = place if by_column else slice(first.start - skipped, first.stop - skipped)
+            chance = ranks[own].astype(np.intp)
             means[:] = shape.draw(means, self.sd[first], chance, possible)
-        return values
+        return values[skipped:]
 
     def _regress(self, term: int, values: Array) -> None:
         holes = self.blanks.of(term)

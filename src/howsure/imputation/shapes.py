@@ -26,8 +26,20 @@ def even_ranks(rng: np.random.Generator, columns: int, fills: int) -> Array:
     """(columns, fills): scrambled Sobol points, which cover the possibilities evenly."""
     from scipy.stats import qmc
 
-    points = qmc.Sobol(columns, rng=rng).random(fills).T
-    return np.asarray((np.floor(points * fills) + 0.5) / fills * RANKS, dtype=np.uint16)
+    return evened(qmc.Sobol(columns, rng=rng).random(fills).T)
+
+
+def evened(points: Array) -> Array:
+    """Ranks near `points`, with one in each stratum and columns as uncorrelated as they can be.
+
+    A sum of blanks then has the right mean and variance, even from a few fills.
+    """
+    middles = ((np.arange(points.shape[1]) + 0.5) / points.shape[1] * RANKS).astype(np.uint16)
+    for _ in range(4):
+        ranks = middles[points.argsort(axis=1).argsort(axis=1)]
+        left, _, right = np.linalg.svd(NORMAL[ranks].astype(float), full_matrices=False)
+        points = left[:, : len(middles) - 1] @ right[: len(middles) - 1]
+    return np.asarray(ranks)
 
 
 @dataclass(frozen=True)

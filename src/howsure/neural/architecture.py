@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Array, Tensor
 from howsure.errors import HowsureError
 
 
@@ -75,7 +75,7 @@ class Architecture:
         return np.repeat(flags, [math.prod(slot.shape) for slot in slots]).astype(np.float32)
 
     def run(
-        self, weights: jax.Array, buffers: list[Any], x: jax.Array, key: jax.Array, training: bool
+        self, weights: Tensor, buffers: list[Any], x: Tensor, key: Tensor, training: bool
     ) -> tuple[jax.Array, list[Any]]:
         """The outputs for a batch, and the new buffers.
 

@@ -11,7 +11,7 @@ from howsure.arrays import Array, side_by_side
 from howsure.columns import Cells
 from howsure.estimator import Adjustment
 from howsure.families import Family
-from howsure.imputation import Holes
+from howsure.imputation import Holes, evened
 from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
 from howsure.neural.inputs import TableInputs
@@ -60,7 +60,7 @@ class Ensemble:
         mean = (
             np.reshape(part, (-1, part.shape[-1])).mean(axis=0) for part in astuple(self.adjustment)
         )
-        inputs = replace(self.inputs, ranks=self.inputs.ranks[:, :16])
+        inputs = replace(self.inputs, ranks=evened(self.inputs.ranks[:, :16]))
         keys = self.keys[:, : -(-8 // len(self.keys))]
         return replace(self, inputs=inputs, keys=keys, adjustment=Adjustment(*mean))
 
@@ -70,7 +70,7 @@ class Ensemble:
     def outputs(self, x: Array) -> Array:
         """From (rows, fills, ...) to (rows, fills, draws, size)."""
         flat = x.reshape(-1, *x.shape[2:])
-        found = [forward(self.architecture, self.head, *member, flat) for member in self._members]
+        found = [forward(self.architecture, self.head, w, b, k, flat) for w, b, k in self._members]
         outputs = np.reshape(found, (-1, *x.shape[:2], self.family.size))
         outputs = side_by_side(np.moveaxis(outputs, 0, 2), float)
         return self.adjustment(self.family, outputs)

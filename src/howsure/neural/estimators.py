@@ -16,7 +16,6 @@ from howsure.neural.ensemble import Ensemble
 from howsure.neural.fitting import fit
 from howsure.neural.inputs import TableInputs
 from howsure.neural.own import OwnInputs, Shaped, checked_array
-from howsure.neural.table_network import ENV
 
 
 class Neural(Estimator):
@@ -91,11 +90,7 @@ class Neural(Estimator):
 
     def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Any, Ensemble]:
         rows = int(data.known.sum())
-        hidden = (
-            (ENV("HID", 64) if rows < 20_000 else 128,) * ENV("DEPTH", 3)
-            if self.hidden is None
-            else self.hidden
-        )
+        hidden = (64 if rows < 20_000 else 128,) * 3 if self.hidden is None else self.hidden
         hidden = tuple(np.atleast_1d(hidden).tolist())
         counts = [("members", self.members), ("steps", self.steps), ("batch_size", self.batch_size)]
         for name, count in [*counts, *(("hidden", width) for width in hidden)]:

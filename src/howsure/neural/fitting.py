@@ -12,15 +12,13 @@ from howsure.neural.head import Head, log_floors
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import TableInputs
 from howsure.neural.own import OwnInputs
-from howsure.neural.table_network import ENV
 from howsure.neural.training import Checkpoint, Task, random_keys, train_members
 
 DROPOUT_DRAWS = 64
 PILOT_ROWS = 4000
 
 
-def RECIPES():
-    return eval(ENV("R", "[(0.6,0.02),(0.15,0.3)]"))
+RECIPES = [(0.6, 0.02), (0.15, 0.3)]
 
 
 def fit(
@@ -47,15 +45,13 @@ def fit(
         y,
         (weights / weights.mean()).astype(np.float32),
         holdouts(members, y.reshape(len(y), -1)[:, 0], groups, rng),
-        steps or int(np.clip(len(y) // 4, ENV("STEPS", 3000), 30_000)),
-        batch_size or ENV("BATCH", 128),
-        ENV("LR", 5e-3),
+        steps or int(np.clip(len(y) // 4, 3000, 30_000)),
+        batch_size or 128,
+        5e-3,
         0.02,
         patient=steps is not None,
     )
     best = _best_run(task, inputs, members, rng)
-    global LAST
-    LAST = best.judge.calibration().log_spread[0], best.loss
     masks = -(-DROPOUT_DRAWS // members) if task.architecture.drops else 1
     return Ensemble(
         family,
@@ -78,7 +74,7 @@ def _best_run(
         starts = [parts(*inputs.network(task.family.size, rng, recipe[0])) for _ in range(members)]
         return train_members(replace(task, decay=recipe[1]), starts, rng)
 
-    recipes = RECIPES()
+    recipes = RECIPES
     if isinstance(inputs, OwnInputs) or task.patient or len(recipes) == 1:
         return run(task, recipes[0], members)
     if len(task.y) < PILOT_ROWS:

@@ -10,7 +10,6 @@ from howsure.arrays import Array, Tensor, namespace
 from howsure.columns.number import recording_step
 from howsure.families import Family, GaussianMixture, Regression
 from howsure.families.mixture import floored
-from howsure.neural.table_network import ENV
 
 LEAST_SD = 1e-3
 LOG_RANGE = 8.0
@@ -59,4 +58,4 @@ class Head:
 def log_floors(y: Array, sd: Array) -> Array:
     """For each target: the rounding error, a step / sqrt(12), in standard units."""
     steps = np.array([recording_step(np.unique(values)) for values in y.T])
-    return np.asarray(np.log(np.maximum(steps / np.sqrt(12) / sd, ENV("LSD", LEAST_SD))))
+    return np.asarray(np.log(np.maximum(steps / np.sqrt(12) / sd, LEAST_SD)))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.neural.table_network import ENV
 
 MOST_ROWS = 2048
 
@@ -19,10 +18,10 @@ def holdouts(
     rows = len(strata)
     if groups is None:
         order = np.lexsort((rng.random(rows), strata))
-        parts = min(max(ENV("PARTS", 10) if members > 3 else 6, rows // MOST_ROWS), rows)
+        parts = min(max(10 if members > 3 else 6, rows // MOST_ROWS), rows)
         part = np.empty(rows, dtype=int)
         part[order] = rng.permutation(parts)[np.arange(rows) % parts]
-        return [part == fold for fold in range(min(max(members // ENV("POOL", 2), 1), parts))]
+        return [part == fold for fold in range(min(max(members // 2, 1), parts))]
     _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     parts = min(len(sizes), max(members, 4))
     totals, part = np.zeros(parts), np.zeros(len(sizes), dtype=int)

@@ -8,7 +8,7 @@ import numpy as np
 from howsure.arrays import Array, effective
 from howsure.columns import Cells, Schema
 from howsure.estimator import Training
-from howsure.imputation import Blanks, InputModel, InputPosterior, even_ranks, random_ranks
+from howsure.imputation import InputModel, InputPosterior, Moments, even_ranks, random_ranks
 from howsure.neural.architecture import Architecture
 from howsure.neural.table_network import Features, TableNetwork
 
@@ -33,7 +33,8 @@ class TableInputs:
         posterior = InputPosterior(
             schema, data.cells.values[:, rows], effective(data.weights[rows])
         )
-        model = InputModel.average(posterior.chain(4, rng, lambda done: None))
+        moments = Moments.average(posterior.chain(4, rng, lambda done: None))
+        model = InputModel.learn(moments, schema, data.cells.values, data.weights, rng)
         halves = [even_ranks(rng, len(schema.columns), 16 if dropout else 32) for _ in range(2)]
         return cls(model, Features.learn(schema), np.hstack(halves), hidden, dropout)
 
@@ -61,13 +62,10 @@ class TableInputs:
             (count if np.isnan(values).any() else 1, values.shape[1], len(schema.terms)), np.float32
         )
         for start in range(0, values.shape[1], ROWS_AT_ONCE):
-            part = values[:, start : start + ROWS_AT_ONCE]
-            answers, blanks = schema.encode(part), Blanks(schema, np.isnan(part))
-            ranks = random_ranks(rng, (len(blanks), len(x)))
-            fills = self.model.given(blanks, answers).draw(ranks, possible=True)
-            x[:, start : start + ROWS_AT_ONCE] = self._features(answers, blanks, fills).swapaxes(
-                0, 1
-            )
+            rows = slice(start, start + ROWS_AT_ONCE)
+            answers, holes, given = self.model.given(schema, values[:, rows])
+            fills = given.draw(random_ranks(rng, (len(holes), len(x))), possible=True)
+            x[:, rows] = self._features(answers, holes, fills).swapaxes(0, 1)
         return x
 
     def _features(self, answers: Array, holes: Any, fills: Array) -> Array:

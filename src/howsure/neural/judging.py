@@ -14,7 +14,6 @@ from scipy.optimize import minimize_scalar
 from howsure.arrays import Array, log_sum_exp
 from howsure.estimator import Adjuster, Adjustment
 from howsure.families import Family
-from howsure.neural.table_network import ENV
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +37,12 @@ class Judge:
     def loss(self) -> float:
         """After a rough calibration, as overconfidence alone is no reason to stop."""
         best = self._losses(0.0)
-        for widening in (0.3, 0.6, 1.0, 1.5)[: ENV("NJ", 4)]:
+        for widening in (0.3, 0.6, 1.0, 1.5):
             losses = self._losses(widening)
             if not (losses < best).any():
                 break
             best = np.minimum(best, losses)
-        return float(best[1] + ENV("RJ", 1.0) * self.reach * (best[1] - best[0]))
+        return float(best[1] + self.reach * (best[1] - best[0]))
 
     def calibration(self) -> Adjustment:
         """One factor on the spread of numbers, or one temperature for classes."""
@@ -56,7 +55,7 @@ class Judge:
             return float(minimize_scalar(energy, bounds=(-2, 3), options={"xatol": 0.01}).x)
 
         single, pooled = best(0), best(1)
-        return self.adjuster.widened(pooled + ENV("RC", 1.0) * self.reach * (pooled - single))
+        return self.adjuster.widened(pooled + self.reach * (pooled - single))
 
     @np.errstate(all="ignore")
     def _losses(self, widening: float) -> Array:
@@ -72,6 +71,6 @@ class Judge:
 
 
 def _tempered(losses: Array) -> Array:
-    """A gross miss by one small pool says little about the whole ensemble, so it counts for less."""
-    bar = np.median(losses) + ENV("CAP", 8.0)
+    """A small pool's gross miss says little about the whole ensemble, so it counts for less."""
+    bar = np.median(losses) + 8.0
     return np.asarray(np.minimum(losses, bar) + np.log1p(np.maximum(losses - bar, 0)))

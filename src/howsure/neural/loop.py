@@ -15,7 +15,6 @@ from howsure.arrays import Array
 from howsure.families import Family, GaussianMixture
 from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
-from howsure.neural.table_network import ENV
 
 MOST_GRADIENT = 1.0
 ADAM = optax.scale_by_adam(b2=0.99)
@@ -89,7 +88,7 @@ def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
         return 1.0
     _, log_sds, logits = family.unpack(outputs)
     log_sd = (jax.nn.softmax(logits) * log_sds.mean(axis=-1)).sum(axis=-1).mean(axis=0)
-    return jnp.exp(ENV("BETA", 1.0) * jnp.minimum(log_sd, 0.5))
+    return jnp.exp(jnp.minimum(log_sd, 0.5))
 
 
 @partial(jax.jit, static_argnums=0)

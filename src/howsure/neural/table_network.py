@@ -1,5 +1,6 @@
 """The network for tables, and the form in which it takes its inputs."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,10 +12,7 @@ import numpy as np
 from howsure.arrays import Array
 from howsure.columns import Number, Schema
 
-MOST_WAVES = 48
-import os
-
-ENV = lambda k, d: type(d)(os.environ.get(k, d))
+WAVES, MOST_WAVES = 8, 64  # for each number, and in all
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +38,14 @@ class Features:
         quantiles = np.array([(c.quantile(grid) - c.mean) / c.sd for c, _ in numbers])
         quantiles = quantiles.reshape(len(numbers), len(grid))
         middle = quantiles[:, 100]
-        width = np.maximum(ENV("WARP", 2.0) * (quantiles[:, 150] - quantiles[:, 50]), 0.3)
+        width = np.maximum(2.0 * (quantiles[:, 150] - quantiles[:, 50]), 0.3)
         spread = np.arcsinh((quantiles - middle[:, None]) / width[:, None]).std(axis=1)
         # A standardised indicator of a rare level would be huge.
         levels = np.ones(len(order))
         for column, span in zip(schema.columns, schema.spans, strict=True):
-            two = isinstance(column, Number)
-            levels[span] = column.scale / (column.high - column.low if two else 1)
-        scale = np.append(
-            1 / np.maximum(spread, 0.1 / width), ENV("LEV", 1.5) * levels[order[len(first) :]]
-        )
+            gap = column.high - column.low if isinstance(column, Number) else 1
+            levels[span] = column.scale / gap
+        scale = np.append(1 / np.maximum(spread, 0.1 / width), 1.5 * levels[order[len(first) :]])
         return cls(order, len(first), middle, width, scale)
 
     def __call__(self, terms: Array) -> Array:
@@ -88,16 +84,14 @@ class TableNetwork(eqx.Module):
             return rng.normal(0, sd, shape).astype(np.float32)
 
         terms = len(features.order)
-        shape = min(ENV("WAVES", 8), ENV("MW", 64) // max(features.numbers, 1)), features.numbers
+        shape = min(WAVES, MOST_WAVES // max(features.numbers, 1)), features.numbers
         self.frequencies = normal(detail, *shape)
         self.phases = rng.random(shape, np.float32)
         sizes = [terms + self.phases.size, *hidden, outputs]
-        self.weights = [
-            normal(ENV("GAIN", 1.0) * a**-0.5, a, b) for a, b in zip(sizes, sizes[1:], strict=False)
-        ]
-        self.weights[0][:terms] = normal(ENV("G0", 1.0) * terms**-0.5, terms, sizes[1])
-        self.weights[0][terms:] *= ENV("GW", 0.5)
-        self.weights[-1] *= ENV("GL", 0.3)
+        self.weights = [normal(a**-0.5, a, b) for a, b in itertools.pairwise(sizes)]
+        self.weights[0][:terms] = normal(terms**-0.5, terms, sizes[1])
+        self.weights[0][terms:] *= 0.5
+        self.weights[-1] *= 0.3
         self.biases = [normal(0.1, size) for size in sizes[1:]]
         self.direct = normal(0, terms, outputs)
         self.dropout = eqx.nn.Dropout(dropout)

@@ -14,7 +14,6 @@ from howsure.neural.head import Head
 from howsure.neural.holdout import MOST_ROWS
 from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.loop import Batches, Learner, forward, train
-from howsure.neural.table_network import ENV
 from howsure.work import each, progress
 
 JUDGED_FILLS, JUDGED_MASKS = 8, 8
@@ -64,7 +63,7 @@ class Member:
         fills follow the outcome as the network understands it, however curved that is.
         """
         task, rng = self.task, self.rng
-        fills = min(len(task.x), ENV("TF", 4))
+        fills = min(len(task.x), 4)
         at_once = int(np.clip(2**21 // (fills * task.batch_size * task.x[0, 0].size), 1, 50))
         while self.step < end:
             count = min(at_once, end - self.step)
@@ -98,9 +97,9 @@ class Member:
     def _schedule(self, steps: Array) -> Array:
         """A warm-up and a cosine decay of the rate; and an average over the latest steps."""
         task = self.task
-        warm = np.minimum((steps + 1) / (ENV("WARM", 0.03) * task.steps), 1)
+        warm = np.minimum((steps + 1) / (0.03 * task.steps), 1)
         rate = task.rate * warm * (1 + np.cos(np.pi * steps / task.steps)) / 2
-        averaging = 1 / (1 + ENV("EMA", 0.1) * steps)
+        averaging = 1 / (1 + 0.1 * steps)
         return np.array([rate, np.full(len(steps), task.decay), averaging], np.float32)
 
     def outputs(self, rows: Array) -> Array:

@@ -1,5 +1,6 @@
 """A model's outputs for a few rows: all that a Prediction needs to know of the model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -43,7 +44,9 @@ class Block:
         return self._over_fills(self.moments[0])
 
     def _over_fills(self, values: Array) -> Array:
-        return np.asarray(np.einsum("f,rf...->r...", self.weights, values))
+        return np.asarray(
+            np.einsum("f,rf...->r...", self.weights.astype(values.dtype), values), float
+        )
 
     def summary(self) -> Array:
         """(rows, 4, targets): the mean, and the noise, model and missing parts of the variance."""
@@ -51,7 +54,8 @@ class Block:
         mean = self.by_draw.mean(axis=1)
         noise = self._over_fills(variances).mean(axis=1)
         model = self.by_draw.var(axis=1)
-        missing = self._over_fills(np.square(means - self.by_draw[:, None])).mean(axis=1)
+        moves = means - self.by_draw[:, None].astype(means.dtype)
+        missing = self._over_fills(np.square(moves, out=moves)).mean(axis=1)
         if self.sampled:
             # The error of a mean over a few fills looks like disagreement between draws. The
             # halves' errors are independent, so their difference measures it.
@@ -90,8 +94,9 @@ class Block:
 
     def sample(self, draws: Array, rng: np.random.Generator) -> Array:
         """(rows, n, ...): outcomes. Complete rows share the given draws."""
-        outputs = self.equally_likely()
+        outputs = self.outputs[:, 0]
         if len(self.weights) > 1:
+            outputs = self.equally_likely()
             draws = rng.integers(outputs.shape[1], size=(len(outputs), len(draws)))
         return self.family.sample(outputs[np.arange(len(outputs))[:, None], draws], rng)
 
@@ -106,7 +111,7 @@ class Source(Protocol):
     def draws(self) -> int: ...
 
     def rows_at_once(self, blanks: bool) -> int:
-        """A good size for a block of rows with blanks, or of complete rows."""
+        """How many rows with blanks, or complete rows, to ask for at a time."""
 
-    def block(self, rows: Array) -> Block:
-        """These rows are either all complete or all have blanks."""
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        """For these rows in turn, which are either all complete or all have blanks."""

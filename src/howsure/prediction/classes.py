@@ -13,7 +13,7 @@ from howsure.prediction.prediction import PARTS, Prediction
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TINY = 1e-8
+TINY = 1e-5
 
 
 class ClassPrediction(Prediction):

@@ -85,7 +85,7 @@ class NumberPrediction(Prediction):
         return self._over_grid(y, work)
 
     def crps(self, y: Any) -> Array:
-        """The continuous ranked probability score of each row and target, in the outcome's units."""
+        """The continuous ranked probability score of each row, in the outcome's units."""
 
         def work(block: Block, grid: Array) -> Array:
             mixtures = list(enumerate(Mixture.each_target(block)))
@@ -118,7 +118,7 @@ class NumberPrediction(Prediction):
     def outline(self, row: int, target: int = 0) -> tuple[Array, Array, Array, bool]:
         """For a picture: a grid, the density on it, the 90% interval, and whether it counts."""
         one = self[row]
-        mixture = Mixture.each_target(one.source.block(one.rows.places))[target]
+        mixture = Mixture.each_target(next(one.source.blocks(one.rows.places)))[target]
         ends = one.quantile([0.002, 0.05, 0.95, 0.998]).reshape(4, -1)[:, target]
         grid = np.linspace(ends[0], ends[3], 300)
         grid = np.unique(np.round(grid)) if mixture.family.counts else grid

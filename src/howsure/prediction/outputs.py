@@ -1,5 +1,6 @@
 """Predictions from raw outputs, whichever framework made them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,8 +29,8 @@ class Stored:
     def rows_at_once(self, blanks: bool) -> int:
         return BLOCK_NUMBERS // (self.draws * self.family.size) + 1
 
-    def block(self, rows: Array) -> Block:
-        return Block(self.family, self.outputs[:, rows].swapaxes(0, 1)[:, None].astype(float))
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        yield Block(self.family, self.outputs[:, rows].swapaxes(0, 1)[:, None].astype(float))
 
 
 def _copied(outputs: Any) -> Array:

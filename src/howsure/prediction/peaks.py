@@ -1,5 +1,7 @@
 """The real peaks of a density. Components are not peaks: two can make one, and often do."""
 
+import itertools
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -31,9 +33,7 @@ def _of_row(mixture: Mixture, grid: Array) -> Array:
     tops = np.flatnonzero((density > padded[:-2]) & (density >= padded[2:]))
     weights = np.ones(1)
     while len(tops) > 1:
-        valleys = np.array(
-            [a + density[a:b].argmin() for a, b in zip(tops, tops[1:], strict=False)]
-        )
+        valleys = np.array([a + density[a:b].argmin() for a, b in itertools.pairwise(tops)])
         weights = np.diff(mixture.cdf(grid[valleys, None])[:, 0], prepend=0, append=1)
         dips = 1 - density[valleys] / np.minimum(density[tops[:-1]], density[tops[1:]])
         if dips.min() < LEAST_DIP:
@@ -44,7 +44,7 @@ def _of_row(mixture: Mixture, grid: Array) -> Array:
         else:
             break
         tops, weights = np.delete(tops, merged), np.ones(1)
-    return np.column_stack([[_summit(mixture, grid, top) for top in tops], weights])
+    return np.column_stack([[_summit(mixture, grid, top) for top in tops.tolist()], weights])
 
 
 def _summit(mixture: Mixture, grid: Array, top: int) -> float:

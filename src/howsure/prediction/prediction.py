@@ -137,7 +137,11 @@ class Prediction(ABC):
             raise HowsureError("There are no rows to predict.")
 
         def run(at: Array) -> Array:
-            return work(self.source.block(self.rows.places[at]), at)
+            parts, done = [], 0
+            for block in self.source.blocks(self.rows.places[at]):
+                parts.append(work(block, at[done : done + len(block.outputs)]))
+                done += len(block.outputs)
+            return np.concatenate(parts)
 
         results = None
         with progress("Predicting", len(self)) as advance:
@@ -164,8 +168,12 @@ class Prediction(ABC):
     def _mean_ends(self, level: float) -> Array:
         """(rows, 2, targets): the central interval of m over draws and fills."""
         ends = tails(level)
-        found = self._with_summary(lambda block: quantiles(block.equally_likely_means(), ends))
-        return found if self.source.draws > 1 else found * np.nan
+        found: Array = self._with_summary(
+            lambda block: quantiles(block.equally_likely_means(), ends)
+        )
+        if self.source.draws == 1:
+            found[:] = np.nan
+        return found
 
     def _draws(self, n: int) -> Array:
         require_count("n", n)
@@ -184,7 +192,7 @@ def tails(level: float) -> Array:
     """The probabilities at the two ends of a central interval."""
     if not 0 < level < 1:
         raise HowsureError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
-    return np.array([1 - level, 1 + level]) / 2
+    return np.array([(1 - level) / 2, (1 + level) / 2])
 
 
 def quantiles(values: Array, q: Array) -> Array:

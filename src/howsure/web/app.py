@@ -74,7 +74,7 @@ class Site:
     def model(self, name: str | None) -> Any:
         if name is None and len(self.models) == 1:
             return next(iter(self.models.values()))
-        if name not in self.models:
+        if name is None or name not in self.models:
             start = "Choose a model" if name is None else f"There is no model {name!r}. Choose"
             raise HTTPException(
                 422 if name is None else 404, f"{start} with ?model=: {listed(self.models)}."
@@ -82,7 +82,9 @@ class Site:
         return self.models[name]
 
     def view(self, answers: dict[str, Any]) -> dict[str, Any]:
-        errors, flags, results = {}, {}, []
+        errors: dict[str, str] = {}
+        flags: dict[str, str] = {}
+        results = []
         for model in self.models.values():
             unread, odd = view.faults(model, answers)
             errors, flags = errors | unread, flags | odd

@@ -57,10 +57,14 @@ class Curve:
     @cached_property
     def _table(self) -> Array:
         grid = np.linspace(self.knots[0], self.knots[-1], GRID)
-        return np.ascontiguousarray(BSpline(self.knots, self.splines, 3)(grid).T)
+        return np.ascontiguousarray(BSpline(self.knots, self.splines, 3)(grid).T, np.float32)
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Array, out: Array | None = None) -> Array:
         """(size, ...): the basis at `x`, looked up on a fine grid."""
         low, high = float(self.knots[0]), float(self.knots[-1])
-        place = np.clip((x - low) * ((GRID - 1) / (high - low)) + 0.4999, 0, GRID - 1)
-        return np.asarray(self._table.astype(x.dtype, copy=False).take(place.astype(np.intp), 1))
+        scale = (GRID - 1) / (high - low)
+        place = (x * scale + (0.5 - low * scale)).astype(np.intp)
+        out = np.empty((self.size, *x.shape), x.dtype) if out is None else out
+        for table, values in zip(self._table.astype(x.dtype, copy=False), out, strict=True):
+            table.take(place, out=values, mode="clip")
+        return out
