@@ -1,9 +1,12 @@
 """Simulations with a known truth, and the same models in NumPyro. Benchmarks share them."""
 
+import time
+
 import numpy as np
 from scipy.special import expit
 
 FAMILIES = ["bernoulli", "gaussian", "student", "negative_binomial", "categorical", "ordinal"]
+CLASS_FAMILIES = ["bernoulli", "categorical", "ordinal"]
 CUTS = np.array([-1.0, 0.3, 1.5])
 
 
@@ -44,8 +47,21 @@ def cohort(rows, columns, blank=0.0, family="bernoulli", seed=0):
     return blanked(rng, X, blank), outcome(rng, linear, family)
 
 
-def nuts(X, y, family="bernoulli", groups=None, prior_scale=1.0, warm_up=500, draws=1000, chains=1):
-    """Draws shaped (chain, draw, ...), in the units of X and y, with each blank as a parameter."""
+def nuts(
+    X,
+    y,
+    family="bernoulli",
+    groups=None,
+    prior_scale=1.0,
+    warm_up=500,
+    draws=1000,
+    chains=1,
+    phases=False,
+):
+    """Draws shaped (chain, draw, ...), in the units of X and y, with each blank as a parameter.
+
+    With `phases`, "seconds" times the warm-up and the sampling apart.
+    """
     import jax
     import jax.numpy as jnp
     import numpyro
@@ -89,15 +105,28 @@ def nuts(X, y, family="bernoulli", groups=None, prior_scale=1.0, warm_up=500, dr
             likelihood = dist.StudentT(freedom, linear, sample("sigma", dist.HalfNormal(2.5)))
         sample("y", likelihood, obs=(y - shift) / unit if unit != 1 else y)
 
-    run = numpyro.infer.MCMC(
-        numpyro.infer.NUTS(model, init_strategy=numpyro.infer.init_to_uniform(radius=0.1)),
-        num_warmup=warm_up,
-        num_samples=draws,
-        num_chains=chains,
-        progress_bar=False,
+    # A head start on the mass matrix, without which large models take many times as long to tune.
+    sizes = {"intercept": 3 if classes else 1, "coef": columns * (3 if classes else 1)}
+    if len(holes[0]):
+        sizes |= {"mean": columns, "sds": columns, "root": columns * (columns - 1) // 2}
+    shared = {"gaussian": {"sigma": 1}, "student": {"sigma": 1}, "ordinal": {"gaps": y.max() - 1}}
+    sizes |= shared.get(family, {})
+    kernel = numpyro.infer.NUTS(
+        model,
+        init_strategy=numpyro.infer.init_to_uniform(radius=0.1),
+        inverse_mass_matrix={(name,): jnp.full(size, 2 / len(y)) for name, size in sizes.items()},
     )
+    run = numpyro.infer.MCMC(
+        kernel, num_warmup=warm_up, num_samples=draws, num_chains=chains, progress_bar=False
+    )
+    clock = [time.perf_counter()]
+    if phases:
+        run.warmup(jax.random.key(1))
+        jax.block_until_ready(run.last_state)
+    clock.append(time.perf_counter())
     run.run(jax.random.key(0))
     found = {name: np.asarray(v) for name, v in run.get_samples(group_by_chain=True).items()}
+    found["seconds"] = np.diff([*clock, time.perf_counter()])
     coef, intercept = found["coef"], found["intercept"]
     if classes:  # each class against the first
         coef = (coef[..., 1:] - coef[..., :1]).swapaxes(-1, -2)

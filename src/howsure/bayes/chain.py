@@ -48,7 +48,7 @@ class Chain:
         self.problem, self.prior, self.rng = problem, problem.prior, rng
         holes, layout = problem.holes, problem.layout
         terms = problem.design.terms(problem.inputs.start(rng))
-        terms = np.vstack([np.ones(holes.rows, np.float32), terms])
+        terms = np.ascontiguousarray(np.vstack([np.ones(holes.rows, np.float32), terms]))
         self.likelihood = Likelihood(
             problem.family, layout, terms, problem.y, problem.weights, problem.groups
         )

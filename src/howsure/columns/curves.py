@@ -31,7 +31,7 @@ class Curve:
         x = np.sort(x)
         x = x[np.linspace(0, len(x) - 1, min(len(x), 5000)).astype(int)]
         values = np.unique(x)
-        if len(values) < 4:
+        if len(values) < 3:
             return None
         at = np.linspace(0, 1, min(INNER_KNOTS, len(values) - 2) + 2)
         # Half by rows and half by distinct values, so that ties cannot pile the knots up.

@@ -22,7 +22,7 @@ from howsure.work import progress
 
 MOST_FACTORS, MOST_AUTO_FACTORS = 200, 50
 MOST_KEPT = 100
-ROUNDS = 12
+ROUNDS = 20
 LEAST_NOISE = 0.05
 AT_ONCE = 1024
 
@@ -61,12 +61,13 @@ class FactorModel:
                 products = terms @ scores.astype(np.float32)
                 covariance = np.linalg.inv(precision)
                 both = (covariance @ (products / noise[:, None])[..., None])[..., 0]
-                noise = np.maximum(
-                    (squares - np.vecdot(both, products) + 2) / (count + 2), LEAST_NOISE
-                )
+                left = (squares - np.vecdot(both, products) + 2) / (count + 2)
+                before, noise = noise, np.maximum(left, LEAST_NOISE)
                 loadings, mean = both[:, :factors], both[:, -1]
                 second = _outer(loadings) + covariance[:, :-1, :-1]
                 advance(1)
+                if np.abs(noise - before).mean() < 5e-4:
+                    break
         return cls(mean, loadings, noise + np.trace(covariance, axis1=1, axis2=2))
 
     @cached_property
@@ -113,24 +114,24 @@ class FactorModel:
 
     def scores(self, schema: Schema, values: Array, y: Array, wanted: set[str]) -> "FactorScores":
         """Also keep the `wanted` columns, and any that clearly add to what the factors predict."""
-        scores = FactorScores(self, schema, values).centre
+        terms, known = schema.encode(values, np.float32), _known(schema, values)
+        second = _outer(self.loadings)
+        scores, _ = _posterior(terms, known, self.mean, self.loadings, second, self.noise)
         rows = ~np.isnan(y).any(axis=1)
         basis = np.column_stack([scores[rows], np.ones(rows.sum())])
         ridge = np.linalg.solve(basis.T @ basis + np.eye(basis.shape[1]), basis.T @ y[rows])
         left = y[rows] - basis @ ridge
         z = np.zeros(len(schema.columns))
-        for place, (column, span) in enumerate(zip(schema.columns, schema.spans, strict=True)):
-            cells = values[place, rows]
-            own = (
-                column.encode(cells) - self.loadings[span] @ basis[:, :-1].T - self.mean[span, None]
-            )
-            own *= ~np.isnan(cells)
+        for place, span in enumerate(schema.spans):
+            own = terms[span] - self.loadings[span] @ scores.T - self.mean[span, None]
+            own = (own * known[span])[:, rows]
             # The larger of two variances, so that neither a rare level nor a rare outcome misleads.
             squares = np.maximum(own**2 @ left**2, np.outer((own**2).sum(axis=1), left.var(axis=0)))
             z[place] = np.max(np.abs(own @ left) / np.sqrt(squares + 1e-12))
         bar = -ndtri(0.05 / (len(schema.terms) * y.shape[1]))
         best = [int(place) for place in np.argsort(-z)[:MOST_KEPT] if z[place] > bar]
         named = [place for place, column in enumerate(schema.columns) if column.name in wanted]
+        del terms, known
         return FactorScores(replace(self, kept=tuple(sorted({*best, *named}))), schema, values)
 
 
@@ -143,7 +144,10 @@ class FactorScores:
         self.model, self.schema, self.dtype = model, model.reduced(schema), dtype
         self.spans = [schema.spans[place] for place in model.kept]
         terms, known = schema.encode(values, dtype), _known(schema, values)
-        self.centre, doubt = _posterior(terms, known, model.mean, model.loadings, None, model.noise)
+        second = _outer(model.loadings) if dtype == np.float32 else None
+        self.centre, doubt = _posterior(
+            terms, known, model.mean, model.loadings, second, model.noise
+        )
         factors, self.unsure = self.centre.shape[1], ~known.all(axis=0)
         extra = doubt[self.unsure] - model._complete_doubt
         values, vectors = np.linalg.eigh(extra)  # the symmetric root is the same in any batch
@@ -210,7 +214,10 @@ def _masked_sums(mask: Array, matrices: Array) -> Array:
 def _posterior(
     terms: Array, known: Array, mean: Array, loadings: Array, second: Array | None, noise: Array
 ) -> tuple[Array, Array]:
-    """The factors' mean and covariance for each row. `second` is E[loadings loadings']."""
+    """The factors' mean and covariance for each row. `second` is E[loadings loadings'].
+
+    Without it, rows are worked on one by one, which is exact, and quicker for a few.
+    """
     scaled = loadings / noise[:, None]
     if second is None:
         root = loadings / np.sqrt(noise)[:, None]

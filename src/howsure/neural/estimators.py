@@ -25,8 +25,8 @@ class Neural(Estimator):
         members: how many networks. Their distributions are mixed.
         dropout: the rate for MC dropout, which stays on at prediction. 0 for none.
         hidden: the widths of the layers. By default three, and wider for more rows.
-        steps: of training, for each member. By default 3,000, and more for more rows.
-        batch_size: rows in each step.
+        steps: of training, for each member. By default 2,000 to 30,000, by the rows.
+        batch_size: rows in each step. By default 64, and 128 from 2,000 rows.
         network: a function `(outputs, key) -> Equinox module`, for inputs of any shape.
         family: the outcome's distribution.
         group: the column that names each row's site, well or person. Held-out rows are then
@@ -153,7 +153,7 @@ class NeuralRegressor(Regressor, Neural):
         *,
         members: int = 8,
         dropout: float = 0.0,
-        components: int = 3,
+        components: int = 5,
         hidden: Any = None,
         steps: int | None = None,
         batch_size: int | None = None,

@@ -18,7 +18,8 @@ DROPOUT_DRAWS = 64
 PILOT_ROWS = 4000
 
 
-RECIPES = [(0.6, 0.02), (0.15, 0.3)]
+DETAILS = (0.8, 0.15)
+"""Fine waves suit sharp structure, and broad ones smooth structure."""
 
 
 def fit(
@@ -37,6 +38,7 @@ def fit(
         units, floors, y = Adjustment(mean, sd, np.log(sd)), log_floors(y, sd), (y - mean) / sd
     y = (y[:, 0] if y.shape[1:] == (1,) else y).astype(np.float32)
     groups = None if data.groups is None else data.groups[data.known]
+    small = len(y) < 2000
     task = Task(
         inputs.architecture(family.size),
         family,
@@ -45,10 +47,8 @@ def fit(
         y,
         (weights / weights.mean()).astype(np.float32),
         holdouts(members, y.reshape(len(y), -1)[:, 0], groups, rng),
-        steps or int(np.clip(len(y) // 4, 3000, 30_000)),
-        batch_size or 128,
-        5e-3,
-        0.02,
+        steps or (4000 if small else int(np.clip(len(y) // 4, 2000, 30_000))),
+        batch_size or (64 if small else 128),
         patient=steps is not None,
     )
     best = _best_run(task, inputs, members, rng)
@@ -68,18 +68,16 @@ def fit(
 def _best_run(
     task: Task, inputs: TableInputs | OwnInputs, members: int, rng: np.random.Generator
 ) -> Checkpoint:
-    """Held-out rows choose between the recipes. Many rows can do so from a short pilot."""
+    """Held-out rows choose the detail. Many rows can do so from a short pilot."""
 
-    def run(task: Task, recipe: tuple[float, float], members: int) -> Checkpoint:
-        starts = [parts(*inputs.network(task.family.size, rng, recipe[0])) for _ in range(members)]
-        return train_members(replace(task, decay=recipe[1]), starts, rng)
+    def run(task: Task, detail: float, members: int) -> Checkpoint:
+        starts = [parts(*inputs.network(task.family.size, rng, detail)) for _ in range(members)]
+        return train_members(task, starts, rng)
 
-    recipes = RECIPES
-    if isinstance(inputs, OwnInputs) or task.patient or len(recipes) == 1:
-        return run(task, recipes[0], members)
+    if isinstance(inputs, OwnInputs) or not inputs.features.numbers or task.patient:
+        return run(task, float(np.mean(DETAILS)), members)
     if len(task.y) < PILOT_ROWS:
-        return min((run(task, recipe, members) for recipe in recipes), key=lambda best: best.loss)
-    pilot = replace(task, folds=task.folds[:2], steps=task.steps // 3)
-    return run(
-        task, min(recipes, key=lambda recipe: run(pilot, recipe, min(members, 2)).loss), members
-    )
+        return min((run(task, detail, members) for detail in DETAILS), key=lambda best: best.loss)
+    pilot = replace(task, folds=task.folds[:2], steps=min(task.steps // 3, 2000))
+    detail = min(DETAILS, key=lambda detail: run(pilot, detail, min(members, 2)).loss)
+    return run(task, detail, members)

@@ -72,5 +72,5 @@ class Judge:
 
 def _tempered(losses: Array) -> Array:
     """A small pool's gross miss says little about the whole ensemble, so it counts for less."""
-    bar = np.median(losses) + 8.0
+    bar = np.median(losses) + 12
     return np.asarray(np.minimum(losses, bar) + np.log1p(np.maximum(losses - bar, 0)))

@@ -16,7 +16,7 @@ from howsure.families import Family, GaussianMixture
 from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
 
-MOST_GRADIENT = 1.0
+MOST_GRADIENT, DECAY, BETA = 1.0, 0.1, 0.4
 ADAM = optax.scale_by_adam(b2=0.99)
 
 
@@ -41,7 +41,6 @@ class Batches(NamedTuple):
     weights: Any
     keys: Any
     rate: Any
-    decay: Any
     averaging: Any
 
 
@@ -73,7 +72,7 @@ def train(
         size = jnp.sqrt(gradient @ gradient)
         gradient = jnp.where(jnp.isfinite(size), gradient * jnp.minimum(1, MOST_GRADIENT / size), 0)
         change, adam = ADAM.update(gradient, adam)
-        weights = weights - batch.rate * (change + batch.decay * decays * weights)
+        weights = weights - batch.rate * (change + DECAY * decays * weights)
         average = average + batch.averaging * (weights - average)
         return Learner(weights, average, buffers, adam), record.at[place].set(losses)
 
@@ -82,13 +81,14 @@ def train(
 
 
 def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
-    """Plain likelihood neglects the rows that it has given a wide sd. Weighting each by that sd
-    undoes this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022)."""
+    """Plain likelihood neglects the rows that it has given a wide sd. Weighting each by a power
+    of that sd eases this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022).
+    """
     if not isinstance(family, GaussianMixture):
         return 1.0
     _, log_sds, logits = family.unpack(outputs)
     log_sd = (jax.nn.softmax(logits) * log_sds.mean(axis=-1)).sum(axis=-1).mean(axis=0)
-    return jnp.exp(jnp.minimum(log_sd, 0.5))
+    return jnp.exp(BETA * jnp.minimum(log_sd, 0.5))
 
 
 @partial(jax.jit, static_argnums=0)

@@ -78,7 +78,7 @@ class TableNetwork(eqx.Module):
         detail: float,
         rng: np.random.Generator,
     ) -> None:
-        """`detail` is 1 for the waves at their full strength, and 0 for none."""
+        """`detail` is the sd of the waves' first frequencies, in turns for each sd of a number."""
 
         def normal(sd: float, *shape: int) -> Array:
             return rng.normal(0, sd, shape).astype(np.float32)
@@ -90,8 +90,8 @@ class TableNetwork(eqx.Module):
         sizes = [terms + self.phases.size, *hidden, outputs]
         self.weights = [normal(a**-0.5, a, b) for a, b in itertools.pairwise(sizes)]
         self.weights[0][:terms] = normal(terms**-0.5, terms, sizes[1])
-        self.weights[0][terms:] *= 0.5
-        self.weights[-1] *= 0.3
+        self.weights[0][terms:] *= 0.2
+        self.weights[-1] *= 0.1
         self.biases = [normal(0.1, size) for size in sizes[1:]]
         self.direct = normal(0, terms, outputs)
         self.dropout = eqx.nn.Dropout(dropout)

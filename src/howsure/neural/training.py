@@ -16,7 +16,8 @@ from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.loop import Batches, Learner, forward, train
 from howsure.work import each, progress
 
-JUDGED_FILLS, JUDGED_MASKS = 8, 8
+RATE = 7e-3
+TRAINING_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,6 @@ class Task:
     folds: list[Array]
     steps: int
     batch_size: int
-    rate: float
-    decay: float
     patient: bool  # whether to take every step, even once the held-out loss has turned
 
 
@@ -63,7 +62,7 @@ class Member:
         fills follow the outcome as the network understands it, however curved that is.
         """
         task, rng = self.task, self.rng
-        fills = min(len(task.x), 4)
+        fills = min(len(task.x), TRAINING_FILLS)
         at_once = int(np.clip(2**21 // (fills * task.batch_size * task.x[0, 0].size), 1, 50))
         while self.step < end:
             count = min(at_once, end - self.step)
@@ -98,9 +97,9 @@ class Member:
         """A warm-up and a cosine decay of the rate; and an average over the latest steps."""
         task = self.task
         warm = np.minimum((steps + 1) / (0.03 * task.steps), 1)
-        rate = task.rate * warm * (1 + np.cos(np.pi * steps / task.steps)) / 2
+        rate = RATE * warm * (1 + np.cos(np.pi * steps / task.steps)) / 2
         averaging = 1 / (1 + 0.1 * steps)
-        return np.array([rate, np.full(len(steps), task.decay), averaging], np.float32)
+        return np.array([rate, averaging], np.float32)
 
     def outputs(self, rows: Array) -> Array:
         """(fills * masks, rows, size)."""
