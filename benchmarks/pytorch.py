@@ -55,7 +55,7 @@ def plain(hidden):
 
 
 def training():
-    """Seconds for eight mixture density networks. Ours is a whole `fit`, held-out checks included."""
+    """Seconds for eight mixture density networks. Ours is a whole `fit`, with its checks."""
     (X, y), lines = cohort(5000, 8, family="gaussian"), {}
     train(X, y, (8,), 5)
     for hidden, steps in (((64, 64), 3000), ((256, 256, 256), 1000)):

@@ -13,6 +13,7 @@ import howsure
 from tests.oracles import blanked, outcome
 
 matplotlib.use("agg")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # PyTorch's threads would fight the other worker
 
 
 @pytest.hookimpl(wrapper=True)

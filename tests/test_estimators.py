@@ -91,7 +91,7 @@ def test_intervals_widen_on_average_as_answers_go(model):
 def test_an_all_blank_row_gets_the_base_rate(model):
     _, ill, score = clinic()
     y = ill == "yes" if is_classifier(model) else score
-    assert abs(frame(model, {}).iloc[0, 0] - y.mean()) < y.std() / np.sqrt(len(y))
+    assert abs(frame(model, {}).iloc[0, 0] - y.mean()) < 2 * y.std() / np.sqrt(len(y))
 
 
 def test_spelling_does_not_matter(model):

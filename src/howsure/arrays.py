@@ -37,10 +37,11 @@ def choose(probabilities: Array, uniform: Array) -> Array:
 
 
 def softplus(values: Tensor) -> Tensor:
-    """log(1 + exp(x)). Whatever a library takes for the slope of |x| at 0, it cancels here."""
-    xp = namespace(values)
-    size = xp.abs(values)
-    return xp.log1p(xp.exp(-size)) + 0.5 * (size + values)
+    """log(1 + exp(x))."""
+    if (xp := namespace(values)) is np:
+        return np.log1p(np.exp(-np.abs(values))) + np.maximum(values, 0)
+    rising = values > 0  # libraries differ on the slopes of abs and maximum at 0
+    return xp.log1p(xp.exp(xp.where(rising, -values, values))) + xp.where(rising, values, 0.0)
 
 
 def sigmoid(values: Array) -> Array:

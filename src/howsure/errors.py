@@ -1,6 +1,7 @@
 """What howsure raises and warns of, so that callers can tell it from a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -11,6 +12,15 @@ class HowsureError(ValueError):
 
 class HowsureWarning(UserWarning):
     """The work went on, and something about it is worth knowing."""
+
+
+@contextmanager
+def about(path: object) -> Iterator[None]:
+    """Name the file in any of our errors."""
+    try:
+        yield
+    except HowsureError as error:
+        raise HowsureError(f"{path}: {error}") from error
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:

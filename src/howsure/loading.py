@@ -40,7 +40,10 @@ def _find(name: str) -> Any:
 def load(path: str | os.PathLike[str], network: Any = None) -> Any:
     """The model that `save` wrote to `path`. One trained with `network=` needs it again."""
     content = model_file.read(path, _find)
-    model = _find(content["estimator"])(**content["settings"])
-    vars(model).update(content["fitted"])
+    try:
+        model = _find(content["estimator"])(**content["settings"])
+        vars(model).update(content["fitted"])
+    except (KeyError, TypeError) as error:
+        raise model_file.damaged(path) from error
     model._restore(network)
     return model

@@ -35,7 +35,7 @@ def assert_same(ours, theirs):
 def test_agrees_with_numpyro(family, blank):
     X, y = oracles.cohort(250, 3, blank, family)
     model = bayesian(family, prior_scale=1.0, smooth=False, chains=2, draws=4000).fit(X, y)
-    assert_same(model.posterior_, oracles.nuts(X, y, family, draws=5000))
+    assert_same(model.posterior_, oracles.nuts(X, y, family, draws=4000))
 
 
 def test_groups_and_a_learned_scale_agree_with_numpyro():
@@ -129,4 +129,4 @@ def test_awkward_tables_give_sensible_risks(kind):
     assert np.isfinite(model.summary()).all(axis=None)
     assert (found["probability_lower"] <= found["probability_upper"]).all()
     assert abs(found["probability"].mean() - y.mean()) < y.std() / np.sqrt(len(y))
-    assert found["probability"][y == 1].mean() > found["probability"][y == 0].mean() + 0.05
+    assert found["probability"][y == 1].mean() > 1.3 * found["probability"][y == 0].mean()

@@ -17,6 +17,7 @@ from howsure.cli.common import (
     written,
 )
 from howsure.cli.study import Method, Study
+from howsure.errors import about
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -47,9 +48,8 @@ def evaluate(
     found = load_estimator(model)
     options = Options(sheet, decimal, dayfirst, encoding)
     X, y, others = labelled_rows(found, data, options, by=by, group=group, weight=weight)
-    result = howsure.evaluate(
-        found, X, y, by=others["by"], group=others["group"], sample_weight=others["weight"]
-    )
+    with about(data):
+        result = howsure.evaluate(found, X, y, sample_weight=others.pop("weight"), **others)
     tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
     if not json:
         if result.subgroups is not None:
@@ -107,7 +107,8 @@ def compare(
     )
     suitable = list(Method)[len(target) > 1 : 3 if found.classes else None]
     models = {one.value: found.estimator(one) for one in method or suitable}
-    result = howsure.compare(models, found.X, found.y, sample_weight=found.weights, folds=folds)
+    with about(data):
+        result = howsure.compare(models, found.X, found.y, sample_weight=found.weights, folds=folds)
     _present(
         result,
         {f"By {result.score}, with 95% intervals": result.scores.drop(columns=result.score)},
@@ -130,7 +131,8 @@ def shortlist(
 
     found = load_estimator(model)
     table = read_whole(data, Options(sheet, decimal, dayfirst, encoding, inputs_of(found)))
-    say(written(howsure.shortlist(found, table)))
+    with about(data):
+        say(written(howsure.shortlist(found, table)))
 
 
 def _present(result: Any, tables: dict[str, Any], json: bool, report: Path | None) -> None:

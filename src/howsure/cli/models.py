@@ -18,7 +18,7 @@ from howsure.cli.common import (
     written,
 )
 from howsure.cli.study import Method, Study
-from howsure.errors import HowsureError, counted
+from howsure.errors import HowsureError, about, counted
 
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
 MOST_LISTED = 200
@@ -92,7 +92,8 @@ def fit(
         interactions=pairs,
         keep_groups=keep_groups,
     )
-    model.fit(found.X, found.y, found.weights)
+    with about(data):
+        model.fit(found.X, found.y, found.weights)
     note("\n".join(["", _columns(model), "", _cohort(model), *model.describe()]))
     model.save(output)
     note(f"Saved to {output}.")
@@ -134,7 +135,8 @@ def recalibrate(
     X, y, others = labelled_rows(
         found, data, Options(sheet, decimal, dayfirst, encoding), weight=weight
     )
-    found = found.recalibrate(X, y, others["weight"])
+    with about(data):
+        found = found.recalibrate(X, y, others["weight"])
     found.save(output)
     note(f"{found.recalibrations_[-1]}\nSaved to {output}.")
 

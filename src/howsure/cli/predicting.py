@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from howsure.cli import common
 from howsure.cli.common import check_output, columns, inputs_of, load_estimator, note
-from howsure.errors import HowsureError, counted
+from howsure.errors import HowsureError, about, counted
 
 ROWS_AT_ONCE = 50_000
 
@@ -67,10 +67,8 @@ def predict(
         rows = 0
         for table in read_parts(data, options):
             if len(table):
-                try:
+                with about(data):
                     frame = found.predict_dist(table).to_frame(level)
-                except HowsureError as error:
-                    raise HowsureError(f"{data}: {error}") from error
                 unfamiliar.update(
                     frame["unfamiliar"][frame["unfamiliar"] != ""].str.split(", ").explode()
                 )

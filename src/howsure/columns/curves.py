@@ -34,8 +34,10 @@ class Curve:
         if len(values) < 3:
             return None
         at = np.linspace(0, 1, min(INNER_KNOTS, len(values) - 2) + 2)
-        # Half by rows and half by distinct values, so that ties cannot pile the knots up.
-        edges = (np.quantile(x, at) + np.quantile(values, at)) / 2
+        # By rows, by distinct values and by distance, so that neither ties nor tails mislead.
+        even = np.linspace(np.quantile(x, 0.002), np.quantile(x, 0.998), len(at))
+        edges = (np.quantile(x, at) + np.quantile(values, at) + even) / 3
+        edges[[0, -1]] = x[[0, -1]]
         knots = np.concatenate([[x[0]] * 3, edges, [x[-1]] * 3])
         basis = BSpline.design_matrix(x, knots, 3, extrapolate=True).toarray()
 

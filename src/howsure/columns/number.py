@@ -45,7 +45,7 @@ class Number:
         values, counts = np.unique(known, return_counts=True)
         step, sd = recording_step(values), float(known.std())
         discrete = len(values) <= max(min(MOST_LISTED_VALUES, len(known) // 3), 2)
-        if discrete:
+        if discrete or not sd:
             cumulative = np.cumsum(counts) / len(known)
         else:
             # Blurred, so that the saved model holds nobody's exact measurement.
@@ -65,7 +65,7 @@ class Number:
 
     @property
     def varies(self) -> bool:
-        return self.sd > 1e-12 * abs(self.mean)
+        return self.sd > 1e-12 * abs(self.mean) + 1e-100
 
     @property
     def terms(self) -> list[str]:
@@ -178,9 +178,10 @@ def as_dates(series: pd.Series) -> pd.Series:
 
 def finite_numbers(series: pd.Series, subject: str) -> Array:
     cells = numbers(series, subject)
-    if (infinite := np.isinf(cells)).any():
+    if (infinite := np.abs(cells) > 1e100).any():
         raise HowsureError(
-            f"{subject} holds infinity {first_of(series, infinite)}. Correct it, or leave it blank."
+            f"{subject} holds infinity, or as good as, {first_of(series, infinite)}. "
+            "Correct it, or leave it blank."
         )
     return cells
 

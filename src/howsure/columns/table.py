@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from howsure.errors import HowsureError, listed
@@ -14,7 +15,7 @@ def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
     """`X` with text for column names, and whether the caller chose these names."""
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
-    elif isinstance(X, Mapping):
+    elif isinstance(X, Mapping) and not issparse(X):
         X = pd.DataFrame([X] if all(np.ndim(cell) == 0 for cell in X.values()) else X)
     elif (isinstance(X, list) and X and isinstance(X[0], Mapping)) or (
         isinstance(X, np.ndarray) and X.dtype.names

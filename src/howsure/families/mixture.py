@@ -75,9 +75,8 @@ class GaussianMixture(NormalComponents):
         return self.pack(means, log_sds + log_spread[..., None, :], logits)
 
     def _floored(self, log_sds: Tensor) -> Tensor:
-        return floored(log_sds, like(log_sds, math.log(self.floor))) if self.floor else log_sds
-
-
-def floored(log_sds: Tensor, log_floor: Tensor) -> Tensor:
-    """log sqrt(sd**2 + floor**2)."""
-    return 0.5 * namespace(log_sds).logaddexp(2 * log_sds, 2 * log_floor)
+        if not self.floor:
+            return log_sds
+        return 0.5 * namespace(log_sds).logaddexp(
+            2 * log_sds, like(log_sds, 2 * math.log(self.floor))
+        )

@@ -156,7 +156,9 @@ class NegativeBinomial(NumberFamily, Regression):
         shape, odds = namespace(shared).exp(log_shape), location[..., 0] - log_shape
 
         def ways(count: Tensor) -> Tensor:
-            return _log_gamma_ratio(count + 1, shape - 1) - log_gamma(shape)
+            xp = namespace(count)
+            larger, smaller = xp.maximum(count + 1, shape), xp.minimum(count + 1, shape)
+            return _log_gamma_ratio(larger, smaller - 1) - log_gamma(smaller)
 
         return shape * softplus(odds) + y * softplus(-odds) - _by_count(ways, y, shape)
 
@@ -206,11 +208,15 @@ class NegativeBinomial(NumberFamily, Regression):
 
 
 def _log_gamma_ratio(x: Tensor, more: Tensor) -> Tensor:
-    """log(gamma(x + more) / gamma(x)). The two nearly cancel, so NumPy works in float64."""
-    if namespace(x) is not np:
-        return log_gamma(x + more) - log_gamma(x)
-    wide = np.asarray(x, dtype=float)
-    return (log_gamma(wide + more) - log_gamma(wide)).astype(x.dtype)
+    """log(gamma(x + more) / gamma(x)), whose two parts nearly cancel when x is large."""
+    if (xp := namespace(x)) is np:
+        wide = np.asarray(x, dtype=float)
+        return (log_gamma(wide + more) - log_gamma(wide)).astype(x.dtype)
+    # Without float64: Stirling's series, from four steps up.
+    steps, low = sum(xp.log1p(more / (x + step)) for step in range(4)), x + 4
+    ends = [(1 / 12 - (1 / 360 - 1 / 1260 / z**2) / z**2) / z for z in (low + more, low)]
+    series = (low - 0.5) * xp.log1p(more / low) + more * (xp.log(low + more) - 1)
+    return series + ends[0] - ends[1] - steps
 
 
 def _by_count(function: Callable[[Tensor], Tensor], y: Tensor, shape: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The formats that libraries read for us. Each reader yields tables indexed for messages."""
 
 import io
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -38,7 +39,9 @@ def excel(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
         sheet = options.sheet or 0
         if sheet not in [*book.sheet_names, *range(len(book.sheet_names))]:
             raise HowsureError(f"There is no sheet {sheet!r}, only {listed(book.sheet_names)}.")
-        grid = book.parse(sheet, header=None, dtype=object, keep_default_na=False, na_values=[""])
+        grid = pd.read_excel(
+            book, sheet, header=None, dtype=object, keep_default_na=False, na_values=[""]
+        )
     grid.index = pd.RangeIndex(1, len(grid) + 1, name="row")
     grid = grid.dropna(axis=1, how="all")
     header = find_header(grid.iloc[:SAMPLE_ROWS].to_numpy().tolist())
@@ -68,11 +71,9 @@ def parquet(source: BinaryIO | Path, options: Options) -> Iterator[pd.DataFrame]
 
 
 def json_lines(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
-    text = io.StringIO("".join(blocks(stream, options)))
-    yield _finished(
-        pd.read_json(text, lines=True, dtype=False, convert_dates=False, precise_float=True),
-        options,
-    )
+    lines = "".join(blocks(stream, options)).split("\n")
+    rows = json.loads("[" + "\n".join(f"{line}," if line.strip() else "" for line in lines) + "0]")
+    yield _finished(pd.DataFrame(rows[:-1]), options)
 
 
 def las(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:

@@ -37,24 +37,27 @@ def read(path: str | os.PathLike[str], records: Callable[[str], type]) -> Any:
     with Path(path).open("rb") as stream:  # for Python's own errors, which name the file
         if os.fstat(stream.fileno()).st_size > MOST_BYTES:
             raise HowsureError(f"{path} is larger than a model can be ({MOST_BYTES >> 30} GiB).")
-    damaged = HowsureError(f"{path} is not a howsure model, or it is damaged.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version, text = int(header["howsure_format"]), header["content"]
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise damaged from error
+        raise damaged(path) from error
     if version > FORMAT:
         raise HowsureError(
             f"{path} has format {version}, and this howsure reads up to {FORMAT}. Upgrade howsure."
         )
     if version < 1 or header.get("sha256") != _digest(text, arrays):
-        raise damaged
+        raise damaged(path)
     try:
         return _decode(json.loads(text), arrays, records)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
-        raise damaged from error
+        raise damaged(path) from error
+
+
+def damaged(path: str | os.PathLike[str]) -> HowsureError:
+    return HowsureError(f"{path} is not a howsure model, or it is damaged.")
 
 
 def _digest(text: str, arrays: Mapping[str, Array]) -> str:

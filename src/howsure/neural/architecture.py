@@ -1,10 +1,9 @@
-"""Any Equinox module as a pure function of one flat vector of weights.
+"""Any Equinox module as a pure function of its arrays.
 
-Members then differ only in that vector, and share one compiled program.
+Members then differ only in these, and share one compiled program.
 """
 
 import inspect
-import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,15 +21,15 @@ def layers(module: Any, kind: type) -> list[Any]:
     return [leaf for leaf in leaves if isinstance(leaf, kind)]
 
 
-def parts(module: Any, state: Any) -> tuple[Array, list[Array]]:
+def parts(module: Any, state: Any) -> tuple[list[Array], list[Array]]:
     """The weights; and the buffers, which are the arrays that gradients do not change."""
     leaves = jax.tree.leaves(module)
-    weights = [np.ravel(leaf) for leaf in leaves if eqx.is_inexact_array(leaf)]
+    weights = [np.asarray(leaf, np.float32) for leaf in leaves if eqx.is_inexact_array(leaf)]
     fixed = [leaf for leaf in leaves if eqx.is_array(leaf) and not eqx.is_inexact_array(leaf)]
     if not weights:
         raise HowsureError("The network has no weights to train.")
     buffers = [np.asarray(leaf) for leaf in (*fixed, *jax.tree.leaves(state))]
-    return np.concatenate(weights, dtype=np.float32), buffers
+    return weights, buffers
 
 
 @dataclass(frozen=True)
@@ -64,18 +63,8 @@ class Architecture:
             any(layer.p > 0 for layer in layers(module, eqx.nn.Dropout)),
         )
 
-    @property
-    def shapes(self) -> list[list[int]]:
-        return [list(leaf.shape) for leaf in self.leaves if isinstance(leaf, Slot)]
-
-    def decays(self) -> Array:
-        """1 for each weight of a matrix or kernel; biases and gains do not decay."""
-        slots = [leaf for leaf in self.leaves if isinstance(leaf, Slot) and leaf.trained]
-        flags = [sum(size > 1 for size in slot.shape) > 1 for slot in slots]
-        return np.repeat(flags, [math.prod(slot.shape) for slot in slots]).astype(np.float32)
-
     def run(
-        self, weights: Tensor, buffers: list[Any], x: Tensor, key: Tensor, training: bool
+        self, weights: list[Any], buffers: list[Any], x: Tensor, key: Tensor, training: bool
     ) -> tuple[jax.Array, list[Any]]:
         """The outputs for a batch, and the new buffers.
 
@@ -83,10 +72,9 @@ class Architecture:
         that a draw is a fixed function.
         """
         slots = [leaf for leaf in self.leaves if isinstance(leaf, Slot)]
-        pieces = iter(jax.lax.split(weights, [math.prod(s.shape) for s in slots if s.trained]))
         count = sum(not slot.trained for slot in slots)
-        fixed = iter(buffers[:count])
-        arrays = (next(pieces).reshape(s.shape) if s.trained else next(fixed) for s in slots)
+        pieces, fixed = iter(weights), iter(buffers[:count])
+        arrays = (next(pieces if s.trained else fixed) for s in slots)
         leaves = [next(arrays) if isinstance(leaf, Slot) else leaf for leaf in self.leaves]
         module = eqx.nn.inference_mode(jax.tree.unflatten(self.tree, leaves), not training)
         module = replace_dropout(module)

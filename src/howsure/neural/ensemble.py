@@ -27,10 +27,11 @@ class Ensemble:
     family: Family
     inputs: TableInputs | OwnInputs
     head: Head
-    weights: Array  # (members, weights)
+    weights: list[list[Array]]  # of each member
     buffers: list[list[Array]]
     keys: Array  # (members, masks, 2)
     adjustment: Adjustment
+    least: Array  # see Head.least; in the outcome's units
     steps: int  # at which training was stopped
 
     @cached_property
@@ -73,4 +74,4 @@ class Ensemble:
         found = [forward(self.architecture, self.head, w, b, k, flat) for w, b, k in self._members]
         outputs = np.reshape(found, (-1, *x.shape[:2], self.family.size))
         outputs = side_by_side(np.moveaxis(outputs, 0, 2), float)
-        return self.adjustment(self.family, outputs)
+        return np.asarray(np.maximum(self.adjustment(self.family, outputs), self.least))

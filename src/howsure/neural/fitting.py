@@ -8,7 +8,7 @@ from howsure.estimator import Adjuster, Adjustment, Training
 from howsure.families import Family, GaussianMixture
 from howsure.neural.architecture import parts
 from howsure.neural.ensemble import Ensemble
-from howsure.neural.head import Head, log_floors
+from howsure.neural.head import Head, sd_floors
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import TableInputs
 from howsure.neural.own import OwnInputs
@@ -35,7 +35,7 @@ def fit(
     units, floors = Adjuster.plain(family).widened(0), np.zeros(1)
     if isinstance(family, GaussianMixture) or getattr(family, "has_units", False):
         mean, sd = y.mean(axis=0), y.std(axis=0)
-        units, floors, y = Adjustment(mean, sd, np.log(sd)), log_floors(y, sd), (y - mean) / sd
+        units, floors, y = Adjustment(mean, sd, np.log(sd)), sd_floors(y, sd), (y - mean) / sd
     y = (y[:, 0] if y.shape[1:] == (1,) else y).astype(np.float32)
     groups = None if data.groups is None else data.groups[data.known]
     small = len(y) < 2000
@@ -57,10 +57,11 @@ def fit(
         family,
         inputs,
         task.head,
-        np.array([member for member, _ in best.members]),
+        [[np.asarray(array) for array in weights] for weights, _ in best.members],
         [[np.asarray(buffer) for buffer in buffers] for _, buffers in best.members],
         random_keys(rng, members * masks).reshape(members, masks, 2),
         best.judge.calibration().then(units),
+        units(family, task.head.least.astype(float)),
         best.step,
     )
 

@@ -9,7 +9,6 @@ import numpy as np
 from howsure.arrays import Array, Tensor, namespace
 from howsure.columns.number import recording_step
 from howsure.families import Family, GaussianMixture, Regression
-from howsure.families.mixture import floored
 
 LEAST_SD = 1e-3
 LOG_RANGE = 8.0
@@ -22,40 +21,44 @@ class Head:
 
     Attributes:
         start: added to the raw outputs.
-        log_floor: (size,), the smooth floor under each output that is a log sd; else far below.
+        floor: (size,), the smooth floor under the exponential of each bounded output.
         bounded: (size,), which outputs are logs that must not overflow.
     """
 
     start: Array
-    log_floor: Array
+    floor: Array
     bounded: Array
 
     @classmethod
-    def learn(cls, family: Family, y: Array, unit: Array) -> Self:
+    def learn(cls, family: Family, y: Array, floors: Array) -> Self:
         """`y` is in standard units. No sd may be finer than the outcome's rounding error."""
-        log_floor, bounded = np.full(family.size, -1e30), np.zeros(family.size, dtype=bool)
+        floor, bounded = np.full(family.size, np.exp(-LOG_RANGE)), np.zeros(family.size, dtype=bool)
         if isinstance(family, GaussianMixture):
             count = family.components
             means = np.quantile(y, (np.arange(count) + 0.5) / count, axis=0).reshape(count, -1)
             start = family.pack(means, np.full(means.shape, -0.3), np.zeros(count))
             sds = slice(means.size, 2 * means.size)
-            bounded[sds], log_floor[sds] = True, np.tile(unit, count)
+            bounded[sds], floor[sds] = True, np.tile(floors, count)
         else:
             assert isinstance(family, Regression)
             start, bounded[family.locations :] = family.start(y), True
             if family.has_units:
-                log_floor[1] = unit[0]
-        return cls(start.astype(np.float32), log_floor.astype(np.float32), bounded)
+                floor[1] = floors[0]
+        return cls(start.astype(np.float32), floor.astype(np.float32), bounded)
+
+    @property
+    def least(self) -> Array:
+        """(size,): what no output may fall below, even when it is calibrated."""
+        return np.where(self.bounded, np.log(self.floor), np.float32(-1e30))
 
     def __call__(self, raw: Tensor) -> Tensor:
         xp, outputs = namespace(raw), raw + self.start
-        capped = LOG_RANGE - xp.logaddexp(LOG_RANGE - outputs, 0.0)
-        return xp.where(
-            self.bounded, floored(capped, xp.maximum(self.log_floor, -LOG_RANGE)), outputs
-        )
+        # Plain exp and log compile to vector code, and are ten times as quick as logaddexp.
+        squares = xp.exp(2 * xp.clip(outputs, -2 * LOG_RANGE, LOG_RANGE)) + self.floor**2
+        return xp.where(self.bounded, 0.5 * xp.log(squares), outputs)
 
 
-def log_floors(y: Array, sd: Array) -> Array:
+def sd_floors(y: Array, sd: Array) -> Array:
     """For each target: the rounding error, a step / sqrt(12), in standard units."""
     steps = np.array([recording_step(np.unique(values)) for values in y.T])
-    return np.asarray(np.log(np.maximum(steps / np.sqrt(12) / sd, LEAST_SD)))
+    return np.asarray(np.maximum(steps / np.sqrt(12) / sd, LEAST_SD))

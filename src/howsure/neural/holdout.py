@@ -18,7 +18,8 @@ def holdouts(
     rows = len(strata)
     if groups is None:
         order = np.lexsort((rng.random(rows), strata))
-        parts = min(max(14 if members > 3 else 6, rows // MOST_ROWS), rows)
+        parts = int(np.clip(rows // 20, 6, 14)) if members > 3 else 6
+        parts = min(max(parts, rows // MOST_ROWS), rows)
         part = np.empty(rows, dtype=int)
         part[order] = rng.permutation(parts)[np.arange(rows) % parts]
         return [part == fold for fold in range(min(max(members // 2, 1), parts))]

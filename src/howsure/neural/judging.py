@@ -26,7 +26,8 @@ class HeldOut:
 
 
 class Judge:
-    def __init__(self, family: Family, folds: list[HeldOut]) -> None:
+    def __init__(self, family: Family, least: Array, folds: list[HeldOut]) -> None:
+        self.least = least
         self.family, self.folds, self.adjuster = family, folds, Adjuster.plain(family)
         self.weights = np.concatenate([fold.weights for fold in folds])
         members = sum(len(fold.outputs) for fold in folds)
@@ -55,14 +56,17 @@ class Judge:
             return float(minimize_scalar(energy, bounds=(-2, 3), options={"xatol": 0.01}).x)
 
         single, pooled = best(0), best(1)
-        return self.adjuster.widened(pooled + self.reach * (pooled - single))
+        # These rows also chose where to stop, which flatters them by about one standard error.
+        optimism = 1 / math.sqrt(2 * len(self.weights))
+        return self.adjuster.widened(pooled + self.reach * (pooled - single) + optimism)
 
     @np.errstate(all="ignore")
     def _losses(self, widening: float) -> Array:
         """The mean loss of single members, and of their pools."""
         adjustment, singles, pools = self.adjuster.widened(widening), [], []
         for fold in self.folds:
-            each = self.family.nll(adjustment(self.family, fold.outputs), fold.y)
+            outputs = np.maximum(adjustment(self.family, fold.outputs), self.least)
+            each = self.family.nll(outputs, fold.y)
             each = math.log(each.shape[1]) - log_sum_exp(-each, axis=1)
             singles.append(_tempered(each).mean(axis=0))
             pools.append(_tempered(math.log(len(each)) - log_sum_exp(-each, axis=0)))

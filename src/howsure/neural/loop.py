@@ -21,14 +21,14 @@ ADAM = optax.scale_by_adam(b2=0.99)
 
 
 class Learner(NamedTuple):
-    weights: Any
-    average: Any  # a moving average of the weights, which is what predicts
+    weights: list[Any]
+    average: list[Any]  # a moving average of the weights, which is what predicts
     buffers: list[Any]
     adam: Any
 
     @classmethod
-    def start(cls, weights: Array, buffers: list[Array]) -> "Learner":
-        zeros = np.zeros_like(weights)
+    def start(cls, weights: list[Array], buffers: list[Array]) -> "Learner":
+        zeros = [np.zeros_like(array) for array in weights]
         adam = optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
         return jax.device_put(cls(weights, weights, buffers, adam))  # type: ignore[no-any-return]
 
@@ -50,13 +50,12 @@ def train(
     family: Family,
     head: Head,
     learner: Learner,
-    decays: jax.Array,
     batches: Batches,
     steps: int,
 ) -> tuple[Learner, jax.Array]:
     """AdamW on the first `steps` batches. Also gives each row's loss under each of its fills."""
 
-    def loss(weights: jax.Array, buffers: list[Any], batch: Batches) -> tuple[jax.Array, Any]:
+    def loss(weights: list[Any], buffers: list[Any], batch: Batches) -> tuple[jax.Array, Any]:
         x = batch.x.reshape(-1, *batch.x.shape[2:])
         raw, buffers = architecture.run(weights, buffers, x, batch.keys, True)
         outputs = head(raw).reshape(*batch.x.shape[:2], -1)
@@ -69,15 +68,23 @@ def train(
         (weights, average, buffers, adam), record = carry
         batch = jax.tree.map(lambda values: values[place], batches)
         gradient, (buffers, losses) = jax.grad(loss, has_aux=True)(weights, buffers, batch)
-        size = jnp.sqrt(gradient @ gradient)
-        gradient = jnp.where(jnp.isfinite(size), gradient * jnp.minimum(1, MOST_GRADIENT / size), 0)
-        change, adam = ADAM.update(gradient, adam)
-        weights = weights - batch.rate * (change + DECAY * decays * weights)
-        average = average + batch.averaging * (weights - average)
+        size = jnp.sqrt(sum(jnp.sum(part * part) for part in gradient))
+        scale, sound = jnp.minimum(1, MOST_GRADIENT / size), jnp.isfinite(size)
+        changes, adam = ADAM.update([jnp.where(sound, part * scale, 0) for part in gradient], adam)
+        weights = [
+            old - batch.rate * (change + DECAY * _is_matrix(old) * old)
+            for old, change in zip(weights, changes, strict=True)
+        ]
+        average = [a + batch.averaging * (w - a) for a, w in zip(average, weights, strict=True)]
         return Learner(weights, average, buffers, adam), record.at[place].set(losses)
 
     record = jnp.zeros(batches.x.shape[:3], jnp.float32)
     return jax.lax.fori_loop(0, steps, step, (learner, record))  # type: ignore[no-any-return]
+
+
+def _is_matrix(array: jax.Array) -> bool:
+    """Or a kernel. Biases and gains do not decay."""
+    return sum(size > 1 for size in array.shape) > 1
 
 
 def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
@@ -95,7 +102,7 @@ def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
 def _forward(
     architecture: Architecture,
     head: Head,
-    weights: jax.Array,
+    weights: list[Any],
     buffers: list[Any],
     keys: jax.Array,
     x: jax.Array,

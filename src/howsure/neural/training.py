@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 
 from howsure.arrays import Array, choose, log_sum_exp, side_by_side
@@ -15,6 +14,9 @@ from howsure.neural.holdout import MOST_ROWS
 from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.loop import Batches, Learner, forward, train
 from howsure.work import each, progress
+
+Arrays = tuple[list[Array], list[Array]]
+"""A member's weights and buffers."""
 
 RATE = 7e-3
 TRAINING_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
@@ -40,18 +42,15 @@ class Task:
 class Checkpoint:
     step: int
     loss: float
-    members: list[tuple[Array, list[Array]]]
+    members: list[Arrays]
     judge: Judge
 
 
 class Member:
-    def __init__(
-        self, task: Task, place: int, start: tuple[Array, list[Array]], rng: np.random.Generator
-    ) -> None:
+    def __init__(self, task: Task, place: int, start: Arrays, rng: np.random.Generator) -> None:
         self.task, self.rng, self.learner = task, rng, Learner.start(*start)
         self.rows = np.flatnonzero(~task.folds[place % len(task.folds)])
         self.queue, self.step = self.rows[:0], 0
-        self.decays = jax.device_put(task.architecture.decays())
         self.fill = rng.integers(len(task.x), size=len(task.y))
         self.keys = random_keys(rng, JUDGED_MASKS if task.architecture.drops else 1)
 
@@ -77,7 +76,7 @@ class Member:
                 x, task.y[rows], task.weights[rows], random_keys(rng, at_once), *schedule
             )
             self.learner, losses = train(
-                task.architecture, task.family, task.head, self.learner, self.decays, batches, count
+                task.architecture, task.family, task.head, self.learner, batches, count
             )
             losses = np.asarray(losses)[:count].swapaxes(1, 2)
             if fills > 1:
@@ -117,9 +116,7 @@ def random_keys(rng: np.random.Generator, count: int) -> Array:
     return rng.integers(2**32, size=(count, 2), dtype=np.uint32)
 
 
-def train_members(
-    task: Task, starts: list[tuple[Array, list[Array]]], rng: np.random.Generator
-) -> Checkpoint:
+def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) -> Checkpoint:
     """The members as they were when the pooled held-out loss was least."""
     members = [Member(task, place, start, rng.spawn(1)[0]) for place, start in enumerate(starts)]
     judged = [rng.permutation(np.flatnonzero(fold))[:MOST_ROWS] for fold in task.folds]
@@ -142,7 +139,7 @@ def train_members(
                 HeldOut(side_by_side(outputs[f :: len(judged)]), task.y[rows], task.weights[rows])
                 for f, rows in enumerate(judged)
             ]
-            judge = Judge(task.family, folds)
+            judge = Judge(task.family, task.head.least, folds)
             loss = judge.loss()
             if best is None or loss < best.loss or math.isnan(best.loss):
                 best = Checkpoint(end, loss, [member.snapshot() for member in members], judge)

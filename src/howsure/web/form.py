@@ -76,5 +76,9 @@ def as_rows(rows: list[dict[str, Any]], model: Any, known: list[str]) -> pd.Data
         if fold_name(name) not in everyone:
             raise HowsureError(f"Unknown field {name!r}.{hint(name, known)}")
         names[name] = name if name in model.schema_.names else own.get(fold_name(name))
+    for row in rows:
+        meant = [names[name] for name in row if names[name]]
+        if len(set(meant)) < len(meant):
+            raise HowsureError(f"A row gives {max(meant, key=meant.count)!r} twice.")
     own_rows = [{names[name]: value for name, value in row.items() if names[name]} for row in rows]
     return pd.DataFrame(own_rows, columns=list(model.schema_.names), dtype=object).infer_objects()

@@ -1,0 +1,101 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import howsure
+from howsure import HowsureError
+from howsure.files import model_file
+from tests import oracles
+from tests.files import keep_models
+
+SAVED = sorted(keep_models.FOLDER.glob("*/*.howsure"))
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_models_of_every_format_give_the_answers_they_gave(path):
+    found = keep_models.answers(howsure.load(path))
+    expected = pd.read_json(path.with_suffix(".json"), orient="split", dtype=False)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-3, atol=1e-6)
+
+
+def test_the_present_format_has_its_saved_models():
+    assert f"format{model_file.FORMAT}" in {path.parent.name for path in SAVED}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_size_does_not_grow_with_the_rows(tmp_path):
+    for rows in (200, 10_000):
+        howsure.BayesianClassifier(draws=50).fit(*oracles.cohort(rows, 3, 0.2)).save(
+            tmp_path / str(rows)
+        )
+    assert (tmp_path / "10000").stat().st_size < 1.01 * (tmp_path / "200").stat().st_size
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("damaged") / "model"
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(
+    st.integers(0, 8000) | st.integers(0), st.binary(max_size=2), st.sampled_from([0, 1, 2, 10**9])
+)
+def test_a_damaged_file_never_loads_as_another_model(scratch, place, inserted, removed):
+    original = (keep_models.FOLDER / "format1" / "mdn.howsure").read_bytes()
+    scratch.write_bytes(original)
+    expected, place = _content(scratch), place % len(original)
+    scratch.write_bytes(original[:place] + inserted + original[place + removed :])
+    try:
+        assert _content(scratch) == expected
+    except HowsureError as error:
+        assert str(scratch) in str(error)
+
+
+def _content(path):
+    arrays = {}
+    text = repr(model_file._encode(vars(howsure.load(path)), arrays))
+    return model_file._digest(text, arrays)
+
+
+def test_a_newer_format_asks_for_an_upgrade(models, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(model_file, "FORMAT", 99)
+        models["bayes risk"].save(tmp_path / "model")
+    with pytest.raises(HowsureError, match=r"format 99.*Upgrade"):
+        howsure.load(tmp_path / "model")
+
+
+def test_a_file_cannot_name_a_class_of_its_choosing(tmp_path):
+    model_file.write(tmp_path / "model", {"estimator": "Path", "settings": {}, "fitted": {}})
+    with pytest.raises(HowsureError, match="not a howsure model"):
+        howsure.load(tmp_path / "model")
+
+
+def test_an_enormous_file_is_refused_unread(tmp_path):
+    with (tmp_path / "model").open("wb") as stream:
+        stream.truncate(model_file.MOST_BYTES + 1)
+    with pytest.raises(HowsureError, match="larger than a model can be"):
+        howsure.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_save_leaves_the_old_file(models, tmp_path, monkeypatch, failure):
+    def fail(descriptor):
+        raise failure
+
+    (path := Path(tmp_path, "model")).write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(type(failure)):
+        models["bayes risk"].save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_the_posterior_survives(models, tmp_path):
+    models["bayes score"].save(tmp_path / "model")
+    for name, draws in howsure.load(tmp_path / "model").posterior_.items():
+        np.testing.assert_array_equal(draws, models["bayes score"].posterior_[name])

@@ -1,0 +1,117 @@
+"""Networks on simulations whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+from howsure import NeuralClassifier, NeuralRegressor
+from tests import oracles
+
+pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
+
+
+def quick(**settings):
+    return NeuralRegressor(**{"members": 4, "steps": 600} | settings)
+
+
+def test_both_modes_and_their_weights_and_one_peak_where_there_is_one():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 5000)
+    y = np.where(rng.random(5000) < 0.3, 2, -2) * np.maximum(x, 0) + rng.normal(0, 0.2, 5000)
+    modes = quick().fit(x[:, None], y).predict_dist([[-0.5], [0.7]]).modes()
+    assert modes["row"].tolist() == [0, 1, 1]
+    np.testing.assert_allclose(modes["value"], [0, -1.4, 1.4], atol=0.08)
+    np.testing.assert_allclose(modes["weight"], [1, 0.7, 0.3], atol=0.05)
+
+
+@pytest.mark.parametrize("settings", [{}, {"members": 1}, {"members": 1, "dropout": 0.1}])
+def test_an_sd_that_varies_with_the_input(settings):
+    rng, grid = np.random.default_rng(0), np.linspace(-0.8, 0.8, 5)
+    x = rng.uniform(-1, 1, 5000)
+    model = quick(components=1, **settings).fit(x[:, None], rng.normal(x, np.exp(x)))
+    p = model.predict_dist(grid[:, None])
+    np.testing.assert_allclose(p.std(), np.exp(grid), rtol=0.1)
+    assert np.abs((p.mean() - grid) / np.exp(grid)).max() < 0.15
+    assert p.uncertainty()["model"].isna().all() == (settings == {"members": 1})
+
+
+def test_model_doubt_grows_in_a_gap_and_beyond_the_edges():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, 600) * rng.choice([-1, 1], 600)
+    model = NeuralRegressor(steps=1000).fit(x[:, None], np.sin(2 * x) + rng.normal(0, 0.1, 600))
+    doubt = model.predict_dist(np.c_[[-2, 2, 0, -5, 5]]).uncertainty()["model"]
+    assert doubt[2:].min() > 5 * doubt[:2].max()
+
+
+def test_repeated_values_earn_no_spike():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 1))
+    y = np.round(x[:, 0])
+    assert (
+        quick().fit(x, y).predict_dist(x).log_prob(y).max()
+        < stats.norm.logpdf(0, 0, 12**-0.5) + 1e-4
+    )
+
+
+def test_targets_that_move_together():
+    rng = np.random.default_rng(0)
+    x, side = rng.normal(size=(3000, 1)), rng.choice([-2, 2], (3000, 1))
+    samples = quick().fit(x, side + rng.normal(0, 0.5, (3000, 2))).predict_dist([[0]]).sample(2000)
+    assert np.corrcoef(samples[:, 0].T)[0, 1] == pytest.approx(4 / 4.25, abs=0.03)
+
+
+def test_blanks_give_the_true_missing_part_and_one_peak():
+    rng = np.random.default_rng(0)
+    X = oracles.inputs(rng, 4000, 2)
+    y = X.sum(axis=1) + rng.normal(0, 0.05, 4000)
+    model = quick().fit(oracles.blanked(rng, X, 0.1), y)
+    new = oracles.inputs(rng, 500, 2)
+    p = model.predict_dist(np.column_stack([new[:, 0], np.full(500, np.nan)]))
+    assert p.uncertainty()["missing"].mean() == pytest.approx(0.75, rel=0.15)
+    assert len(p[:50].modes()) == 50
+    exact = stats.norm.logpdf(new.sum(axis=1), 1.5 * new[:, 0], np.sqrt(0.7525))
+    assert p.log_prob(new.sum(axis=1)).mean() > exact.mean() - 0.05
+
+
+@pytest.mark.parametrize("wells", [3, 12])
+def test_with_groups_intervals_hold_for_a_new_one(wells):
+    def logs(offsets):
+        well = np.repeat(np.arange(len(offsets)), 1800 // len(offsets))
+        # A marker that tells the wells apart invites memorising them.
+        marker = rng.normal(size=(len(offsets), 2))[well] + rng.normal(0, 0.02, (1800, 2))
+        X = pd.DataFrame(
+            {"x": rng.normal(size=1800), "a": marker[:, 0], "b": marker[:, 1], "well": well}
+        )
+        return X, X["x"] + offsets[well] + rng.normal(0, 0.3, 1800)
+
+    rng, covered = np.random.default_rng(0), {}
+    X, y = logs(rng.permutation(stats.norm.ppf((np.arange(wells) + 0.5) / wells)))
+    new, truth = logs(rng.normal(size=600))
+    for name, model, rows in (("groups", quick(group="well"), X), ("rows", quick(), X.iloc[:, :3])):
+        lower, upper = model.fit(rows, y).predict_dist(new).interval()
+        covered[name] = np.mean((lower <= truth) & (truth <= upper))
+    assert covered["groups"] > 0.82
+    assert covered["groups"] > covered["rows"] + 0.1
+
+
+def test_risks_are_calibrated():
+    rng = np.random.default_rng(0)
+    X = oracles.inputs(rng, 6000, 4)
+    linear = X[:, 0] * X[:, 1] + X[:, 2] - 1
+    model = NeuralClassifier(members=4, steps=600).fit(X, oracles.outcome(rng, linear, "bernoulli"))
+    assert np.abs(model.predict_proba(X)[:, 1] - expit(linear)).mean() < 0.04
+
+
+@pytest.mark.parametrize("family", ["ordinal", "negative_binomial", "student"])
+def test_other_families_serve_as_heads(family):
+    from tests.bayes.test_posterior import bayesian
+
+    X, y = oracles.cohort(5000, 3, family=family)
+    kind = NeuralClassifier if family == "ordinal" else NeuralRegressor
+    models = kind(family=family, members=2, steps=400), bayesian(family, smooth=False)
+    ours, right = (
+        m.fit(X[:3000], y[:3000]).predict_dist(X[3000:]).log_prob(y[3000:]) for m in models
+    )
+    assert ours.mean() > right.mean() - 0.02
