@@ -45,6 +45,8 @@ def wells():
         sizes.append(len(test))
     means = {name: np.divide(sizes, sum(sizes)) @ pd.DataFrame(by) for name, by in found.items()}
     show({name: line.drop("rmse").to_dict() for name, line in means.items()})
+    model = howsure.NeuralRegressor().fit(logs[["IP", "IS"]], logs["NPHI"])
+    print(model.predict_dist({"IP": [13_350, 5_160], "IS": [6_680, 2_320]}).modes())
 
 
 def nhanes():

@@ -43,14 +43,14 @@ def nutpie(rows, columns, blank, family):
     import pymc as pm
 
     X, y = oracles.cohort(rows, columns, blank, family)
-    shape = (3,) if family == "categorical" else ()
+    shape = (2,) if family == "categorical" else ()
     with pm.Model() as model:
         linear = X @ pm.Normal("coef", shape=(columns, *shape))
         linear += pm.Normal("intercept", 0, 5, shape=shape)
         if family == "bernoulli":
             pm.Bernoulli("y", logit_p=linear, observed=y)
         elif family == "categorical":
-            pm.Categorical("y", logit_p=linear, observed=y)
+            pm.Categorical("y", logit_p=linear @ oracles.CONTRASTS, observed=y)
         elif family == "ordinal":
             cuts = pm.math.concatenate([[0], pm.Exponential("gaps", 0.2, shape=2).cumsum()])
             pm.OrderedLogistic("y", linear, cuts, compute_p=False, observed=y)
@@ -69,7 +69,6 @@ def nutpie(rows, columns, blank, family):
 
     trace, seconds = timed(run)
     coef = trace.posterior["coef"].to_numpy()
-    coef = coef[..., 1:] - coef[..., :1] if family == "categorical" else coef
     return {"rate": least_ess(coef) / seconds, "seconds": seconds}
 
 

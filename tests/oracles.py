@@ -3,10 +3,12 @@
 import time
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.special import expit
 
 FAMILIES = ["bernoulli", "gaussian", "student", "negative_binomial", "categorical", "ordinal"]
 CLASS_FAMILIES = ["bernoulli", "categorical", "ordinal"]
+CONTRASTS = helmert(3)  # the same prior as on three free logits, in a form that NUTS finds easy
 CUTS = np.array([-1.0, 0.3, 1.5])
 
 
@@ -72,7 +74,7 @@ def nuts(
     standard = np.nan_to_num((X - centre) / scale)
     holes, columns = np.nonzero(np.isnan(X)), X.shape[1]
     shift, unit = (y.mean(), y.std()) if family in ("gaussian", "student") else (0, 1)
-    classes = (3,) if family == "categorical" else ()
+    classes = (2,) if family == "categorical" else ()
 
     def model():
         x = jnp.asarray(standard)
@@ -91,7 +93,7 @@ def nuts(
         if family == "bernoulli":
             likelihood = dist.Bernoulli(logits=linear)
         elif family == "categorical":
-            likelihood = dist.Categorical(logits=linear)
+            likelihood = dist.Categorical(logits=linear @ CONTRASTS)
         elif family == "ordinal":
             gaps = sample("gaps", dist.Exponential(0.2).expand([y.max() - 1]))
             likelihood = dist.OrderedLogistic(linear, jnp.append(0, jnp.cumsum(gaps)))
@@ -106,7 +108,7 @@ def nuts(
         sample("y", likelihood, obs=(y - shift) / unit if unit != 1 else y)
 
     # A head start on the mass matrix, without which large models take many times as long to tune.
-    sizes = {"intercept": 3 if classes else 1, "coef": columns * (3 if classes else 1)}
+    sizes = {"intercept": 2 if classes else 1, "coef": columns * (2 if classes else 1)}
     if len(holes[0]):
         sizes |= {"mean": columns, "sds": columns, "root": columns * (columns - 1) // 2}
     shared = {"gaussian": {"sigma": 1}, "student": {"sigma": 1}, "ordinal": {"gaps": y.max() - 1}}
@@ -129,8 +131,8 @@ def nuts(
     found["seconds"] = np.diff([*clock, time.perf_counter()])
     coef, intercept = found["coef"], found["intercept"]
     if classes:  # each class against the first
-        coef = (coef[..., 1:] - coef[..., :1]).swapaxes(-1, -2)
-        intercept = intercept[..., 1:] - intercept[..., :1]
+        against = CONTRASTS[:, 1:] - CONTRASTS[:, :1]
+        coef, intercept = (coef @ against).swapaxes(-1, -2), intercept @ against
     found["coef"] = coef * unit / scale
     found["intercept"] = intercept * unit + shift - found["coef"] @ centre
     return found | {name: found[name] * unit for name in ("sigma", "group_sd") if name in found}

@@ -17,7 +17,7 @@ from howsure.columns.labels import BLANK_WORDS, blanks_in, distinct, fold
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 
-WILD_WIDTHS = 3.0
+WILD_WIDTHS, TRAINING_WIDTHS = 3.0, 2.0  # stricter in training, where one slip would admit the next
 UNFAMILIAR_WIDTHS = 0.1
 MOST_LISTED_VALUES = 32
 KNOTS = np.concatenate([[0], ndtr(np.linspace(-3, 3, 61)), [1]])
@@ -91,7 +91,7 @@ class Number:
         cells = numbers(series, f"Column {self.name!r}")
         beyond = np.maximum(self.low - cells, cells - self.high)
         width = self.high - self.low
-        wild = beyond > WILD_WIDTHS * width
+        wild = beyond > (TRAINING_WIDTHS if training else WILD_WIDTHS) * width
         if (far := beyond > width).any():
             wild |= far & np.isin(cells, LARGE_CODES)
         cells = np.where(wild, np.nan, cells)
@@ -212,7 +212,7 @@ def _without_wild(ordered: Array) -> Array:
     if low >= high:
         return ordered
     while True:
-        reach = WILD_WIDTHS * (high - low)
+        reach = TRAINING_WIDTHS * (high - low)
         near = values[(values >= low - reach) & (values <= high + reach)]
         if (near[0], near[-1]) == (low, high):
             break

@@ -1,0 +1,88 @@
+"""Prediction, evaluation and reading against their peers; and growth with the rows."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+import howsure
+from benchmarks import peers
+from benchmarks.common import HOWSURE, afresh, command, quickest, show, timed
+from benchmarks.interfaces import people
+from tests.oracles import cohort
+
+
+def prediction():
+    """Seconds for risks, intervals and the split; 30 columns, 30% blank.
+
+    The peer is one sampled IterativeImputer pass with logistic regression, of the twenty needed.
+    """
+    X, y = cohort(25_000, 30, 0.3)
+    model = howsure.BayesianClassifier().fit(X[:5000], y[:5000])
+    peer, lines = peers.iterative_logistic(sample_posterior=True).fit(X[:5000], y[:5000]), {}
+    for count in (1, 1000, 10_000):
+        rows = X[-count:]
+        ours = quickest(lambda rows=rows: model.predict_dist(rows).to_frame(), 5)
+        one = quickest(lambda rows=rows: peer.predict_proba(rows), 5)
+        lines[f"{count:,} rows"] = {
+            "howsure": ours,
+            "one pass": one,
+            "20 passes / howsure": 20 * one / ours,
+        }
+    show(lines, 3)
+
+
+def evaluation():
+    """Seconds for 10,000 rows. The allowance is ten times the prediction, plus 5."""
+    (X, y), lines = people(12_000, 30), {}
+    for kind in ("BayesianClassifier", "BayesianRegressor", "NeuralClassifier", "NeuralRegressor"):
+        y_of = y > 1 if kind.endswith("Classifier") else y
+        model = getattr(howsure, kind)().fit(X[:2000], y_of[:2000])
+        with tempfile.TemporaryDirectory() as folder:
+
+            def report(model=model, y=y_of[2000:], path=f"{folder}/report.html"):
+                howsure.evaluate(model, X[2000:], y).save_html(path)
+
+            predicting = timed(lambda model=model: model.predict_dist(X[2000:]).to_frame())[1]
+            lines[kind] = {"with the report": timed(report)[1], "allowance": 10 * predicting + 5}
+    show(lines, 3)
+
+
+def reading():
+    """Seconds for a CSV of a million rows and 12 mixed columns."""
+    with tempfile.TemporaryDirectory() as folder:
+        people(10**6, 12)[0].to_csv(path := Path(folder, "table.csv"), index=False)
+        ours, theirs = (quickest(lambda f=f: f(path)) for f in (howsure.read_table, pd.read_csv))
+    show({"1,000,000 rows": {"read_table": ours, "pandas": theirs, "ratio": ours / theirs}}, 3)
+
+
+def fitted(rows, folder):
+    X, y = cohort(rows, 30, 0.2)
+    model, seconds = timed(howsure.BayesianClassifier().fit, X, y)
+    model.save(Path(folder, "model"))
+    return seconds, model.converged_
+
+
+def predicted(rows, folder):
+    X, model = cohort(rows, 30, 0.2)[0], howsure.load(Path(folder, "model"))
+    pd.DataFrame(X).add_prefix("x").to_parquet(Path(folder, "data.parquet"), row_group_size=50_000)
+    return timed(lambda: model.predict_dist(X).to_frame())[1]
+
+
+def growth():
+    """The default Bayesian model on 30 columns, 20% blank. Memory includes the table."""
+    lines = {}
+    for rows in (10_000, 100_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            (seconds, converged), _, memory = afresh(fitted, rows, folder)
+            line = {"fit, s": seconds, "fit, GB": memory, "converged": str(converged)}
+            line["predict, s"], _, line["predict, GB"] = afresh(predicted, rows, folder)
+            files = [Path(folder, name) for name in ("model", "data.parquet", "out.csv")]
+            line["command, s"], line["command, GB"], _ = command(
+                *HOWSURE, "predict", *files[:2], "-o", files[2]
+            )
+        lines[f"{rows:,} rows"] = line
+    show(lines, 3)
+
+
+PARTS = [prediction, evaluation, reading, growth]
