@@ -182,3 +182,14 @@ def test_parts_join_up_to_the_whole(tmp_path):
     parts = list(read_parts(tmp_path / "long.csv", Options(rows=200)))
     assert len(parts) > 3
     pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "flaw", [b"", b"\n", b",,,,\n", b"9,N/A, Bern,NA,\n", "9,1,Genève,,\n".encode("cp1252")]
+)
+def test_the_quick_path_for_long_files_gives_the_same_table(read, monkeypatch, flaw):
+    lines = CLEAN.replace("ü", "u").encode().splitlines(keepends=True)
+    content = b"".join([lines[0], *lines[1:] * 40, flaw, *lines[1:]])
+    usual = read(content)
+    monkeypatch.setattr("howsure.files.delimited.BLOCK_BYTES", 100)
+    pd.testing.assert_frame_equal(read(content), usual)

@@ -1,6 +1,6 @@
 """The regression's terms: the inputs' own, then interactions, then curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
 
@@ -77,6 +77,21 @@ class Design:
             own = fills[holes.of(curve.term)]
             curve(own, every[start:end].reshape(curve.size, *own.shape))
         return every
+
+    def pruned(self, coef: Array, variances: Array) -> tuple[Self, Array]:
+        """Without the finest wiggles of curves that have none, which would only slow prediction.
+
+        `coef` is (draws, locations, terms), and `variances` are those of the terms. What goes adds
+        up to a fiftieth of the doubt about a location. Also gives which terms stay.
+        """
+        power, stays = np.square(coef).mean(axis=(0, 1)) * variances, np.ones(len(variances), bool)
+        first = len(power) - sum(curve.size for curve in self.curves)
+        order = first + np.argsort(power[first:])
+        stays[order] = np.cumsum(power[order]) > coef.var(axis=0).mean(axis=0) @ variances / 50
+        own = np.split(stays[first:], np.cumsum([curve.size for curve in self.curves])[:-1])
+        pairs = zip(self.curves, own, strict=False)
+        curves = [replace(c, splines=c.splines[:, kept]) for c, kept in pairs if kept.any()]
+        return replace(self, curves=tuple(curves)), stays
 
     def names(self, schema: Schema) -> list[str]:
         """Of the terms that have a coefficient worth reading: all but the curves'."""

@@ -134,6 +134,9 @@ def _predictor(
         count, ranks = 128, np.hstack([even_ranks(rng, columns, 32) for _ in range(2)])
     few = _representative(draws.reshape(-1, draws.shape[-1]), count, layout.size, rng)
     coef, shared = layout.coef(few) * unit, few[:, layout.shared_span].copy()
+    variances = problem.design.terms(problem.inputs.start(rng)[:, :20_000]).var(axis=1)
+    design, stays = problem.design.pruned(coef[..., 1:], variances)
+    coef = coef[..., np.append(True, stays)]
     coef[..., 0] += shift
     shared[:, :1] += np.log(unit)  # the log scale, wherever the unit is not 1
     effects = layout.effects(few)[..., : len(schema.groups.labels) if schema.groups else 0] * unit
@@ -146,7 +149,7 @@ def _predictor(
     return LinearPredictor(
         family,
         inputs,
-        problem.design,
+        design,
         np.moveaxis(coef, 0, -1).copy(),
         shared.T.copy(),
         np.moveaxis(effects, 0, -1).astype(np.float32, order="C"),

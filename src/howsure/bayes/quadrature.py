@@ -14,9 +14,9 @@ from howsure.arrays import Array, summed_up
 from howsure.families import NumberFamily, Regression
 from howsure.prediction import Block
 
-NODE_EDGES = ndtr(np.array([-2.15, -1.45, -0.85, -0.28, 0.28, 0.85, 1.45, 2.15]))
+NODE_EDGES = ndtr(np.array([-1.95, -1.1, -0.36, 0.36, 1.1, 1.95]))
 COMPONENTS = 128
-ROWS_IN_CACHE = 32
+ROWS_IN_CACHE = 48
 
 
 @dataclass(frozen=True, eq=False)

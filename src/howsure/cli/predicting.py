@@ -121,6 +121,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a page and a JSON API on which answers give a prediction as they are typed."""
+    import gc
     import socket
     import warnings
 
@@ -143,6 +144,7 @@ def serve(
             f"Cannot listen on {name}:{port} ({error.strerror}). Try another --port."
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    gc.freeze()  # a full collection of all that is loaded would stall an update
     warnings.simplefilter("ignore")  # a note on an upload could quote it
     note(f"Serving on http://{name}:{port}/ until Ctrl-C.")
     uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])

@@ -26,7 +26,9 @@ def text_dates(
 
     Without `dayfirst`, the order in 03/04/2024 comes from the column's other dates.
     """
-    sample = [fold(value) for value in series.dropna().iloc[:50] if spelling(value)]
+    sample = [
+        fold(value) for value in series.iloc[np.flatnonzero(series.notna())[:50]] if spelling(value)
+    ]
     if 2 * sum(bool(DATE.fullmatch(text)) for text in sample) <= len(sample):
         return None
     codes, values = distinct(series)

@@ -3,9 +3,13 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -14,9 +18,10 @@ import pandas as pd
 from howsure.errors import HowsureError
 from howsure.files.layout import SAMPLE_ROWS, column_names, find_header, without_footer
 from howsure.files.options import MOST_COLUMNS, Options, check_names
-from howsure.files.text import Joined, blocks
+from howsure.files.text import BLOCK_BYTES, Joined, blocks
 from howsure.files.values import Interpreter, decimal_mark, needs_care
 
+LINE = re.compile(r".*\n|.+")
 EMPTY_LINE = re.compile(r"\n[ \t]*(?=\n)")
 GAP = "\x1e"
 """Stands in for an empty line, which unlike a row of blanks is no row, but counts as a line."""
@@ -25,12 +30,14 @@ GAP = "\x1e"
 def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     parts = blocks(stream, options)
     head = next(parts, "")
-    if not head.strip():
+    if not head or head.isspace():
         raise HowsureError("The file is empty.")
     if head.count("\0", 0, 4096) > 8:
         raise HowsureError("This is not text. Give the file its proper ending, such as .xlsx.")
     separator = _separator(head)
-    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        map(itemgetter(0), LINE.finditer(head)), delimiter=separator, skipinitialspace=True
+    )
     sample = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
     header = find_header([row for row, _ in sample])
     (cells, line), body = sample[header], [row for row, _ in sample[header + 1 :]]
@@ -44,25 +51,35 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     careful = {
         p for row in body for p, cell in enumerate(row) if needs_care(cell, separator, decimal)
     }
-    head = "".join(head.split("\n", line)[line:])
-    texts = (_marked(text, separator) if len(names) > 1 else text for text in chain([head], parts))
-    tables = pd.read_csv(
-        Joined(chain([separator * (width - 1) + "\n"], texts)),
+    parse = partial(
+        pd.read_csv,
         sep=separator,
-        header=0,
-        names=range(width),
         dtype=dict.fromkeys(careful | {names.index(name) for name in verbatim}, object),
         decimal=decimal if decimal and decimal != separator else ".",
         keep_default_na=False,
-        na_values={
-            p: [""] if names[p:][:1] and names[p] in verbatim else ["", "NA"] for p in range(width)
-        },
+        na_values=[""] if verbatim else ["", "NA"],
         skipinitialspace=True,
         skip_blank_lines=False,
+    )
+    interpret = Interpreter(options, decimal, wanted, verbatim)
+    regular = not (options.rows or options.encoding or header) and len(cells) == len(names)
+    regular = regular and all(len(row) == len(names) for row in body)
+    if regular and (table := _straight_from_disk(stream, parse, len(names))) is not None:
+        lines = pd.RangeIndex(line + 1, line + 1 + len(table), name="line")
+        table.index = _lines(table, line)[0] if '"' in head else lines
+        table = without_footer(table, len(names), np.zeros(len(table), dtype=bool))
+        yield interpret(table.set_axis(names, axis=1))
+        return
+
+    head = "".join(head.split("\n", line)[line:])
+    texts = (_marked(text, separator) if len(names) > 1 else text for text in chain([head], parts))
+    tables = parse(
+        Joined(chain([separator * (width - 1) + "\n"], texts)),
+        header=0,
+        names=range(width),
         low_memory=False,
         chunksize=options.rows and max(options.rows * 32 // max(width, 32), SAMPLE_ROWS),
     )
-    interpret = Interpreter(options, decimal, wanted, verbatim)
     for table, last in _with_last(tables) if options.rows else [(tables, True)]:
         table.index, line = _lines(table, line)
         gaps = np.asarray(table[0] == GAP)
@@ -77,6 +94,25 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
                 f"Put text that holds {separator!r} in quotes, and give every column a name."
             )
         yield interpret(table.iloc[:, : len(names)].set_axis(names, axis=1))
+
+
+def _straight_from_disk(
+    stream: BinaryIO, parse: Callable[..., pd.DataFrame], width: int
+) -> pd.DataFrame | None:
+    """A long, tidy file, which pandas reads on all cores when it has the path. Otherwise None."""
+    path = Path(str(getattr(stream, "name", ""))).absolute()
+    plain = isinstance(stream, io.BufferedReader) and path.is_file()
+    if not plain or path.stat().st_size < BLOCK_BYTES:
+        return None
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+            table = parse(str(path), header=0, names=range(width), compression=None)
+    except (ValueError, pd.errors.DtypeWarning):
+        return None
+    empty = np.flatnonzero(table[0].isna())  # could be an empty line, or a row of blanks
+    for place in table:
+        empty = empty[table[place].iloc[empty].isna()]
+    return None if len(empty) else table
 
 
 def _separator(head: str) -> str:

@@ -9,7 +9,7 @@ from bs4.dammit import UnicodeDammit
 from howsure.errors import HowsureError
 from howsure.files.options import Options
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**20
 LONGEST_LINE = 2**25
 
 
@@ -30,11 +30,11 @@ def blocks(stream: BinaryIO, options: Options) -> Iterator[str]:
         yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-class Joined(io.TextIOBase):
+class Joined(io.RawIOBase):
     """Blocks as a stream, for a parser that takes whatever it is given."""
 
     def __init__(self, parts: Iterator[str]) -> None:
         self.parts = parts
 
-    def read(self, size: int | None = -1) -> str:
-        return next(filter(None, self.parts), "")
+    def read(self, size: int | None = -1) -> bytes:
+        return next(filter(None, self.parts), "").encode()

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns.dates import text_dates
+from howsure.columns.dates import DATE, text_dates
 from howsure.columns.labels import BLANK_WORDS, distinct
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 from howsure.files.options import VERBATIM, Options
+from howsure.work import each
 
 
 def _style(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -54,7 +55,8 @@ class Interpreter:
     marks: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
-        columns = {name: self._typed(table[name]) for name in self.wanted}
+        typed = each(self._typed, [table[name] for name in self.wanted], len(table) > 100_000)
+        columns = dict(zip(self.wanted, typed, strict=True))
         columns |= {VERBATIM + name: table[name] for name in self.verbatim}
         return pd.DataFrame(columns, index=table.index, copy=False)
 
@@ -63,6 +65,8 @@ class Interpreter:
             return series
         if (typed := series.infer_objects()).dtype.kind != "O":
             return typed
+        if isinstance(series.dtype, pd.StringDtype) and _plain_words(series):
+            return series
         codes, values = distinct(series)
         cells = np.array([*map(_tidy, values), np.nan], dtype=object)
         numbers = self._numbers(series, cells)
@@ -103,6 +107,19 @@ class Interpreter:
                 number = text.translate(plain)
                 cells[place] = int(number) if number.isdecimal() else float(number)
         return True
+
+
+def _plain_words(series: pd.Series) -> bool:
+    """Whether the text needs no tidying, and is neither numbers nor dates."""
+    words = pd.Series(series.unique()).dropna()
+    first = words.iloc[:200].tolist()
+    if any(
+        DATE.fullmatch(word.lower()) or STYLES["."].fullmatch(word) or STYLES[","].fullmatch(word)
+        for word in first
+    ):
+        return False
+    short = words[words.str.len() <= 4].str.lower()
+    return not (short.isin(BLANK_WORDS).any() or words.str.contains(r"[^ -~]|^ | $").any())
 
 
 def _tidy(value: object) -> object:
