@@ -56,6 +56,14 @@ def test_curves_follow_a_bend_and_cost_a_straight_line_little():
     assert curved.mean() > straight.mean() - 0.015
 
 
+def test_a_very_long_table_keeps_the_curve_that_matters(monkeypatch):
+    monkeypatch.setattr("howsure.bayes.design.MOST_CURVE_CELLS", 0)
+    X, y = oracles.cohort(1000, 12, family="gaussian")
+    model = BayesianRegressor(draws=50).fit(X, y + X[:, 2] ** 2)
+    assert len(model.predictor_.design.curves) <= 4
+    assert np.std(model.predict(X) - y - X[:, 2] ** 2) < 1.1
+
+
 def test_an_interaction_is_recovered_through_blanks():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"age": rng.normal(50, 10, 3000), "male": rng.random(3000) < 0.5})

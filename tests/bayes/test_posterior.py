@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
+from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -36,6 +37,21 @@ def test_agrees_with_numpyro(family, blank):
     X, y = oracles.cohort(250, 3, blank, family)
     model = bayesian(family, prior_scale=1.0, smooth=False, chains=2, draws=4000).fit(X, y)
     assert_same(model.posterior_, oracles.nuts(X, y, family, draws=4000))
+
+
+def test_more_columns_than_rows_agree_with_the_closed_form():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 45))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = X @ rng.normal(0, 0.1, 45) + rng.normal(0, 0.7, 30)
+    y = (y - y.mean()) / y.std()
+    sigmas, signal = np.linspace(0.002, 2, 1000), 0.1**2 * X @ X.T + 5**2
+    logs = [multivariate_normal.logpdf(y, cov=signal + s**2 * np.eye(30)) for s in sigmas]
+    weights = softmax(logs - sigmas**2 / (2 * 2.5**2))
+    sd = np.sqrt(np.cov(sigmas, aweights=weights, ddof=0))
+    model = BayesianRegressor(family="gaussian", prior_scale=0.1, smooth=False, draws=3000)
+    found = model.fit(X, y).posterior_["sigma"]
+    assert (found.mean(), found.std()) == pytest.approx((weights @ sigmas, sd), abs=0.1 * sd)
 
 
 def test_groups_and_a_learned_scale_agree_with_numpyro():

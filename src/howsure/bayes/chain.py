@@ -23,6 +23,7 @@ from howsure.imputation import FactorScores, Holes, InputPosterior, Moments
 
 STEPS_PER_SWEEP = 10
 MOST_LEAPS = 24
+NOISE = -1  # beside the prior's kinds of scale
 # Past a quarter turn, successive draws fall on opposite sides of the mean. That offsets the drag
 # of the fills, which pull each draw toward the last.
 TURN = 0.62 * math.pi
@@ -67,7 +68,11 @@ class Chain:
         position[layout.shared_span] = start[layout.locations :]
         self._go(position, *self._evaluate(position))
         self.scales = self.prior.start(rng)
-        self.angle, self.strides = 1.0, dict.fromkeys(self.prior.learned, 0.5)
+        # With few rows for each coefficient, the noise's sd is loose, and sets their curvature. It
+        # then moves as the scales do, and Hamiltonian moves leave it alone.
+        crowded = problem.family.has_units and 4 * layout.size > problem.weights.sum()
+        self.noise = layout.shared_span.start if crowded else None
+        self.angle, self.strides = 1.0, dict.fromkeys([*self.prior.learned, NOISE], 0.5)
         self.tuning = 0.0  # how fast `angle` and `strides` adapt; 0 after the warm-up
 
     def climb(self) -> None:
@@ -75,7 +80,7 @@ class Chain:
         for _ in range(30):
             self.measure(1.0)
             before = self.prior.energy(self.position, self.strengths)[0]
-            move = self.metric.colour(self.metric.centre()) - self.position
+            move = self._held(self.metric.colour(self.metric.centre()) - self.position)
             gain = 0.0
             for length in 0.5 ** np.arange(12):
                 position = self.position + length * move
@@ -92,7 +97,10 @@ class Chain:
         floor = np.zeros(self.problem.layout.dense)
         floor[self.prior.intercepts], floor[self.problem.layout.shared_span] = INTERCEPT_SD**-2, 1
         pull = self.prior.unscaled(self.position)[1]
-        here = self.likelihood.curvature(self.location, self.position, pull, floor)
+        apart = self.noise is not None
+        here = self.likelihood.curvature(self.location, self.position, pull, floor, apart)
+        if apart:  # kept as for an sd of 1
+            here = here.sharpened(math.exp(self.position[self.noise]), self.problem.layout)
         self.curvature: Curvature = here if share == 1 else self.curvature.blend(here, share)
         self._use(self.scales)
 
@@ -116,6 +124,8 @@ class Chain:
                 self._rescale(others[step % len(others)])
             if GROUPS in self.prior.learned:
                 self._rescale(GROUPS)
+            if self.noise is not None:
+                self._rescale(NOISE)
             draws.append(np.append(self.position, self.scales.shared))
         return np.array(draws)
 
@@ -132,7 +142,18 @@ class Chain:
 
     def _use(self, scales: Scales) -> None:
         self.scales, self.strengths = scales, self.prior.strengths(scales)
-        self.metric = Metric(self.curvature, self.prior.penalty, self.strengths)
+        self.metric = self._metric(self.strengths, self.position)
+
+    def _metric(self, strengths: Array, position: Array) -> Metric:
+        curvature = self.curvature
+        if self.noise is not None:
+            curvature = curvature.sharpened(math.exp(-position[self.noise]), self.problem.layout)
+        return Metric(curvature, self.prior.penalty, strengths)
+
+    def _held(self, move: Array) -> Array:
+        if self.noise is not None:
+            move[self.noise] = 0
+        return move
 
     def _accepts(self, cost: float) -> tuple[bool, float]:
         """The Metropolis decision, and its chance."""
@@ -158,7 +179,7 @@ class Chain:
         leaps = min(math.ceil(TURN / self.angle), MOST_LEAPS)
         angle = min(TURN / leaps, self.angle) * self.rng.uniform(0.85, 1.1)
         position, location = self.position, self.location
-        momentum = self.rng.standard_normal(len(position))
+        momentum = self._held(self.rng.standard_normal(len(position)))
         before = 0.5 * momentum @ momentum
         for leap in range(leaps + 1):
             if leap:
@@ -168,7 +189,7 @@ class Chain:
             before += 0 if leap else energy
             gradient += self.likelihood.gradient(location, position)
             kick = math.tan(angle / 2) * (2 if 0 < leap < leaps else 1)
-            momentum -= kick * self.metric.force(gradient)
+            momentum -= kick * self._held(self.metric.force(gradient))
         losses = self.likelihood.losses(location, position)
         accepted, chance = self._accepts(
             self._rise(losses) + energy + float(0.5 * momentum @ momentum - before)
@@ -182,23 +203,27 @@ class Chain:
 
         Where the data say little, scale and coefficients pin each other, and only this moves them.
         """
-        old = self.scales.shared[kind]
-        shared = self.scales.shared.copy()
-        stride = self.strides[kind] * self.rng.standard_normal()
-        # Groups may hardly differ, and a walk in logs would get lost among tiny values.
-        shared[kind] = max(abs(old + stride) if kind == GROUPS else old * math.exp(stride), 1e-12)
+        shared, moved = self.scales.shared.copy(), self.position.copy()
+        stride, cost = self.strides[kind] * self.rng.standard_normal(), 0.0
+        if kind == NOISE:
+            moved[self.noise] += stride
+        else:
+            old = shared[kind]
+            # Groups may hardly differ, and a walk in logs would get lost among tiny values.
+            new = max(abs(old + stride) if kind == GROUPS else old * math.exp(stride), 1e-12)
+            cost = self.prior.scale_energy(kind, new) - self.prior.scale_energy(kind, old)
+            shared[kind], cost = new, cost + (kind == GROUPS) * math.log(new / old)
         scales = replace(self.scales, shared=shared)
         strengths = self.prior.strengths(scales)
-        metric = Metric(self.curvature, self.prior.penalty, strengths)
-        white = self.metric.whiten(self.position) - self.metric.centre()
+        metric = self._metric(strengths, moved)
+        white = self.metric.whiten(moved) - self.metric.centre()
         position = metric.colour(white + metric.centre())
         location, losses = self._evaluate(position)
         accepted, chance = self._accepts(
             self._rise(losses)
             + (self.prior.energy(position, strengths)[0] + metric.log_volume())
             - (self.prior.energy(self.position, self.strengths)[0] + self.metric.log_volume())
-            + (self.prior.scale_energy(kind, shared[kind]) - self.prior.scale_energy(kind, old))
-            + (math.log(shared[kind] / old) if kind == GROUPS else 0)
+            + cost
         )
         if accepted:
             self._go(position, location, losses)

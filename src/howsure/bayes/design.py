@@ -12,7 +12,7 @@ from howsure.errors import HowsureError, hint
 from howsure.imputation import Holes
 
 CURVE_SIZE = 4
-MOST_CURVE_TERMS = 240
+MOST_CURVE_TERMS, MOST_CURVE_CELLS = 240, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,9 @@ class Design:
     curves: tuple[Curve, ...]
 
     @classmethod
-    def learn(cls, schema: Schema, answers: Array, holes: Holes, smooth: Any, pairs: Any) -> Self:
+    def learn(
+        cls, schema: Schema, answers: Array, holes: Holes, smooth: Any, pairs: Any, rows: float
+    ) -> Self:
         names = [column.name for column in schema.columns]
         interactions = tuple((names.index(a), names.index(b)) for a, b in pairs)
         terms = [range(span.start, span.stop) for span in schema.spans]
@@ -37,14 +39,33 @@ class Design:
         ]
         size = CURVE_SIZE
         if smooth == "auto":  # few numbers can afford finer curves, and very many can afford none
-            size = min(
-                2 * size if len(numbers) <= 5 else size, MOST_CURVE_TERMS // (len(numbers) or 1)
-            )
+            most = min(MOST_CURVE_TERMS, max(int(rows / 1.5), 16))
+            size = min(2 * size if len(numbers) <= 5 else size, most // (len(numbers) or 1))
         curves = [
             Curve.learn(term, answers[term, ~holes.mask[term]], size)
             for term in (numbers if smooth and size > 1 else [])
         ]
         return cls(interactions, tuple(products), tuple(filter(None, curves)))
+
+    def affordable(self, answers: Array, holes: Holes, y: Array) -> Self:
+        """In a very long table, keep only the curves that best explain what straight lines leave.
+
+        `y` is (rows, outcomes), with NaN for a blank.
+        """
+        count = max(MOST_CURVE_CELLS // (CURVE_SIZE * len(y)), 4)
+        if len(self.curves) <= count:
+            return self
+        rows = np.flatnonzero(~np.isnan(y).any(axis=1))
+        rows = rows[:: len(rows) // 100_000 + 1]
+        terms = np.vstack([answers[:, rows], np.ones(len(rows))]).T
+        left = y[rows] - terms @ np.linalg.lstsq(terms, y[rows])[0]
+
+        def explained(curve: Curve) -> float:
+            basis = (curve(terms[:, curve.term]) * ~holes.mask[curve.term, rows]).T
+            return float(np.square(basis @ np.linalg.lstsq(basis, left)[0]).sum())
+
+        best = sorted(self.curves, key=explained)[-count:]
+        return replace(self, curves=tuple(curve for curve in self.curves if curve in best))
 
     def terms(self, filled: Array) -> Array:
         """(terms, rows), from the inputs' terms."""

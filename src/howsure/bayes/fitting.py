@@ -57,10 +57,12 @@ def fit(
     weights = np.zeros(len(y), np.float32)
     weights[known] = effective(data.weights[known])
     inputs = _inputs(data, settings, rng)
-    schema = inputs.schema
+    schema, rows = inputs.schema, float(weights.sum())
     design = Design.learn(
-        schema, inputs.answers, inputs.holes, settings.smooth, settings.interactions
+        schema, inputs.answers, inputs.holes, settings.smooth, settings.interactions, rows
     )
+    if settings.smooth == "auto":
+        design = design.affordable(inputs.answers, inputs.holes, data.outcome_columns)
     holes, groups = design.holes(inputs.holes), data.groups
     layout = Layout(
         family.locations,
@@ -73,7 +75,6 @@ def fit(
             f"The model would have {layout.dense:,} coefficients, and the limit is "
             f"{MOST_COEFFICIENTS:,}. Use fewer columns, classes or curves, or set factors."
         )
-    rows = float(weights.sum())
     prior = Prior(schema, design, layout, family, rows, settings.prior_scale, settings.sparse)
     y = ((np.where(known, y, y[known][0]) - shift) / unit).astype(np.float32)
     problem = Problem(family, inputs, design, holes, layout, prior, y, weights, groups)

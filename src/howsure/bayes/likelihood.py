@@ -55,6 +55,14 @@ class Curvature:
     diagonal: Array
     linear: Array
 
+    def sharpened(self, factor: float, layout: Layout) -> "Curvature":
+        """As if the noise's sd were divided by `factor`. The shared outputs' part stays."""
+        by = np.full(layout.size, factor)
+        by[layout.shared_span] = 1
+        top = by[: layout.dense]
+        dense, cross = self.dense * top * top[:, None], self.cross * (top * factor)
+        return Curvature(dense, cross, self.diagonal * factor**2, self.linear * by**2)
+
     def blend(self, other: "Curvature", share: float) -> "Curvature":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Curvature(*(mine + share * (theirs - mine) for mine, theirs in pairs))
@@ -92,12 +100,19 @@ class Likelihood:
             parts += [np.bincount(self.groups, slope, self.layout.groups) for slope in own]
         return np.concatenate(parts, dtype=float)
 
-    def curvature(self, location: Array, position: Array, pull: Array, floor: Array) -> Curvature:
-        """At `position`, made positive definite. `pull` adds a gradient; `floor`, a diagonal."""
+    def curvature(
+        self, location: Array, position: Array, pull: Array, floor: Array, apart: bool
+    ) -> Curvature:
+        """At `position`, made positive definite. `pull` adds a gradient; `floor`, a diagonal.
+
+        `apart` leaves out the cross terms between outputs.
+        """
         layout, rows = self.layout, len(self.y)
         # A shared output is like a location whose only term is the intercept.
         sides = [self.terms] * layout.locations + [self.terms[:1]] * layout.shared
         second = self._second_derivatives(location, position)
+        if apart:
+            second *= np.eye(len(second))[..., None]
         dense = np.block(
             [
                 [
