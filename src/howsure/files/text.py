@@ -36,5 +36,8 @@ class Joined(io.RawIOBase):
     def __init__(self, parts: Iterator[str]) -> None:
         self.parts = parts
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int | None = -1) -> bytes:
         return next(filter(None, self.parts), "").encode()
