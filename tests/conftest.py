@@ -24,12 +24,7 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report():
-    report = yield
-    if os.environ.get("CI") and report.skipped:
-        report.outcome, report.longrepr = "failed", f"Nothing may skip in CI: {report.longrepr}"
-    return report
+pytest_make_collect_report = pytest_runtest_makereport
 
 
 def clinic(rows=600, seed=0, blank=0.1):

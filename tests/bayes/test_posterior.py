@@ -21,10 +21,9 @@ def assert_same(ours, theirs):
     shared = set(ours) & set(theirs)
     assert {"coef", "intercept"} <= shared
     for name in shared:
-        # Logs, as an sd is a poor measure of a long tail.
-        a, b = (
-            np.log(d[name]) if name in ("shape", "freedom") else d[name] for d in (ours, theirs)
-        )
+        a, b = ours[name], theirs[name]
+        if name in ("shape", "freedom"):  # an sd is a noisy measure of a long tail
+            a, b = (np.clip(draws, *np.quantile(b, [0.02, 0.9])) for draws in (a, b))
         sd = b.std(axis=(0, 1))
         assert np.all(np.abs(a.mean(axis=(0, 1)) - b.mean(axis=(0, 1))) < 0.1 * sd), name
         np.testing.assert_allclose(a.std(axis=(0, 1)), sd, rtol=0.1, err_msg=name)

@@ -42,6 +42,7 @@ def named_draws(
     return named
 
 
+@np.errstate(all="ignore")  # a chain that never moved has no R-hat, and has not converged
 def diagnose(draws: Array) -> tuple[Array, Array]:
     """Rank-normalised split R-hat and bulk ESS of (chains, draws, parameters)."""
     from arviz_stats.base import array_stats
