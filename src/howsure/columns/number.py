@@ -140,7 +140,7 @@ def parse_numbers(series: pd.Series) -> tuple[Array, Array]:
     """The cells as floats, and which of them held text."""
     unit = _unit(series)
     if unit == "date":
-        series = pd.to_datetime(series, utc=True).dt.tz_localize(None)
+        series = pd.to_datetime(series, utc=True, errors="coerce").dt.tz_localize(None)
         series = pd.Series(series.to_numpy("datetime64[ms]") - EPOCH)
     if unit != "number":
         series = pd.Series(series.to_numpy("timedelta64[ms]") / DAY)

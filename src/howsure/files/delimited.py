@@ -64,7 +64,8 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     interpret = Interpreter(options, decimal, wanted, verbatim)
     regular = not (options.rows or options.encoding or header) and len(cells) == len(names)
     regular = regular and all(len(row) == len(names) for row in body)
-    if regular and (table := _straight_from_disk(stream, parse, len(names))) is not None:
+    quick = partial(parse, skipinitialspace=f"{separator} " in head)
+    if regular and (table := _straight_from_disk(stream, quick, len(names))) is not None:
         lines = pd.RangeIndex(line + 1, line + 1 + len(table), name="line")
         table.index = _lines(table, line)[0] if '"' in head else lines
         table = without_footer(table, len(names), np.zeros(len(table), dtype=bool))
