@@ -85,6 +85,11 @@ def test_none_is_an_answer_and_listed_integers_are_levels():
     assert "ward[3]" in model.terms_
 
 
+def test_yes_and_no_merge_their_spellings_beside_a_stray_answer():
+    model, _ = fitted(pd.DataFrame({"smoker": ["maybe", *["Yes", "Y", "No"] * 133]}))
+    assert model.terms_ == ["smoker"]
+
+
 def test_giveaways_and_telling_blanks_are_pointed_out():
     _, notes = fitted(X.assign(treated=ILL, bmi=X["bmi"].mask((ILL == "yes") & (X.index % 3 > 0))))
     assert "given away by 'treated'" in notes

@@ -31,24 +31,24 @@ class Category:
         declared = isinstance(series.dtype, pd.CategoricalDtype)
         counts = tally(series, merge=not declared)
         ordered = declared and bool(series.dtype.ordered)
-        pooled = False
+        # A label that few rows share teaches nothing, and may be somebody's name.
+        least = min(max(len(series) // 100, 2), 5) if len(counts) > 2 or len(series) > 20 else 1
         if is_yes_no(counts):
-            commonest = {TRUTH[spelling(label)]: label for label in reversed(counts)}
-            levels = [commonest[0], commonest[1]]
+            levels = list(counts)
         elif ordered and len(counts) <= MOST_LEVELS:
             place = {spelling(label): i for i, label in enumerate(series.dtype.categories)}
             levels = sorted(counts, key=lambda label: place[spelling(label)])
         else:
-            # A label that few rows share teaches nothing, and may be somebody's name.
-            least = min(max(len(series) // 100, 2), 5) if len(counts) > 2 or len(series) > 20 else 1
             common = sorted(counts, key=lambda label: (-counts[label], spelling(label)))
             common = [label for label in common[:MOST_LEVELS] if counts[label] >= least]
-            rare = sum(counts.values()) - sum(counts[label] for label in common)
-            if 2 * rare > sum(counts.values()):
+            if 2 * sum(counts[label] for label in common) < sum(counts.values()):
                 return None
             levels, ordered = common[:1] + sorted(common[1:], key=natural), False
-            pooled = pool and rare >= least
+        if is_yes_no(levels):
+            commonest = {TRUTH[spelling(k)]: k for k in sorted(levels, key=counts.__getitem__)}
+            levels = [commonest[0], commonest[1]]
         cells, others = match(series, tuple(levels))
+        pooled = pool and bool(others.sum() >= least)
         seen = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(levels))
         if pooled:
             levels, seen = [*levels, POOLED], np.append(seen, others.sum())
