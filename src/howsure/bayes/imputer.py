@@ -33,7 +33,7 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """With `y`, the model covers the outcome too, for `sample` to use."""
         table, named = training_table(X)
         schema = Schema.learn(table, named, self.categorical, pool=False)
-        cells = schema.read(table)
+        cells = schema.read(table, training=True)
         constants = {
             n: next(iter(tally(table[n])))
             for n, why in schema.left_out.items()
