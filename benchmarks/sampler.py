@@ -17,10 +17,7 @@ def least_ess(draws):
 
 
 def ours(rows, columns, blank, family):
-    from howsure import BayesianClassifier, BayesianRegressor
-
-    kind = BayesianClassifier if family in oracles.CLASS_FAMILIES else BayesianRegressor
-    model = kind(family=family, prior_scale=1.0, smooth=False, draws=1000)
+    model = oracles.bayesian(family, prior_scale=1.0, smooth=False, draws=1000)
     model, seconds = timed(model.fit, *oracles.cohort(rows, columns, blank, family))
     return {"rate": least_ess(model.posterior_["coef"]) / seconds, "seconds": seconds}
 

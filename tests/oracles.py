@@ -6,6 +6,8 @@ import numpy as np
 from scipy.linalg import helmert
 from scipy.special import expit
 
+import howsure
+
 FAMILIES = ["bernoulli", "gaussian", "student", "negative_binomial", "categorical", "ordinal"]
 CLASS_FAMILIES = ["bernoulli", "categorical", "ordinal"]
 CONTRASTS = helmert(3)  # the same prior as on three free logits, in a form that NUTS finds easy
@@ -47,6 +49,11 @@ def cohort(rows, columns, blank=0.0, family="bernoulli", seed=0):
     shape = (columns, 3) if family == "categorical" else columns
     linear = X @ rng.normal(0, columns**-0.5, shape)
     return blanked(rng, X, blank), outcome(rng, linear, family)
+
+
+def bayesian(family, **settings):
+    kind = howsure.BayesianClassifier if family in CLASS_FAMILIES else howsure.BayesianRegressor
+    return kind(family=family, **settings)
 
 
 def nuts(

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from howsure import BayesianClassifier, BayesianRegressor
 from tests import oracles
-from tests.bayes.test_posterior import bayesian
+from tests.oracles import bayesian
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of short runs
 

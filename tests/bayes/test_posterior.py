@@ -10,11 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from howsure import BayesianClassifier, BayesianRegressor, HowsureWarning
 from tests import oracles
-
-
-def bayesian(family, **settings):
-    kind = BayesianClassifier if family in oracles.CLASS_FAMILIES else BayesianRegressor
-    return kind(family=family, **settings)
+from tests.oracles import bayesian
 
 
 def assert_same(ours, theirs):

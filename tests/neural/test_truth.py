@@ -106,11 +106,9 @@ def test_risks_are_calibrated():
 
 @pytest.mark.parametrize("family", ["ordinal", "negative_binomial", "student"])
 def test_other_families_serve_as_heads(family):
-    from tests.bayes.test_posterior import bayesian
-
     X, y = oracles.cohort(5000, 3, family=family)
     kind = NeuralClassifier if family == "ordinal" else NeuralRegressor
-    models = kind(family=family, members=2, steps=400), bayesian(family, smooth=False)
+    models = kind(family=family, members=2, steps=400), oracles.bayesian(family, smooth=False)
     ours, right = (
         m.fit(X[:3000], y[:3000]).predict_dist(X[3000:]).log_prob(y[3000:]) for m in models
     )

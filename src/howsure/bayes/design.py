@@ -81,6 +81,8 @@ class Design:
 
     def fills(self, answers: Array, holes: Holes, fills: Array) -> Array:
         """(holes, fills) for all the terms, from those of the inputs' terms."""
+        if not (self.products or self.curves):
+            return fills
         parts = [fills]
         for pair in self.products:
             rows = np.flatnonzero(holes.mask[list(pair)].any(axis=0))

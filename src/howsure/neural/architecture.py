@@ -36,7 +36,6 @@ def parts(module: Any, state: Any) -> tuple[list[Array], list[Array]]:
 class Slot:
     """The place of an array in a module."""
 
-    shape: tuple[int, ...]
     trained: bool
 
 
@@ -52,7 +51,7 @@ class Architecture:
     @classmethod
     def of(cls, module: Any, state: Any) -> Self:
         leaves, tree = jax.tree.flatten(module)
-        slots = (Slot(a.shape, eqx.is_inexact_array(a)) if eqx.is_array(a) else a for a in leaves)
+        slots = (Slot(eqx.is_inexact_array(a)) if eqx.is_array(a) else a for a in leaves)
         norms = layers(module, eqx.nn.BatchNorm)
         return cls(
             tree,

@@ -53,7 +53,7 @@ class Head:
 
     def __call__(self, raw: Tensor) -> Tensor:
         xp, outputs = namespace(raw), raw + self.start
-        # Plain exp and log compile to vector code, and are ten times as quick as logaddexp.
+        # Plain exp and log compile to vector code, and are far quicker than logaddexp.
         squares = xp.exp(2 * xp.clip(outputs, -2 * LOG_RANGE, LOG_RANGE)) + self.floor**2
         return xp.where(self.bounded, 0.5 * xp.log(squares), outputs)
 
