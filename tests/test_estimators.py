@@ -64,6 +64,26 @@ def test_a_row_gets_the_same_answer_in_any_company(model, tmp_path):
         pd.testing.assert_frame_equal(other, whole, rtol=1e-7, atol=1e-7)
 
 
+def test_rows_with_many_blanks_are_filled_in_batches_to_the_same_result(model, monkeypatch):
+    whole = frame(model, NEW)
+    monkeypatch.setattr("howsure.imputation.blanks.PAIRS_PER_TERM", 3)
+    monkeypatch.setattr("howsure.imputation.moments.MOST_PAIRS", 10)  # it limits fits only
+    pd.testing.assert_frame_equal(frame(model, NEW), whole, rtol=1e-7, atol=1e-7)
+    with pytest.raises(HowsureError, match="pairs of blanks"):
+        clone(model).fit(NEW, [0, 1] * 40)
+
+
+@pytest.mark.parametrize("name", ["bayes score", "neural score"])
+def test_the_thinned_mixture_keeps_the_mean_and_sd(models, name):
+    p = models[name].predict_dist(NEW)
+    parts = p.components()
+    mean, square = (
+        (parts["weight"] * values).groupby(parts["row"]).sum()
+        for values in (parts["mean"], parts["mean"] ** 2 + parts["sd"] ** 2)
+    )
+    np.testing.assert_allclose([mean, np.sqrt(square - mean**2)], [p.mean(), p.std()], rtol=1e-7)
+
+
 def test_the_parts_add_up_and_only_blanks_are_missing(model):
     p = model.predict_dist(NEW)
     parts, complete = p.uncertainty(), NEW.notna().all(axis=1)

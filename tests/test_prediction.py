@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scoringrules
-from scipy import special, stats
+from scipy import signal, special, stats
 
 from howsure import HowsureError, Prediction, families
 
@@ -74,6 +74,19 @@ def test_modes_are_peaks_and_not_components():
     np.testing.assert_allclose(two[["value", "weight"]], [[-3, 0.3], [2.1, 0.7]], atol=0.01)
     one = single([-0.5, 0.5], [1, 1], [0.5, 0.5]).modes()
     np.testing.assert_allclose(one[["value", "weight"]], [[0, 1]], atol=0.01)
+
+
+def test_modes_agree_with_a_dense_grid():
+    p, grid = mixture(2, 300)[0], np.linspace(-6, 6, 6001)
+    density, modes = np.exp(p.log_prob(grid[:, None])), p.modes()
+    counts = modes.groupby("row").size()
+    assert counts.min() == 1 < counts.max()
+    for row, own in modes.groupby("row"):
+        tops, found = signal.find_peaks(density[:, row], prominence=0)
+        assert np.abs(grid[tops, None] - own["value"].to_numpy()).min(axis=0).max() < 0.004
+        clear = found["prominences"] > 0.25 * density[tops, row]
+        wide = signal.peak_widths(density[:, row], tops)[0] * 0.002 * found["prominences"] > 0.04
+        assert np.sum(clear & wide) <= len(own) <= len(tops)
 
 
 def test_several_targets_share_one_joint_mixture():

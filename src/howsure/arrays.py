@@ -64,6 +64,12 @@ def side_by_side(outputs: Any, dtype: Any = None) -> Array:
     return np.moveaxis(np.array(np.moveaxis(outputs, -1, 0), dtype, order="C"), 0, -1)
 
 
+def distinct_rows(table: Array) -> tuple[Array, Array]:
+    """Where each distinct row first occurs, and which of these each row is."""
+    whole = np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}")[:, 0]
+    return np.unique(whole, return_index=True, return_inverse=True)[1:]
+
+
 def effective(weights: Array) -> Array:
     """Relative weights, scaled to add up to Kish's effective sample size."""
     weights = weights / weights.max()

@@ -76,7 +76,7 @@ def test_nan_is_refused(fitted):
         fitted[0].predict([[1, 2, 3], [1, np.nan, 3]])
 
 
-def test_new_rows_patterns_of_blanks_and_refits_compile_nothing(models):
+def test_new_rows_blanks_columns_and_refits_compile_nothing(models):
     model, (X, _, score) = models["neural score"], clinic(437, seed=3, blank=0.4)
     model.predict(X[:1])
     before = loop.train._cache_size(), loop._forward._cache_size()
@@ -84,5 +84,6 @@ def test_new_rows_patterns_of_blanks_and_refits_compile_nothing(models):
         model.predict_dist(rows).to_frame()
     model.explain(X[:2])
     model.ask_next(X[:2])
-    howsure.compare([NeuralRegressor(members=2, steps=20)], X, score, folds=3)
+    howsure.compare([NeuralRegressor(members=4, steps=20)], X, score, folds=3)
+    NeuralRegressor(members=4, steps=20).fit(X.drop(columns="health"), score).predict(X)
     assert (loop.train._cache_size(), loop._forward._cache_size()) == before

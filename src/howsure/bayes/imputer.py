@@ -15,7 +15,6 @@ from howsure.imputation import Blanks, Conditional, InputPosterior, Moments, ran
 from howsure.work import each, progress
 
 CHAINS, DRAWS_PER_CHAIN = 4, 8
-ROWS_AT_ONCE = 10_000
 
 
 class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -65,15 +64,10 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def transform(self, X: Any) -> Any:
         """Each blank gets its expected value or its most probable level, given the inputs."""
         cells = self._read(X)
-        joint, values = _joined(self.schema_, cells.values, self.outcome_, None)
-        parts = []
-        for blanks, terms in _batches(joint, values):
-            terms.put(
-                blanks.flat,
-                Conditional(blanks, terms, self.model_.mean, self.model_.precision).mean(),
-            )
-            parts.append(terms)
-        return self._completed(X, np.hstack(parts))
+        blanks, terms = _encoded(*_joined(self.schema_, cells.values, self.outcome_, None))
+        given = Conditional(blanks, terms, self.model_.mean, self.model_.precision)
+        terms.put(blanks.flat, given.mean())
+        return self._completed(X, terms)
 
     def sample(self, X: Any, n: int, y: Any = None) -> list[Any]:
         """`n` completed tables. Each has its own draw of the model, and independent rows.
@@ -85,16 +79,15 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         cells = self._read(X)
         if y is not None and self.outcome_ is None:
             return list(clone(self).fit(X, y).sample(X, n, y))
-        batches = list(_batches(*_joined(self.schema_, cells.values, self.outcome_, y)))
+        blanks, terms = _encoded(*_joined(self.schema_, cells.values, self.outcome_, y))
         rng, tables = self._rng(), []
         with progress("Imputing", n) as advance:
             for number in range(n):
-                for blanks, terms in batches:
-                    terms.put(blanks.flat, 0)
-                    given = Conditional(blanks, terms, *self.draws_[number % len(self.draws_)])
-                    ranks = random_ranks(rng, (len(blanks), 1))
-                    terms.put(blanks.flat, given.draw(ranks, possible=True))
-                tables.append(self._completed(X, np.hstack([terms for _, terms in batches])))
+                terms.put(blanks.flat, 0)
+                given = Conditional(blanks, terms, *self.draws_[number % len(self.draws_)])
+                ranks = random_ranks(rng, (len(blanks), 1))
+                terms.put(blanks.flat, given.draw(ranks, possible=True))
+                tables.append(self._completed(X, terms))
                 advance(1)
         return tables
 
@@ -134,9 +127,8 @@ def _joined(schema: Schema, values: Array, outcome: Schema | None, y: Any) -> tu
     return joint, np.vstack([values, outcome.read(as_outcome(y, values.shape[1], True)).values])
 
 
-def _batches(schema: Schema, values: Array) -> list[tuple[Blanks, Array]]:
-    parts = np.array_split(values, values.shape[1] // ROWS_AT_ONCE + 1, axis=1)
-    return [(Blanks(schema, np.isnan(part)), schema.encode(part)) for part in parts]
+def _encoded(schema: Schema, values: Array) -> tuple[Blanks, Array]:
+    return Blanks(schema, np.isnan(values)), schema.encode(values)
 
 
 def _patched(series: pd.Series, blank: Array, values: Array) -> pd.Series:

@@ -1,5 +1,6 @@
 """A fitted regression: some draws of its coefficients, and what the blanks could be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -121,20 +122,27 @@ class LinearPredictor:
         quantiles = ndtri((np.arange(draws) + 0.5) / draws)
         return np.array([rng.permutation(quantiles / (quantiles.std() or 1)) for _ in self.coef])
 
-    def _crossed(self, schema: Schema, cells: Cells) -> Array:
-        """(rows, fills, draws, size): every fill under every draw."""
+    def _crossed(self, schema: Schema, cells: Cells) -> Callable[[slice], Array]:
+        """For `Filled`: every fill under every draw."""
         terms, holes, fills = self._filled(schema, cells)
-        location = self._location(terms, cells.groups)[:, :, None]
-        if len(holes) and location.shape[-1] == 1:
+        centres = self._location(terms, cells.groups)[:, :, None]
+        if single := len(holes) and centres.shape[-1] == 1:
             moves = [holes.by_row(coef[holes.term, 0], fills) for coef in self.hole_coef]
-            location = location + np.array(moves)[..., None]
-        elif len(holes):
-            dense = np.zeros((holes.rows, fills.shape[1], len(holes.mask)))
-            dense[holes.row, :, holes.term] = fills
-            location = location + dense @ self.hole_coef[:, None]
-        shape = (len(self.shared), *location.shape[1:])
-        shared = np.broadcast_to(self.shared[:, None, None], shape)
-        return np.moveaxis(np.concatenate([location, shared]), 0, -1)
+            centres = centres + np.array(moves)[..., None]
+
+        def outputs(rows: slice) -> Array:
+            location = centres[:, rows]
+            if len(holes) and not single:
+                own = np.flatnonzero((holes.row >= rows.start) & (holes.row < rows.stop))
+                used, places = np.unique(holes.term[own], return_inverse=True)
+                dense = np.zeros((location.shape[1], fills.shape[1], len(used)))
+                dense[holes.row[own] - rows.start, :, places] = fills[own]
+                location = location + dense @ self.hole_coef[:, None, used]
+            shape = (len(self.shared), *location.shape[1:])
+            shared = np.broadcast_to(self.shared[:, None, None], shape)
+            return np.moveaxis(np.concatenate([location, shared]), 0, -1)
+
+        return outputs
 
     def _locations(self, schema: Schema, cells: Cells) -> Locations:
         """Fills move a draw's location along the mean model's direction, and by a small rest."""

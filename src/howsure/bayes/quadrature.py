@@ -6,6 +6,7 @@ variance and shape, and each node is tried under each draw. One blank yes/no giv
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -45,12 +46,12 @@ class Quadrature:
     def rows_at_once(self, blanks: bool) -> int:
         return 1024
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
         found = self.locations(rows)
         if found.shape is None:
             for start in range(0, len(rows), 4 * ROWS_IN_CACHE):
                 centre = found.centre(slice(start, start + 4 * ROWS_IN_CACHE))
-                yield self._block(centre[:, None], np.ones(1), centre)
+                yield self._block(centre[:, None], np.ones(1), centre.view)
             return
         # Two nodes are exact where the mean is linear. Logs and log odds can spare some digits.
         edges, dtype = (np.array([0.5]), float) if self.family.has_units else (NODE_EDGES, "f4")
@@ -60,8 +61,7 @@ class Quadrature:
             centre, spread = found.centre(part), found.spread(part)
             grid = nodes[part, :, None].astype(dtype) * spread[:, None]
             grid += centre[:, None].astype(dtype)
-            paired = spread * np.tile(found.shape[part], self.draws // found.shape.shape[1])
-            yield self._block(grid, weights, centre + paired)
+            yield self._block(grid, weights, partial(_paired, centre, spread, found.shape[part]))
 
     def _outputs(self, location: Array) -> Array:
         """(..., draws, size), with each output's values side by side in memory."""
@@ -70,21 +70,27 @@ class Quadrature:
         parts = np.broadcast_arrays(location, *self.shared)
         return np.moveaxis(np.array(parts, location.dtype), 0, -1)
 
-    def _block(self, grid: Array, weights: Array, paired: Array) -> Block:
-        family, joint = self.family, self._outputs(paired)
-        mixture = self._mixture(grid, weights, joint) if isinstance(family, NumberFamily) else joint
-        return Block(family, self._outputs(grid), weights, joint=joint, mixture=mixture)
+    def _block(self, grid: Array, weights: Array, paired: Callable[[], Array]) -> Block:
+        def joint() -> Array:
+            return self._outputs(paired())
 
-    def _mixture(self, grid: Array, weights: Array, joint: Array) -> Array:
+        def mixture(block: Block) -> Array:
+            numbers = isinstance(self.family, NumberFamily)
+            return self._mixture(grid, weights, paired()) if numbers else joint()
+
+        return Block(self.family, self._outputs(grid), weights, joint=joint, mixture=mixture)
+
+    def _mixture(self, grid: Array, weights: Array, paired: Array) -> Array:
         """Evenly spaced outputs, moved to have exactly the grid's mean and variance."""
         family, every = self.family, self.draws // COMPONENTS
-        chosen = np.argsort(joint[..., 0], axis=1)[:, every // 2 :: every]
-        outputs = np.take_along_axis(joint, chosen[..., None], axis=1)
+        chosen = np.argsort(paired, axis=1)[:, every // 2 :: every]
+        location = np.take_along_axis(paired, chosen, axis=1)
+        outputs = np.moveaxis(np.array([location, *self.shared[:, chosen]]), 0, -1)
         mean = (weights @ grid).mean(axis=1, keepdims=True)
         variance = (weights @ np.square(grid - mean[..., None])).mean(axis=1, keepdims=True)
         if family.has_units:
             # Noise that is small beside the blanks' spread would make each component a peak.
-            noise = family.moments(joint[:1])[1].mean()
+            noise = family.moments(self._outputs(paired[0]))[1].mean()
             moved = np.maximum(variance / 16 - noise, 0) * (len(weights) > 1)
             own = family.moments(outputs)[1].mean(axis=1)
             outputs[..., 1] += 0.5 * np.log((noise + moved) / own)
@@ -93,3 +99,8 @@ class Quadrature:
         stretch = np.sqrt(variance / (spread.var(axis=1, keepdims=True) + 1e-300))
         outputs[..., 0] = mean + spread * stretch
         return outputs
+
+
+def _paired(centre: Array, spread: Array, shape: Array) -> Array:
+    """(rows, draws): each draw's location under one fill."""
+    return np.asarray(centre + spread * np.tile(shape, centre.shape[1] // shape.shape[1]))

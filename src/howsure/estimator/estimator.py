@@ -18,7 +18,7 @@ from howsure.estimator.adjustment import recalibration
 from howsure.estimator.ask_next import ask_next
 from howsure.estimator.explain import explain
 from howsure.estimator.notes import notes_on
-from howsure.estimator.predictor import Predictor
+from howsure.estimator.predictor import Function, Predictor
 from howsure.estimator.questions import Questions
 from howsure.estimator.table import TableEstimator, training_table, warn
 from howsure.estimator.training import Cohort, Training, wording
@@ -148,7 +148,7 @@ class Estimator(TableEstimator, ABC):
     def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, Predictor]:
         """The fitted function, and the columns that it reads."""
 
-    def _prediction(self, cells: Cells, predictor: Predictor | None = None) -> Any:
+    def _prediction(self, cells: Cells, predictor: Function | None = None) -> Any:
         source = (predictor or self.predictor_).source(self.schema_, cells)
         kind = ClassPrediction if isinstance(self.outcome_, Classes) else NumberPrediction
         return kind(source, Rows.of(cells.index, *self.schema_.flags(cells)), self.outcome_)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from howsure.arrays import Array
+from howsure.arrays import Array, distinct_rows
 from howsure.columns import Cells
 from howsure.estimator.questions import Questions
 from howsure.work import progress
@@ -46,10 +46,7 @@ def _shares(questions: Questions, answers: Array, places: Array, ranks: Array) -
     # A blank's turn changes nothing, so many subsets repeat.
     row = np.repeat(np.arange(rows), len(ranks) * (inputs + 1))
     shown = shown.reshape(len(row), inputs)
-    keys = np.column_stack([row[:, None].view(np.uint8), np.packbits(shown, axis=1)])
-    _, first, same = np.unique(
-        keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
-    )
+    first, same = distinct_rows(np.hstack([row[:, None].view(np.uint8), np.packbits(shown, 1)]))
     expected = questions.expected(np.where(shown[first], answers[row[first]], np.nan).T)
     steps = np.diff(expected[same, places[row]].reshape(rows, len(ranks), inputs + 1))
     return np.asarray(np.take_along_axis(steps, ranks[None], axis=2).mean(axis=1))

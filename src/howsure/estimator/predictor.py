@@ -9,15 +9,17 @@ from howsure.imputation import Holes
 from howsure.prediction import Source
 
 
-class Predictor(Protocol):
+class Function(Protocol):
     """A fixed function from cells to a family's outputs."""
 
     def source(self, schema: Schema, cells: Cells) -> Source: ...
 
+
+class Predictor(Function, Protocol):
     def fills(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
         """What the input model takes the blanks of all the columns to be."""
 
-    def sketch(self) -> "Predictor":
-        """The same model with few draws and fills, for comparing many sets of answers."""
+    def sketch(self) -> Function:
+        """Nearly the same means from far less work, for comparing many sets of answers."""
 
     def adjusted(self, adjustment: Adjustment) -> "Predictor": ...

@@ -126,13 +126,13 @@ def _fold(
         ), seconds
     if truth.shape[1] > 1:
         return pd.DataFrame({"nll": -prediction.log_prob(truth)}), seconds
-    (lower, upper), truth = prediction.interval(0.9), truth[:, 0]
-    scores = {
-        "crps": prediction.crps(truth),
-        "nll": -prediction.log_prob(truth),
-        "coverage": (lower <= truth) & (truth <= upper),
-    }
-    return pd.DataFrame(scores), seconds
+
+    def scores(part: Any, at: Array) -> dict[str, Array]:
+        (lower, upper), y = part.interval(0.9), truth[at, 0]
+        covered = (lower <= y) & (y <= upper)
+        return {"crps": part.crps(y), "nll": -part.log_prob(y), "coverage": covered}
+
+    return pd.DataFrame(prediction.in_one_pass(scores)), seconds
 
 
 class Comparison(Result):

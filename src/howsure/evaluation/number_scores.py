@@ -30,25 +30,9 @@ class NumberScores:
     def __init__(self, prediction: NumberPrediction, y: Array) -> None:
         self.prediction, self.y, self.titles = prediction, y, list(prediction.outcome.names)
         self.suffixes = [f"_{name}" if y.shape[1] > 1 else "" for name in self.titles]
-        ends = prediction.quantile([(1 + way * level) / 2 for level in LEVELS for way in (-1, 1)])
-        self.pit, self.losses = _pit(prediction, y), -prediction.log_prob(_squeezed(y))
-        errors, z = prediction.expected() - y, ndtri(np.clip(self.pit, 1e-4, 1 - 1e-4))
-        self.parts = {
-            "crps": prediction.crps(_squeezed(y)).reshape(y.shape),
-            "rmse": errors**2,
-            "mae": np.abs(errors),
-        }
-        for level, (lower, upper) in zip(
-            LEVELS, ends.reshape(len(LEVELS), 2, *y.shape), strict=True
-        ):
-            self.parts[level_name("coverage", level)] = (lower <= y) & (y <= upper)
-            self.parts[level_name("width", level)] = upper - lower
-        self.parts |= {
-            "mean_predicted": errors + y,
-            "mean_observed": y,
-            "pit_bias": z,
-            "pit_spread": z * z,
-        }
+        chance = np.random.default_rng(0).random(y.shape)
+        self.parts = prediction.in_one_pass(lambda part, at: _by_row(part, y[at], chance[at]))
+        self.pit, self.losses = self.parts.pop("pit"), self.parts.pop("nll")[:, 0]
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         means = {name: weights @ values[rows] for name, values in self.parts.items()}
@@ -86,13 +70,16 @@ class NumberScores:
     @staticmethod
     def brief(prediction: NumberPrediction, y: Array) -> dict[str, Array]:
         """Row by row, for comparing sets of answers. The interval is the first target's."""
-        lower, upper = np.reshape(prediction.interval(0.9), (2, *y.shape))[..., 0]
-        covered = (lower <= y[:, 0]) & (y[:, 0] <= upper)
-        return {
-            "nll": -prediction.log_prob(_squeezed(y)),
-            "coverage": covered,
-            "width": upper - lower,
-        }
+
+        def work(part: NumberPrediction, at: Array) -> dict[str, Array]:
+            lower, upper = np.reshape(part.interval(0.9), (2, len(at), -1))[..., 0]
+            return {
+                "nll": -part.log_prob(_squeezed(y[at])),
+                "coverage": (lower <= y[at, 0]) & (y[at, 0] <= upper),
+                "width": upper - lower,
+            }
+
+        return prediction.in_one_pass(work)
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
         found = {}
@@ -119,12 +106,29 @@ def _squeezed(y: Array) -> Array:
     return y[:, 0] if y.shape[1] == 1 else y
 
 
-def _pit(prediction: NumberPrediction, y: Array) -> Array:
-    """Where a value has probability of its own, a count or a zero, the PIT is spread over it."""
+def _by_row(prediction: NumberPrediction, y: Array, chance: Array) -> dict[str, Array]:
+    """What the scores are means of, each (rows, targets or 1).
+
+    Where a value has probability of its own, a count or a zero, `chance` spreads the PIT over it.
+    """
+    ends = prediction.quantile([(1 + way * level) / 2 for level in LEVELS for way in (-1, 1)])
     top = prediction.cdf(_squeezed(y)).reshape(y.shape)
     bottom = (
         prediction.cdf(_squeezed(y) - 1).reshape(y.shape)
         if prediction.counts
         else top * (y > prediction.outcome.least)
     )
-    return np.asarray(bottom + (top - bottom) * np.random.default_rng(0).random(y.shape))
+    pit, errors = bottom + (top - bottom) * chance, prediction.expected() - y
+    parts = {
+        "nll": -prediction.log_prob(_squeezed(y))[:, None],
+        "pit": pit,
+        "crps": prediction.crps(_squeezed(y)).reshape(y.shape),
+        "rmse": errors**2,
+        "mae": np.abs(errors),
+    }
+    for level, (lower, upper) in zip(LEVELS, ends.reshape(len(LEVELS), 2, *y.shape), strict=True):
+        parts[level_name("coverage", level)] = (lower <= y) & (y <= upper)
+        parts[level_name("width", level)] = upper - lower
+    z = ndtri(np.clip(pit, 1e-4, 1 - 1e-4))
+    means = {"mean_predicted": errors + y, "mean_observed": y}
+    return parts | means | {"pit_bias": z, "pit_spread": z * z}

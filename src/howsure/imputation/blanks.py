@@ -1,14 +1,17 @@
 """Where a table's blanks are, laid out once so that every later pass over them is vectorised."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse import csc_array
 
-from howsure.arrays import Array
+from howsure.arrays import Array, distinct_rows
 from howsure.columns import Schema
-from howsure.errors import HowsureError
 from howsure.imputation.shapes import Shape, shape_of
 
-MOST_PAIRS = 200_000_000
+PAIRS_PER_TERM = 25_000
+"""A row's work grows with its pairs of holes, and a batch has some overhead for each term."""
 
 
 class Holes:
@@ -43,41 +46,61 @@ class Holes:
 
 
 class Blanks(Holes):
-    """A *link* joins a hole to a later hole of the same row. Rows with the same pattern of blanks
+    """The holes of a table's columns, which are worked on in batches of rows."""
+
+    def __init__(self, schema: Schema, blank: Array, lead: Array | None = None) -> None:
+        """`blank` is (columns, rows). `lead` marks the holes of terms that are never drawn."""
+        super().__init__(np.repeat(blank, schema.widths, axis=0))
+        self.schema, self.blank, self.lead = schema, blank, blank[:0] if lead is None else lead
+        self.pairs = np.square(self.mask.sum(axis=0) + self.lead.sum(axis=0))
+        self.kept: list[Batch] = []
+
+    def batches(self) -> Iterator["Batch"]:
+        """Those in `kept`, if a caller that comes back often has put them there."""
+        if self.kept:
+            yield from self.kept
+            return
+        turns = np.cumsum(self.pairs + 16) // (PAIRS_PER_TERM * max(len(self.mask), 40))
+        before = np.array(self.starts[:-1])
+        for start, end in pairwise([*np.flatnonzero(np.diff(turns, prepend=-1)), self.rows]):
+            batch = Batch(self, slice(start, end), before)
+            before = before + batch.per_term[batch.lead :]
+            yield batch
+
+
+class Batch(Holes):
+    """The holes of some rows, with those of the leading terms first.
+
+    A *link* joins a hole to a later hole of the same row. Rows with the same pattern of blanks
     share one Cholesky factor, and patterns of the same size are factorised together.
 
     Attributes:
+        places: among the whole table's holes, of all but the leading ones.
         gathers: for each size, (patterns, size, size) places in a flat terms x terms matrix.
         diagonal: each hole's place in the factors, flattened and joined end to end.
         link_starts, link_to, link_place: the links as sparse rows, and their places in the factors.
     """
 
-    def __init__(self, schema: Schema, blank: Array, lead: Array | None = None) -> None:
-        """`blank` is (columns, rows). `lead` marks the holes of further terms, which come first."""
-        lead = blank[:0] if lead is None else lead
-        self.lead = len(lead)
+    def __init__(self, table: Blanks, part: slice, before: Array) -> None:
+        """`before` is the table's number for the first hole of each term in this `part`."""
+        schema, blank = table.schema, table.blank[:, part]
+        self.part, self.lead = part, len(table.lead)
         self.spans = [slice(s.start + self.lead, s.stop + self.lead) for s in schema.spans]
         self.shapes: dict[int, Shape] = {
             place: shape_of(schema.columns[place])
             for place in np.flatnonzero(blank.any(axis=1)).tolist()
         }
-        super().__init__(np.vstack([lead, np.repeat(blank, schema.widths, axis=0)]))
+        super().__init__(np.vstack([table.lead[:, part], table.mask[:, part]]))
+        self.places = np.arange(self.starts[self.lead], len(self))
+        self.places += np.repeat(before - self.starts[self.lead : -1], self.per_term[self.lead :])
         terms, sizes = len(self.mask), self.mask.sum(axis=0)
-        if (pairs := int(sizes @ sizes)) > MOST_PAIRS:
-            raise HowsureError(
-                f"The table has {pairs:,} pairs of blanks that share a row, and the limit is "
-                f"{MOST_PAIRS:,}. Drop the columns that are mostly blank, or use fewer rows."
-            )
 
         by_row = np.argsort(self.row, kind="stable")
         position = np.empty_like(by_row)  # of each hole, in the order by row
         position[by_row] = np.arange(len(by_row))
         row_starts = np.cumsum(sizes) - sizes
 
-        packed = np.ascontiguousarray(np.packbits(blank, axis=0).T)
-        _, examples, pattern = np.unique(
-            packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
-        )
+        examples, pattern = distinct_rows(np.packbits(blank, axis=0).T)
         self.gathers: list[Array] = []
         offsets, filled = np.zeros(len(examples), dtype=int), 0
         for size in np.unique(sizes[sizes > 0]):

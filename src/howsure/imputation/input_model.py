@@ -76,13 +76,12 @@ class InputModel:
     ) -> tuple[Array, Holes, Conditional]:
         """The terms with 0 in each hole, the holes, and their distribution."""
         answers, blank = schema.encode(values), np.isnan(values)
-        holes = Holes(np.repeat(blank, schema.widths, axis=0))
-        unknown = holes.mask[[bend.term for bend in self.bends for _ in range(bend.size)]]
+        terms = [bend.term for bend in self.bends for _ in range(bend.size)]
+        unknown = np.repeat(blank, schema.widths, axis=0)[terms]
         known = np.vstack([*(bend(answers[bend.term]) for bend in self.bends), answers])
         known[: len(unknown)] *= ~unknown
-        blanks = Blanks(schema, blank, unknown)
-        moments = self.moments
-        return answers, holes, Conditional(blanks, known, moments.mean, moments.precision, dtype)
+        holes, moments = Blanks(schema, blank, unknown), self.moments
+        return answers, holes, Conditional(holes, known, moments.mean, moments.precision, dtype)
 
     def fill(
         self, schema: Schema, values: Array, ranks: Array, possible: bool = False

@@ -17,7 +17,7 @@ from howsure.imputation.shapes import random_ranks
 
 STRENGTHS = np.geomspace(1e-2, 1e5, 71)
 ROWS_AT_ONCE = 2048
-MOST_TERMS = 2000
+MOST_TERMS, MOST_PAIRS = 2000, 200_000_000
 WARM_UP, SPACING = 30, 3
 
 
@@ -73,6 +73,12 @@ class InputPosterior:
                 f"limited to {MOST_TERMS:,}. Drop some columns, or use a Bayesian model's factors."
             )
         self.holes, self.answers = Blanks(schema, np.isnan(values)), schema.encode(values)
+        if (pairs := self.holes.pairs.sum()) > MOST_PAIRS:
+            raise HowsureError(
+                f"The table has {pairs:,} pairs of blanks that share a row, and the limit is "
+                f"{MOST_PAIRS:,}. Drop the columns that are mostly blank, or use fewer rows."
+            )
+        self.holes.kept = list(self.holes.batches())
         self.schema, self.weights, self.rows = schema, weights, float(weights.sum())
         self.freedom = terms + 1 + STRENGTHS
         halves = (self.freedom[:, None] - np.arange(terms)) / 2

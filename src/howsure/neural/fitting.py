@@ -11,6 +11,7 @@ from howsure.neural.ensemble import Ensemble
 from howsure.neural.head import Head, sd_floors
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import TableInputs
+from howsure.neural.loop import stacked
 from howsure.neural.own import OwnInputs
 from howsure.neural.training import Checkpoint, Task, random_keys, train_members
 
@@ -57,8 +58,8 @@ def fit(
         family,
         inputs,
         task.head,
-        [[np.asarray(array) for array in weights] for weights, _ in best.members],
-        [[np.asarray(buffer) for buffer in buffers] for _, buffers in best.members],
+        stacked([weights for weights, _ in best.members]),
+        stacked([buffers for _, buffers in best.members]),
         random_keys(rng, members * masks).reshape(members, masks, 2),
         best.judge.calibration().then(units),
         units(family, task.head.least.astype(float)),

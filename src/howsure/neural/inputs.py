@@ -52,24 +52,17 @@ class TableInputs:
 
     def complete(self, schema: Schema, cells: Cells, rows: Array) -> Array:
         """(rows, fills, features), with one fill if the rows have no blanks."""
-        return self._features(*self.model.fill(schema, cells.values[:, rows], self.ranks, True))
+        return self.features(*self.model.fill(schema, cells.values[:, rows], self.ranks, True))
 
     def training(self, data: Training, rng: np.random.Generator) -> Array:
         """(fills, rows, features) for the rows with an outcome. Rows' fills are independent."""
         schema, values = data.schema, data.cells.values[:, data.known]
-        count = np.clip(MOST_FILLED_CELLS // (values.shape[1] * len(schema.terms)), 2, 32)
-        x = np.empty(
-            (count if np.isnan(values).any() else 1, values.shape[1], len(schema.terms)), np.float32
-        )
+        shape = values.shape[1], self.features.size
+        count = np.clip(MOST_FILLED_CELLS // np.prod(shape), 2, 32)
+        x = np.empty((count if np.isnan(values).any() else 1, *shape), np.float32)
         for start in range(0, values.shape[1], ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             answers, holes, given = self.model.given(schema, values[:, rows])
             fills = given.draw(random_ranks(rng, (len(holes), len(x))), possible=True)
-            x[:, rows] = self._features(answers, holes, fills).swapaxes(0, 1)
+            x[:, rows] = self.features(answers, holes, fills).swapaxes(0, 1)
         return x
-
-    def _features(self, answers: Array, holes: Any, fills: Array) -> Array:
-        terms = np.repeat(answers.T[:, None], fills.shape[1] if len(holes) else 1, axis=1)
-        if len(holes):
-            terms[holes.row, :, holes.term] = fills
-        return self.features(terms)

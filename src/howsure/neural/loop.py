@@ -98,33 +98,39 @@ def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
     return jnp.exp(BETA * jnp.minimum(log_sd, 0.5))
 
 
+class Members(NamedTuple):
+    """Each array has a leading axis of members."""
+
+    weights: list[Any]
+    buffers: list[Any]
+    keys: Any  # (members, masks, 2)
+
+
 @partial(jax.jit, static_argnums=0)
-def _forward(
-    architecture: Architecture,
-    head: Head,
-    weights: list[Any],
-    buffers: list[Any],
-    keys: jax.Array,
-    x: jax.Array,
-) -> jax.Array:
-    def one(key: jax.Array) -> jax.Array:
-        return head(architecture.run(weights, buffers, x, key, False)[0])  # type: ignore[no-any-return]
+def _forward(architecture: Architecture, head: Head, members: Members, x: jax.Array) -> jax.Array:
+    def member(parts: tuple[Members, jax.Array]) -> Any:
+        (weights, buffers, keys), x = parts
+        return jax.lax.map(lambda key: architecture.run(weights, buffers, x, key, False)[0], keys)
 
-    return jax.lax.map(one, keys) if len(keys) > 1 else one(keys[0])[None]
+    raw = jax.lax.map(member, (members, x))
+    return head(raw.reshape(-1, *raw.shape[2:])).T  # type: ignore[no-any-return]
 
 
-def forward(
-    architecture: Architecture, head: Head, weights: Any, buffers: list[Any], keys: Array, x: Array
-) -> Array:
-    """(masks, rows, size), for one member.
+def forward(architecture: Architecture, head: Head, members: Members, x: Array) -> Array:
+    """From (members or 1, rows, ...) to (rows, draws, size), with each output side by side.
 
     Batches have one fixed size: it needs compiling once, and a row's rounding errors are the same
     in any company.
     """
-    size = 512 if x.ndim == 2 and x.shape[1] <= 256 else 64
+    size, rows = 256 if x.ndim == 3 and x.shape[2] <= 256 else 64, x.shape[1]
     parts = []
-    for start in range(0, len(x), size):
-        batch = np.zeros((size, *x.shape[1:]), x.dtype)
-        batch[: len(x) - start] = x[start : start + size]
-        parts.append(_forward(architecture, head, weights, buffers, keys, batch))
-    return np.concatenate(parts, axis=1)[:, : len(x)]
+    for start in range(0, rows, size):
+        batch = np.zeros((len(members.keys), size, *x.shape[2:]), x.dtype)
+        batch[:, : rows - start] = x[:, start : start + size]
+        parts.append(_forward(architecture, head, members, batch))
+    return np.moveaxis(np.concatenate(parts, axis=1)[:, :rows], 0, -1)
+
+
+def stacked(members: list[list[Any]]) -> list[Array]:
+    """From each member's arrays, to arrays with a leading axis of members."""
+    return [np.array(arrays) for arrays in zip(*members, strict=True)]

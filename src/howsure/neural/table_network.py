@@ -11,13 +11,20 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Number, Schema
+from howsure.imputation import Holes
 
 WAVES, MOST_WAVES = 8, 64  # for each number, and in all
 
 
+def padded(count: int) -> int:
+    """One of 0, 8, 16, 32, 48, 64, 96, 128, 192 and so on, so that tables share compiled code."""
+    step = 8 if count <= 16 else max(2 ** ((count - 1).bit_length() - 2), 16)
+    return count + -count % step
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Numbers first, with long tails drawn in; then indicators of 0 and 1, centred."""
+    """Numbers first, with long tails drawn in; then indicators of 0 and 1, centred; then zeros."""
 
     order: Array  # of the terms
     numbers: int
@@ -48,20 +55,35 @@ class Features:
         scale = np.append(1 / np.maximum(spread, 0.1 / width), 1.5 * levels[order[len(first) :]])
         return cls(order, len(first), middle, width, scale)
 
-    def __call__(self, terms: Array) -> Array:
-        """From (..., terms) to the same shape."""
-        features = terms[..., self.order]
-        numbers = features[..., : self.numbers]
-        numbers[:] = np.arcsinh((numbers - self.middle) / self.width)
-        return np.asarray(features * self.scale, dtype=np.float32)
+    @property
+    def size(self) -> int:
+        return padded(len(self.order))
+
+    def __call__(self, answers: Array, holes: Holes, fills: Array) -> Array:
+        """(rows, fills, size), with one fill if there are no holes. `answers` is (terms, rows)."""
+        places, known = np.argsort(self.order), np.zeros((holes.rows, 1, self.size), np.float32)
+        known[:, 0, : len(places)] = self._of(answers[self.order], np.arange(len(places))).T
+        if not len(holes):
+            return known
+        features, places = np.repeat(known, fills.shape[1], axis=1), places[holes.term]
+        features[holes.row, :, places] = self._of(fills.copy(), places)
+        return features
+
+    def _of(self, values: Array, places: Array) -> Array:
+        """Each row of `values` is a term, which goes to one of `places`."""
+        at = places[is_number := places < self.numbers, None]
+        values[is_number] = np.arcsinh((values[is_number] - self.middle[at]) / self.width[at])
+        return np.asarray(values * self.scale[places, None])
 
 
 class TableNetwork(eqx.Module):
     """A multilayer perceptron that sees each number beside a few learned waves of it.
 
     The waves let a small network follow sharp and fine structure (Gorishniy et al. 2022).
+    Weights for the padding are zero, and get no gradient.
     """
 
+    sources: Array  # the number behind each wave
     frequencies: Array
     phases: Array
     weights: list[Array]
@@ -83,21 +105,27 @@ class TableNetwork(eqx.Module):
         def normal(sd: float, *shape: int) -> Array:
             return rng.normal(0, sd, shape).astype(np.float32)
 
-        terms = len(features.order)
-        shape = min(WAVES, MOST_WAVES // max(features.numbers, 1)), features.numbers
-        self.frequencies = normal(detail, *shape)
-        self.phases = rng.random(shape, np.float32)
-        sizes = [terms + self.phases.size, *hidden, outputs]
+        def pad(values: Array) -> Array:
+            return np.pad(values, [(0, padded(len(values)) - len(values)), (0, 0)][: values.ndim])
+
+        terms, numbers = len(features.order), features.numbers
+        waves = min(WAVES, MOST_WAVES // max(numbers, 1)) * numbers
+        sources = np.resize(np.arange(numbers, dtype=np.int32), waves)
+        self.sources, self.frequencies, self.phases = (
+            pad(values).reshape(-1, WAVES)  # as matrices, they decay like weights
+            for values in (sources, normal(detail, waves), rng.random(waves, np.float32))
+        )
+        sizes = [terms + waves, *hidden, outputs]
         self.weights = [normal(a**-0.5, a, b) for a, b in itertools.pairwise(sizes)]
-        self.weights[0][:terms] = normal(terms**-0.5, terms, sizes[1])
-        self.weights[0][terms:] *= 0.2
+        first = normal(terms**-0.5, terms, sizes[1]), 0.2 * self.weights[0][terms:]
+        self.weights[0] = np.vstack([pad(part) for part in first])
         self.weights[-1] *= 0.1
         self.biases = [normal(0.1, size) for size in sizes[1:]]
-        self.direct = normal(0, terms, outputs)
+        self.direct = pad(normal(0, terms, outputs))
         self.dropout = eqx.nn.Dropout(dropout)
 
     def __call__(self, x: jax.Array, *, key: jax.Array) -> jax.Array:
-        turn = self.frequencies * x[: self.phases.shape[1]] + self.phases
+        turn = self.frequencies * x[self.sources] + self.phases
         turn -= jnp.round(turn)
         waves = 10.4 * turn * (1 - 4 * turn * turn)  # close to a sine, and far quicker
         units = jnp.concatenate([x, waves.ravel()])

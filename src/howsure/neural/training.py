@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 
 from howsure.arrays import Array, choose, log_sum_exp, side_by_side
@@ -12,7 +13,7 @@ from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
 from howsure.neural.holdout import MOST_ROWS
 from howsure.neural.judging import HeldOut, Judge
-from howsure.neural.loop import Batches, Learner, forward, train
+from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
 from howsure.work import each, progress
 
 Arrays = tuple[list[Array], list[Array]]
@@ -103,10 +104,12 @@ class Member:
     def outputs(self, rows: Array) -> Array:
         """(fills * masks, rows, size)."""
         task, x = self.task, self.task.x[:JUDGED_FILLS, rows]
+        weights, buffers = (stacked([arrays]) for arrays in self.snapshot())
+        alone = Members(weights, buffers, self.keys[None])
         found = forward(
-            task.architecture, task.head, *self.snapshot(), self.keys, x.reshape(-1, *x.shape[2:])
+            task.architecture, task.head, jax.device_put(alone), x.reshape(1, -1, *x.shape[2:])
         )
-        return found.reshape(-1, len(rows), found.shape[-1])
+        return found.swapaxes(0, 1).reshape(-1, len(rows), found.shape[-1])
 
     def snapshot(self) -> tuple[Any, list[Any]]:
         return self.learner.average, self.learner.buffers

@@ -1,6 +1,6 @@
 """A model's outputs for a few rows: all that a Prediction needs to know of the model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -21,18 +21,17 @@ class Block:
         outputs: (rows, fills, draws, family.size).
         weights: of the fills.
         sampled: whether the fills are two independent halves of a sample, and not a quadrature.
-        joint: (rows, n, family.size), equally likely pairs of a draw and a fill. It is needed
+        joint: gives (rows, n, family.size), equally likely pairs of a draw and a fill. It is needed
             where the weights differ.
-        mixture: (rows, n, family.size), equally likely outputs whose mixture is the outcome's
-            distribution. By default these are `outputs`.
+        mixture: gives `equally_likely` from the block, if these are not simply `outputs`.
     """
 
     family: Family
     outputs: Array
     weights: Array = field(default_factory=lambda: np.ones(1))
     sampled: bool = False
-    joint: Array | None = None
-    mixture: Array | None = None
+    joint: Callable[[], Array] | None = None
+    mixture: Callable[["Block"], Array] | None = None
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
@@ -48,6 +47,7 @@ class Block:
             np.einsum("f,rf...->r...", self.weights.astype(values.dtype), values), float
         )
 
+    @cached_property
     def summary(self) -> Array:
         """(rows, 4, targets): the mean, and the noise, model and missing parts of the variance."""
         means, variances = self.moments
@@ -67,19 +67,20 @@ class Block:
     def equally_likely_means(self) -> Array:
         """(rows, n, targets): the outcome's mean, over draws and fills together."""
         if self.joint is not None:
-            return self.family.moments(self.joint)[0]
+            return self.family.moments(self.joint())[0]
         means = self.moments[0]
         return means.reshape(len(means), -1, means.shape[-1])
 
+    @cached_property
     def equally_likely(self) -> Array:
         """(rows, n, family.size): the outputs whose mixture is the outcome's distribution."""
         if self.mixture is not None:
-            return self.mixture
+            return self.mixture(self)
         return self.outputs.reshape(len(self.outputs), -1, self.family.size)
 
     def evenly(self, count: int) -> Array:
         """(rows, count, family.size): a few of these, evenly spread by their first output."""
-        outputs = self.equally_likely()
+        outputs = self.equally_likely
         if outputs.shape[1] < count and count % outputs.shape[1]:  # keep the weights equal
             outputs = np.tile(outputs, (1, count, 1))
         places = ((np.arange(count) + 0.5) * outputs.shape[1] / count).astype(int)
@@ -87,7 +88,7 @@ class Block:
 
     def log_prob(self, y: Array) -> Array:
         """(rows,)."""
-        outputs = self.equally_likely()
+        outputs = self.equally_likely
         with np.errstate(all="ignore"):  # an impossible outcome has a log of -inf
             each = -self.family.nll(outputs[:, :, None], y.reshape(len(y), 1, 1, -1))[..., 0]
             return np.asarray(log_sum_exp(each) - np.log(outputs.shape[1]))
@@ -96,7 +97,7 @@ class Block:
         """(rows, n, ...): outcomes. Complete rows share the given draws."""
         outputs = self.outputs[:, 0]
         if len(self.weights) > 1:
-            outputs = self.equally_likely()
+            outputs = self.equally_likely
             draws = rng.integers(outputs.shape[1], size=(len(outputs), len(draws)))
         return self.family.sample(outputs[np.arange(len(outputs))[:, None], draws], rng)
 
@@ -113,5 +114,20 @@ class Source(Protocol):
     def rows_at_once(self, blanks: bool) -> int:
         """How many rows with blanks, or complete rows, to ask for at a time."""
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
-        """For these rows in turn, which are either all complete or all have blanks."""
+    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
+        """For these rows in turn, which either all have `blanks` or are all complete."""
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """The source of one block that is made already."""
+
+    family: Family
+    draws: int
+    block: Block
+
+    def rows_at_once(self, blanks: bool) -> int:
+        return len(self.block.outputs)
+
+    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
+        yield self.block

@@ -9,49 +9,71 @@ from howsure.arrays import Array
 from howsure.families import Family, GaussianMixture
 from howsure.prediction.block import BLOCK_NUMBERS, Block
 
+LEAST_ROWS, MOST_ROWS = 256, 4096  # to fill at once; each time has an overhead for every column
+MOST_COMPONENTS, LEAST_PAIRS = 640, 128
+
 
 @dataclass(frozen=True, eq=False)
 class Filled:
-    """`outputs` maps rows to (rows, fills, draws, size), with one fill if they are complete."""
+    """`fill` takes rows, and gives a function from a slice of them to their outputs.
+
+    These are (rows, fills, draws, size), with one fill if the rows are complete.
+    """
 
     family: Family
     draws: int
     fills: int
-    outputs: Callable[[Array], Array]
+    fill: Callable[[Array], Callable[[slice], Array]]
 
     def rows_at_once(self, blanks: bool) -> int:
-        numbers = self.draws * self.family.size * (self.fills if blanks else 1)
-        return min(BLOCK_NUMBERS // numbers + 1, 4096)
+        return int(np.clip(self._block_rows(blanks), LEAST_ROWS, MOST_ROWS))
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
-        outputs = self.outputs(rows)
-        fills = outputs.shape[1]
-        if fills == 1:
-            yield Block(self.family, outputs)
-            return
-        # Every fill with every draw would make a needlessly large mixture. Each of these pairs
-        # holds every fill and every draw equally often.
-        pairs = np.arange(np.lcm(fills, self.draws))
-        turns = np.arange(min(fills * self.draws, max(512, len(pairs))) // len(pairs))[:, None]
-        mixture = outputs[:, (pairs % fills), (pairs + turns) % self.draws]
-        if isinstance(self.family, GaussianMixture):
-            mixture = _smoothed(self.family, mixture, pairs % fills, outputs)
-        mixture = mixture.reshape(len(rows), -1, self.family.size)
-        yield Block(self.family, outputs, np.full(fills, 1 / fills), sampled=True, mixture=mixture)
+    def _block_rows(self, blanks: bool) -> int:
+        return BLOCK_NUMBERS // (self.draws * self.family.size * (self.fills if blanks else 1)) + 1
+
+    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
+        of, size = self.fill(rows), self._block_rows(blanks)
+        for start in range(0, len(rows), size):
+            outputs = of(slice(start, start + size))
+            if (fills := outputs.shape[1]) == 1:
+                yield Block(self.family, outputs)
+            else:
+                yield Block(self.family, outputs, np.full(fills, 1 / fills), True, mixture=_mixture)
 
 
-def _smoothed(family: GaussianMixture, mixture: Array, fill: Array, outputs: Array) -> Array:
-    """Where noise is small, each fill would be a peak. Blur them, and keep the variance.
+def _mixture(block: Block) -> Array:
+    """Every fill with every draw would make a needlessly large mixture. These pairs hold every
+    fill equally often, and every draw."""
+    family, (_, fills, draws, _) = block.family, block.outputs.shape
+    most = max(MOST_COMPONENTS // getattr(family, "components", 1), LEAST_PAIRS)
+    cycle = np.lcm(fills, draws)
+    turn, pair = np.divmod(np.arange(max(min(fills * draws, most) // cycle, 1) * cycle), cycle)
+    fill, by_output = pair % fills, np.moveaxis(block.outputs, -1, 0)
+    chosen = by_output.reshape(*by_output.shape[:2], -1).take(
+        fill * draws + (pair + turn) % draws, axis=2
+    )
+    outputs = np.moveaxis(chosen, 0, -1)
+    return (
+        _smoothed(family, outputs, fill, block) if isinstance(family, GaussianMixture) else outputs
+    )
 
-    Fills that repeat, as those of a yes/no do, are real peaks, and stay sharp.
+
+def _smoothed(family: GaussianMixture, outputs: Array, fill: Array, block: Block) -> Array:
+    """Where noise is small, each fill would be a peak, so blur them. Fills that repeat, as those
+    of a yes/no do, are real peaks, and stay sharp. The mean and variance are the whole block's.
     """
-    moves = family.moments(outputs[:, :, :: -(-outputs.shape[2] // 8)])[0].mean(axis=2)
+    moves = np.einsum("rfdt->rft", block.moments[0]) / block.outputs.shape[2]
     moves -= moves.mean(axis=1, keepdims=True)
     ordered, apart = np.sort(moves, axis=1), max(moves.shape[1] // 16, 1)
     spacing = np.median(ordered[:, apart:] - ordered[:, :-apart], axis=1, keepdims=True)
     sd = moves.std(axis=1, keepdims=True) + 1e-300
     blur = np.minimum(0.3 * sd, 2 * spacing)
-    means, log_sds, logits = family.unpack(mixture)
-    means = means + ((np.sqrt(1 - (blur / sd) ** 2) - 1) * moves)[:, None, fill, None]
-    log_sds = 0.5 * np.log(np.exp(2 * log_sds) + np.square(blur[:, None, None]))
-    return np.asarray(family.pack(means, log_sds, logits))
+    means, log_sds, _ = family.unpack(outputs)
+    means += ((np.sqrt(1 - (blur / sd) ** 2) - 1) * moves)[:, fill, None]
+    log_sds[:] = 0.5 * np.log(np.exp(2 * log_sds) + np.square(blur[:, None]))
+
+    own, whole = Block(family, outputs[:, None]).summary, block.summary
+    stretch = np.sqrt(whole[:, 1:].sum(axis=1) / own[:, 1:].sum(axis=1))[:, None]
+    return np.asarray(
+        family.adjust(outputs, whole[:, :1] - stretch * own[:, :1], stretch, np.log(stretch))
+    )

@@ -23,7 +23,7 @@ class Mixture:
 
     @classmethod
     def each_target(cls, block: Block) -> list[Self]:
-        family, outputs = block.family, block.equally_likely()
+        family, outputs = block.family, block.equally_likely
         assert isinstance(family, NumberFamily)
         weights, parameters = family.parameters(outputs)
         weights = weights.reshape(len(outputs), -1) / outputs.shape[1]

@@ -118,7 +118,9 @@ class NumberPrediction(Prediction):
     def outline(self, row: int, target: int = 0) -> tuple[Array, Array, Array, bool]:
         """For a picture: a grid, the density on it, the 90% interval, and whether it counts."""
         one = self[row]
-        mixture = Mixture.each_target(next(one.source.blocks(one.rows.places)))[target]
+        mixture = Mixture.each_target(
+            next(one.source.blocks(one.rows.places, one.rows.blanks[0] > 0))
+        )[target]
         ends = one.quantile([0.002, 0.05, 0.95, 0.998]).reshape(4, -1)[:, target]
         grid = np.linspace(ends[0], ends[3], 300)
         grid = np.unique(np.round(grid)) if mixture.family.counts else grid

@@ -29,7 +29,7 @@ class Stored:
     def rows_at_once(self, blanks: bool) -> int:
         return BLOCK_NUMBERS // (self.draws * self.family.size) + 1
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
         yield Block(self.family, self.outputs[:, rows].swapaxes(0, 1)[:, None].astype(float))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.errors import HowsureError, require_count
 from howsure.families import Family
-from howsure.prediction.block import Block, Source
+from howsure.prediction.block import Block, Held, Source
 from howsure.work import each, progress
 
 if TYPE_CHECKING:
@@ -104,15 +104,17 @@ class Prediction(ABC):
         model: the variance between draws of m. More training rows would shrink it.
         missing: the variance between fills of m. Answering the blanks would remove it.
         """
+        return pd.DataFrame(self._parts(), index=self.rows.index)
+
+    def _parts(self) -> dict[str, Array]:
         parts = self._summary()[:, 1:].copy()
         if self.source.draws == 1:
             parts[:, 1] = np.nan
-        return pd.DataFrame(self._part_columns(parts), index=self.rows.index)
+        return self._part_columns(parts)
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates with their intervals at `level`, the uncertainty, and notes on inputs."""
-        table = self._estimates(level)
-        table |= {name: part.to_numpy() for name, part in self.uncertainty().items()}
+        table = self._estimates(level) | self._parts()
         table |= {"blanks": self.rows.blanks, "unfamiliar": self.rows.unfamiliar}
         return pd.DataFrame(table, index=self.rows.index)
 
@@ -138,7 +140,7 @@ class Prediction(ABC):
 
         def run(at: Array) -> Array:
             parts, done = [], 0
-            for block in self.source.blocks(self.rows.places[at]):
+            for block in self.source.blocks(self.rows.places[at], self.rows.blanks[at[0]] > 0):
                 parts.append(work(block, at[done : done + len(block.outputs)]))
                 done += len(block.outputs)
             return np.concatenate(parts)
@@ -152,16 +154,32 @@ class Prediction(ABC):
                 advance(len(at))
         return np.asarray(results)
 
+    def in_one_pass(self, work: Callable[[Self, Array], dict[str, Array]]) -> dict[str, Array]:
+        """Run `work(part, positions)` over parts of the prediction, and join its results by name.
+
+        Each question put to a prediction runs the model again. Those put to a part do not.
+        """
+        names: list[str] = []
+
+        def run(block: Block, at: Array) -> Array:
+            held = Held(self.source.family, self.source.draws, block)
+            found = work(type(self)(held, Rows.complete(len(at)), self.outcome), at)
+            names[:] = found
+            return np.stack(np.broadcast_arrays(*found.values()), axis=1)
+
+        results = self.map(run)
+        return dict(zip(names, results.swapaxes(0, 1), strict=True))
+
     def _summary(self) -> Array:
         if self._known_summary is None:
-            self._known_summary = self.map(lambda block, _: block.summary())
+            self._known_summary = self.map(lambda block, _: block.summary)
         return self._known_summary
 
     def _with_summary(self, work: Callable[[Block], Array]) -> Array:
         """Run `work`, which gives (rows, n, targets), and take the summary in the same pass."""
         if self._known_summary is not None:
             return self.map(lambda block, _: work(block))
-        both = self.map(lambda block, _: np.concatenate([block.summary(), work(block)], axis=1))
+        both = self.map(lambda block, _: np.concatenate([block.summary, work(block)], axis=1))
         self._known_summary = both[:, :4]
         return both[:, 4:]
 
