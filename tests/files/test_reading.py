@@ -179,7 +179,7 @@ def test_a_faulty_file_is_named_with_its_cause(read, content, name, cause):
 def test_parts_join_up_to_the_whole(tmp_path):
     whole = pd.concat([EXPECTED] * 260, ignore_index=True)
     whole.to_csv(tmp_path / "long.csv", index=False, sep=";", decimal=",")
-    parts = list(read_parts(tmp_path / "long.csv", Options(rows=200)))
+    parts = list(read_parts(tmp_path / "long.csv", Options(cells=6400)))
     assert len(parts) > 3
     pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole, check_dtype=False)
 

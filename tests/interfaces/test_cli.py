@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 import howsure
@@ -90,15 +91,39 @@ def test_every_row_gets_a_row_and_text_stays_text(run):
     assert pd.read_parquet("out.parquet")["who"][::2].tolist() == ["=1+1", "007"]
 
 
-def test_a_long_file_streams_to_the_same_result(run, monkeypatch):
-    whole = pd.read_csv(
-        io.StringIO(run("predict", "risk.howsure", "clinic.csv", "--keep", "id")[0])
-    )
-    monkeypatch.setattr("howsure.cli.predicting.ROWS_AT_ONCE", 100)
-    parts = pd.read_csv(
-        io.StringIO(run("predict", "risk.howsure", "clinic.csv", "--keep", "id")[0])
-    )
-    pd.testing.assert_frame_equal(parts, whole)
+@pytest.mark.parametrize("ending", ["csv", "csv.gz", "parquet", "jsonl", "sav", "dta"])
+def test_a_long_file_streams_to_the_same_result(run, models, monkeypatch, ending):
+    X = clinic(2050, seed=1)[0].drop(columns="smoker").assign(id=[f"{n:04}" for n in range(2050)])
+    X.loc[:1500, "bmi"], X.loc[:1500, "age"] = None, 18  # late keys; a scale's one labelled point
+    if ending == "jsonl":
+        Path("long.jsonl").write_text("\n".join(r.dropna().to_json() for _, r in X.iterrows()))
+    elif ending in ("sav", "dta"):
+        labels = {"age": {18: "youngest"}, "health": {1: "good", 2: "fair", 3: "poor"}}
+        coded = X.assign(health=X["health"].map({"good": 1, "fair": 2, "poor": 3}))
+        getattr(pyreadstat, f"write_{ending}")(
+            coded, f"long.{ending}", variable_value_labels=labels
+        )
+    else:
+        getattr(X, f"to_{ending.removesuffix('.gz')}")(f"long.{ending}", index=False)
+    kind, sizes = howsure.BayesianClassifier, []
+    exact, predict = models["bayes risk"].predict_proba(X)[:, 1], kind.predict_dist
+    monkeypatch.setattr("howsure.cli.predicting.CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(kind, "predict_dist", lambda m, X: sizes.append(len(X)) or predict(m, X))
+    out, notes = run("predict", "risk.howsure", f"long.{ending}", "--keep", "id")
+    found = pd.read_csv(io.StringIO(out), dtype={"id": str})
+    assert found["id"].tolist() == X["id"].tolist()
+    assert found["probability"].to_numpy() == pytest.approx(exact, abs=1e-7)
+    assert max(sizes) <= 1000
+    assert notes.count("Absent") == 1
+
+
+def test_kept_cells_are_written_as_they_were(run):
+    kept = {"text": ['a,"b"\nc', "-2+3", "-2.5"], "long": [123456789012.0, None, 1]}
+    pd.DataFrame({"age": [30, 40, 50], **kept}).to_parquet("new.parquet")
+    out = run("predict", "risk.howsure", "new.parquet", "--keep", "text", "--keep", "long")[0]
+    found = pd.read_csv(io.StringIO(out), dtype=str)
+    assert found["text"].tolist() == ['a,"b"\nc', "'-2+3", "-2.5"]
+    assert found["long"][0] == "123456789012.0"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from howsure.cli import common
 from howsure.cli.common import check_output, columns, inputs_of, load_estimator, note
 from howsure.errors import HowsureError, about, counted
 
-ROWS_AT_ONCE = 50_000
+CELLS_AT_ONCE = 1_600_000
 
 
 def predict(
@@ -59,7 +59,7 @@ def predict(
         encoding,
         inputs_of(found),
         lambda names: columns(keep or [], names, "--keep"),
-        ROWS_AT_ONCE,
+        CELLS_AT_ONCE,
     )
     unfamiliar: Counter[str] = Counter()
 

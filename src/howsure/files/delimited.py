@@ -62,7 +62,7 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
         skip_blank_lines=False,
     )
     interpret = Interpreter(options, decimal, wanted, verbatim)
-    regular = not (options.rows or options.encoding or header) and len(cells) == len(names)
+    regular = not (options.cells or options.encoding or header) and len(cells) == len(names)
     regular = regular and all(len(row) == len(names) for row in body)
     quick = partial(parse, skipinitialspace=f"{separator} " in head)
     if regular and (table := _straight_from_disk(stream, quick, len(names))) is not None:
@@ -79,9 +79,9 @@ def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
         header=0,
         names=range(width),
         low_memory=False,
-        chunksize=options.rows and max(options.rows * 32 // max(width, 32), SAMPLE_ROWS),
+        chunksize=options.rows(width),
     )
-    for table, last in _with_last(tables) if options.rows else [(tables, True)]:
+    for table, last in _with_last(tables) if options.cells else [(tables, True)]:
         table.index, line = _lines(table, line)
         gaps = np.asarray(table[0] == GAP)
         if gaps.any():

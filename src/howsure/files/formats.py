@@ -1,8 +1,9 @@
 """The formats that libraries read for us. Each reader yields tables indexed for messages."""
 
 import io
+import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,20 +18,24 @@ from howsure.files.values import Interpreter
 
 
 def _finished(
-    table: pd.DataFrame, options: Options, first: int | None = 1, **wording: Any
-) -> pd.DataFrame:
-    names = [str(name).strip() for name in table.columns]
-    check_names(names)
-    table = table.set_axis(names, axis=1)
-    if first is not None:
-        table.index = pd.RangeIndex(first, first + len(table), name="row")
-    table = Interpreter(options, None, options.wanted(names), options.verbatim(names))(table)
-    table.attrs = {
-        kind: found
-        for kind, texts in wording.items()
-        if (found := {n: t for n, t in texts.items() if t})
-    }
-    return table
+    parts: Iterable[pd.DataFrame], options: Options, first: int | None = 1, **wording: Any
+) -> Iterator[pd.DataFrame]:
+    """The `parts` have the same columns. Their rows are numbered from `first`, if given."""
+    interpret = None
+    attrs = {kind: {n: t for n, t in texts.items() if t} for kind, texts in wording.items()}
+    for part in parts:
+        names = [str(name).strip() for name in part.columns]
+        check_names(names)
+        interpret = interpret or Interpreter(
+            options, None, options.wanted(names), options.verbatim(names)
+        )
+        table = part.set_axis(names, axis=1)
+        if first is not None:
+            table.index = pd.RangeIndex(first, first + len(table), name="row")
+            first += len(table)
+        table = interpret(table)
+        table.attrs = {kind: texts for kind, texts in attrs.items() if texts}
+        yield table
 
 
 def excel(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
@@ -48,7 +53,7 @@ def excel(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     names = column_names(grid.iloc[header].tolist())
     body = grid.iloc[header + 1 :]
     body = without_footer(body, len(names), body.isna().all(axis=1).to_numpy())
-    yield _finished(body.iloc[:, : len(names)].set_axis(names, axis=1), options, None)
+    return _finished([body.iloc[:, : len(names)].set_axis(names, axis=1)], options, None)
 
 
 def parquet(source: BinaryIO | Path, options: Options) -> Iterator[pd.DataFrame]:
@@ -56,32 +61,43 @@ def parquet(source: BinaryIO | Path, options: Options) -> Iterator[pd.DataFrame]
     import pyarrow.dataset
     import pyarrow.parquet
 
-    if not options.rows:
+    if not options.cells:
         parts = [pyarrow.parquet.read_table(source)]
     elif isinstance(source, Path):
         data = pyarrow.dataset.dataset(source, partitioning="hive")
-        parts = data.to_batches(batch_size=options.rows, batch_readahead=1, fragment_readahead=1)
+        rows = options.rows(len(data.schema))
+        parts = data.to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1)
     else:
-        parts = pyarrow.parquet.ParquetFile(source).iter_batches(options.rows)
-    first = 1
-    for part in parts:
-        table = part.to_pandas()
-        yield _finished(table.reset_index() if any(table.index.names) else table, options, first)
-        first += len(table)
+        file = pyarrow.parquet.ParquetFile(source)
+        parts = file.iter_batches(options.rows(file.metadata.num_columns))
+    tables = (part.to_pandas() for part in parts)
+    return _finished((t.reset_index() if any(t.index.names) else t for t in tables), options)
 
 
 def json_lines(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
-    lines = "".join(blocks(stream, options)).split("\n")
-    rows = json.loads("[" + "\n".join(f"{line}," if line.strip() else "" for line in lines) + "0]")
-    yield _finished(pd.DataFrame(rows[:-1]), options)
+    def rows() -> Iterator[Any]:
+        lines = (line for text in blocks(stream, options) for line in io.StringIO(text))
+        for number, line in enumerate(lines, start=1):
+            try:
+                yield from [json.loads(line)] if line.strip() else []
+            except json.JSONDecodeError as error:
+                raise HowsureError(f"Line {number} is not JSON: {error.msg}.") from error
+
+    if not options.cells or not stream.seekable():
+        return _finished([pd.DataFrame(rows())], options)
+    names = list(dict.fromkeys(name for row in rows() for name in row))  # any row may add one
+    stream.seek(0)
+    left, size = rows(), options.rows(len(names))
+    parts = iter(lambda: list(itertools.islice(left, size)), [])
+    return _finished((pd.DataFrame(part, columns=names, dtype=object) for part in parts), options)
 
 
 def las(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     import lasio
 
     log = lasio.read(io.StringIO("".join(blocks(stream, options))), mnemonic_case="preserve")
-    yield _finished(
-        pd.DataFrame({curve.mnemonic: curve.data for curve in log.curves}),
+    return _finished(
+        [pd.DataFrame({curve.mnemonic: curve.data for curve in log.curves})],
         options,
         labels={curve.mnemonic: curve.descr for curve in log.curves},
         units={curve.mnemonic: curve.unit.strip("_") for curve in log.curves},
@@ -94,24 +110,46 @@ def labelled(function: str) -> Callable[[BinaryIO, Options], Iterator[pd.DataFra
     def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
         import pyreadstat
 
-        table, meta = getattr(pyreadstat, function)(stream, encoding=options.encoding)
-        for name, labels in meta.variable_value_labels.items():
-            table[name] = _with_labels(table[name], labels, meta.variable_measure.get(name))
-        for name in table.select_dtypes("object"):
-            if pd.api.types.infer_dtype(table[name]) in ("date", "datetime"):
-                table[name] = np.array(
-                    table[name].where(table[name].notna(), None), "datetime64[us]"
-                )
-        yield _finished(table, options, labels=meta.column_names_to_labels)
+        def load(**which: Any) -> Any:
+            stream.seek(0)
+            return getattr(pyreadstat, function)(stream, encoding=options.encoding, **which)
+
+        def parts() -> Iterator[pd.DataFrame]:
+            yield (table := first)
+            for offset in itertools.count(size, size):
+                if len(table) != size or not len(
+                    table := load(row_offset=offset, row_limit=size)[0]
+                ):
+                    return
+                yield table
+
+        # Parts are long, as reaching one can mean reading all that comes before it.
+        size = 10 * (options.rows(load(metadataonly=True)[1].number_columns) or 0)
+        first, meta = load(row_limit=size)
+        labels, measures = dict(meta.variable_value_labels), meta.variable_measure
+        # A scale on which only some points have a label stays a column of numbers.
+        for table in parts() if labels else []:
+            labels = {
+                name: own
+                for name, own in labels.items()
+                if measures.get(name) == "nominal" or table[name].dropna().isin(own).all()
+            }
+
+        def converted(table: pd.DataFrame) -> pd.DataFrame:
+            for name, own in labels.items():
+                table[name] = _with_labels(table[name], own, measures.get(name) == "ordinal")
+            for name, cells in table.select_dtypes("object").items():
+                if pd.api.types.infer_dtype(cells) in ("date", "datetime"):
+                    table[name] = np.array(cells.where(cells.notna(), None), "datetime64[us]")
+            return table
+
+        return _finished(map(converted, parts()), options, labels=meta.column_names_to_labels)
 
     return read
 
 
-def _with_labels(series: pd.Series, labels: dict[Any, str], measure: str | None) -> pd.Series:
-    """A scale on which only some points have a label stays a column of numbers."""
+def _with_labels(series: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
     values = sorted(series.dropna().unique())
-    if not values or not (set(values) <= set(labels) or measure == "nominal"):
-        return series
     levels = {value: labels.get(value, f"{value}".removesuffix(".0")) for value in values}
-    kind = pd.CategoricalDtype(list(dict.fromkeys(levels.values())), ordered=measure == "ordinal")
+    kind = pd.CategoricalDtype(list(dict.fromkeys(levels.values())), ordered)
     return series.map(levels).astype(kind)

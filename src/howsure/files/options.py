@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from howsure.errors import HowsureError, listed, require_choice
 
-MOST_COLUMNS = 50_000
+MOST_COLUMNS, LEAST_ROWS = 50_000, 100
 VERBATIM = "\0"
 """Starts the name of a column's verbatim copy. No header holds it."""
 
@@ -17,7 +17,7 @@ class Options:
     Attributes:
         wanted: picks, from all the names, those to interpret. Faults in the others do not matter.
         verbatim: columns to give exactly as they are written as well (see VERBATIM).
-        rows: about how many at a time, for formats that can be read in parts.
+        cells: about how many at a time, for formats that can be read in parts.
         most_bytes: of text, once unpacked.
     """
 
@@ -27,11 +27,15 @@ class Options:
     encoding: str | None = None
     wanted: Callable[[list[str]], list[str]] = list
     verbatim: Callable[[list[str]], list[str]] = lambda names: []
-    rows: int | None = None
+    cells: int | None = None
     most_bytes: float = float("inf")
 
     def __post_init__(self) -> None:
         require_choice("decimal", self.decimal, [None, ".", ","])
+
+    def rows(self, width: int) -> int | None:
+        """How many at a time, of a table with this many columns; None for all."""
+        return self.cells and max(self.cells // max(width, 32), LEAST_ROWS)
 
 
 def check_names(names: list[str]) -> None:

@@ -59,7 +59,7 @@ def read_whole(
 def read_parts(
     path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
 ) -> Iterator[pd.DataFrame]:
-    """One table, or several with `options.rows`. With a `stream`, `path` is only its name."""
+    """One table, or several with `options.cells`. With a `stream`, `path` is only its name."""
     name = Path(path)
     with ExitStack() as stack:
         if stream is None and name.is_dir():

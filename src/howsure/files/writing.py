@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-import re
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -11,13 +10,15 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+import pyarrow.csv
 
 from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
 from howsure.files.options import VERBATIM
 
 MOST_EXCEL_ROWS = 2**20 - 1
-FORMULA = re.compile(r"^(?=[=@\t\r]|[+-](?![\d.,]*$))")
+FORMULA = r"^([=@\t\r]|[+-][\d.,]*[^\d.,])"
+UNWRITTEN = (".xls", ".ods", ".sav", ".dta", ".jsonl", ".json", ".zip", ".bz2", ".xz", ".howsure")
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -28,18 +29,7 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
         return
     name = Path(path).name.lower()
     kind = Path(name.removesuffix(".gz")).suffix
-    if kind in (
-        ".xls",
-        ".ods",
-        ".sav",
-        ".dta",
-        ".jsonl",
-        ".json",
-        ".zip",
-        ".bz2",
-        ".xz",
-        ".howsure",
-    ):
+    if kind in UNWRITTEN:
         raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     with ExitStack() as stack:
         stream: Any = stack.enter_context(replacing(path))
@@ -55,23 +45,30 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
 
 def write_csv(parts: Iterable[pd.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(value: object) -> object:
-        return FORMULA.sub("'", value) if isinstance(value, str) else value
-
     for number, table in enumerate(parts):
-        table = table.rename(columns=inert)
-        for name in table.select_dtypes(["object", "string", "category"]):
-            table[name] = table[name].astype(object).map(inert)
-        stream.write(
-            table.to_csv(
-                sep=separator, index=False, header=not number, lineterminator="\n"
-            ).encode()
+        if not number:
+            names = table.columns.str.replace(FORMULA, r"'\1", regex=True)
+            header = table[:0].to_csv(sep=separator, index=False, header=names, lineterminator="\n")
+            stream.write(header.encode())
+        columns = {name: _cells(series.infer_objects()) for name, series in table.items()}
+        texts = [cells for cells in columns.values() if cells.dtype == "string"]
+        quoted = any(cells.str.contains(f'["\r\n{separator}]').any() for cells in texts)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
         )
+        pyarrow.csv.write_csv(pyarrow.table(columns), stream, options)
+
+
+def _cells(series: pd.Series) -> pd.Series:
+    """Arrow writes numbers ten times as fast as pandas, but would give a long id an exponent."""
+    if series.dtype.kind in "fiu" and not (series.abs() >= 1e10).any():
+        return series
+    text = series.astype("string")
+    text = text.str.replace(FORMULA, r"'\1", regex=True) if series.dtype.kind == "O" else text
+    return text.mask(text == "")
 
 
 def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
-    import pyarrow
     import pyarrow.parquet
 
     with ExitStack() as stack:
