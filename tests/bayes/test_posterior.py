@@ -49,6 +49,15 @@ def test_more_columns_than_rows_agree_with_the_closed_form():
     assert (found.mean(), found.std()) == pytest.approx((weights @ sigmas, sd), abs=0.1 * sd)
 
 
+@pytest.mark.parametrize("family", ["bernoulli", "ordinal"])
+def test_nearly_separated_classes_agree_with_numpyro(family):
+    rng = np.random.default_rng(0)
+    X = oracles.inputs(rng, 50, 14)
+    y = oracles.outcome(rng, X @ rng.normal(0, 1.5, 14), family)
+    model = bayesian(family, smooth=False, chains=2, draws=5000).fit(X, y)
+    assert_same(model.posterior_, oracles.nuts(X, y, family, prior_scale=None, draws=10_000))
+
+
 def test_groups_and_a_learned_scale_agree_with_numpyro():
     rng = np.random.default_rng(0)
     X, groups = oracles.inputs(rng, 300, 4), rng.integers(12, size=300)

@@ -18,12 +18,11 @@ from howsure.bayes.design import Design
 from howsure.bayes.likelihood import Curvature, Layout, Likelihood
 from howsure.bayes.metric import Metric
 from howsure.bayes.prior import GROUPS, INTERCEPT_SD, Prior, Scales
-from howsure.families import Regression
+from howsure.families import ClassFamily, Regression
 from howsure.imputation import FactorScores, Holes, InputPosterior, Moments
 
-STEPS_PER_SWEEP = 10
-MOST_LEAPS = 24
-NOISE = -1  # beside the prior's kinds of scale
+MOST_LEAPS, STRETCHES = 24, 2
+NOISE, STRETCH = -1, -2  # beside the prior's kinds of scale
 # Past a quarter turn, successive draws fall on opposite sides of the mean. That offsets the drag
 # of the fills, which pull each draw toward the last.
 TURN = 0.62 * math.pi
@@ -70,9 +69,13 @@ class Chain:
         self.scales = self.prior.start(rng)
         # With few rows for each coefficient, the noise's sd is loose, and sets their curvature. It
         # then moves as the scales do, and Hamiltonian moves leave it alone.
-        crowded = problem.family.has_units and 4 * layout.size > problem.weights.sum()
-        self.noise = layout.shared_span.start if crowded else None
-        self.angle, self.strides = 1.0, dict.fromkeys([*self.prior.learned, NOISE], 0.5)
+        crowded = 4 * layout.size > problem.weights.sum()
+        self.noise = layout.shared_span.start if crowded and problem.family.has_units else None
+        self.steps = 25 if crowded else 10  # for each sweep; there, the scales are what mix slowly
+        self.stretches = (
+            crowded and isinstance(problem.family, ClassFamily) and not self.prior.scale
+        )
+        self.angle, self.strides = 1.0, dict.fromkeys([*self.prior.learned, NOISE, STRETCH], 0.5)
         self.tuning = 0.0  # how fast `angle` and `strides` adapt; 0 after the warm-up
 
     def climb(self) -> None:
@@ -104,7 +107,7 @@ class Chain:
         self.curvature: Curvature = here if share == 1 else self.curvature.blend(here, share)
         self._use(self.scales)
 
-    def sweep(self, steps: int = STEPS_PER_SWEEP) -> Array:
+    def sweep(self, steps: int) -> Array:
         """(steps, size + kinds): the position and the shared scales after each step."""
         problem, draws = self.problem, []
         if len(problem.holes):
@@ -118,6 +121,8 @@ class Chain:
             if len(problem.holes):
                 self._refill(fills[step])
             self._leap()
+            for _ in range(STRETCHES * self.stretches):
+                self._stretch()
             if self.prior.learned or self.prior.horseshoe.any():
                 self._use(self.prior.redraw(self.position, self.scales, self.rng))
             if others := [kind for kind in self.prior.learned if kind != GROUPS]:
@@ -228,4 +233,34 @@ class Chain:
         if accepted:
             self._go(position, location, losses)
             self.scales, self.strengths, self.metric = scales, strengths, metric
-        self.strides[kind] = min(self.strides[kind] * math.exp(self.tuning * (chance - 0.45)), 3)
+        self._tune(kind, chance)
+
+    def _stretch(self) -> None:
+        """Multiply the log odds and their scales alike. The metric is left for the next step.
+
+        Where the inputs can separate the classes, the posterior is a long ridge in this direction.
+        """
+        prior, stride = self.prior, self.strides[STRETCH] * self.rng.standard_normal()
+        factor, logs = math.exp(stride), self.problem.layout.shared_span
+        position, shared = self.position * factor, self.scales.shared.copy()
+        position[logs] = self.position[logs] + stride
+        shared[prior.learned] *= factor
+        scales, location = replace(self.scales, shared=shared), self.location * factor
+        losses = self.likelihood.losses(location, position)
+
+        def energy(position: Array, scales: Scales) -> float:
+            own = sum(prior.scale_energy(kind, scales.shared[kind]) for kind in prior.learned)
+            return prior.energy(position, prior.strengths(scales))[0] + own
+
+        accepted, chance = self._accepts(
+            self._rise(losses)
+            + (energy(position, scales) - energy(self.position, self.scales))
+            - stride * (len(position) - self.problem.layout.shared)
+        )
+        if accepted:
+            self._go(position, location, losses)
+            self.scales = scales
+        self._tune(STRETCH, chance)
+
+    def _tune(self, move: int, chance: float) -> None:
+        self.strides[move] = min(self.strides[move] * math.exp(self.tuning * (chance - 0.45)), 3)

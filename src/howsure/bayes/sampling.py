@@ -8,7 +8,7 @@ from threading import Event
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.bayes.chain import STEPS_PER_SWEEP, Chain, Problem
+from howsure.bayes.chain import Chain, Problem
 from howsure.imputation import Moments
 from howsure.work import each, progress
 
@@ -44,7 +44,7 @@ def sample(
                 advance(done)
 
             # Threads cost more than they gain while NumPy's calls are short.
-            return np.array(list(each(partial(task, tick=tick), runs, work > 150_000, stop)))
+            return np.array(list(each(partial(task, tick=tick), runs, work > 300_000, stop)))
 
     runs = [Chain(problem, stream) for stream in rng.spawn(chains)]
     on_chains("Warming up", WARM_UP_SWEEPS, _warm_up)
@@ -75,8 +75,8 @@ def _warm_up(chain: Chain, tick: Callable[[int], None]) -> Array:
 @np.errstate(all="ignore")
 def _run(chain: Chain, steps: int, thinning: int, tick: Callable[[int], None]) -> Array:
     kept = []
-    for done in range(0, steps, STEPS_PER_SWEEP):
-        draws = chain.sweep(min(STEPS_PER_SWEEP, steps - done))
+    for done in range(0, steps, chain.steps):
+        draws = chain.sweep(min(chain.steps, steps - done))
         kept.append(draws[(-done - 1) % thinning :: thinning].copy())
         tick(len(draws))
     return np.concatenate(kept)

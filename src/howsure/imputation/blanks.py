@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from howsure.arrays import Array, distinct_rows
 from howsure.columns import Schema
@@ -78,7 +79,8 @@ class Batch(Holes):
         places: among the whole table's holes, of all but the leading ones.
         gathers: for each size, (patterns, size, size) places in a flat terms x terms matrix.
         diagonal: each hole's place in the factors, flattened and joined end to end.
-        link_starts, link_to, link_place: the links as sparse rows, and their places in the factors.
+        links: how many each hole has. `link_place` gives their places in the factors.
+        linked: for each term with links: their span, and its holes x all holes, to be given values.
     """
 
     def __init__(self, table: Blanks, part: slice, before: Array) -> None:
@@ -113,10 +115,16 @@ class Batch(Holes):
         size, order = sizes[self.row], position - row_starts[self.row]
         self.diagonal = offsets[pattern[self.row]] + order * (size + 1)
         self.links = size - order - 1
-        self.link_starts = np.concatenate([[0], np.cumsum(self.links)]).astype(np.int32)
-        ahead = np.arange(1, self.link_starts[-1] + 1) - self.per_link(self.link_starts[:-1])
-        self.link_to = by_row[self.per_link(position) + ahead].astype(np.int32)
+        firsts = np.concatenate([[0], np.cumsum(self.links)]).astype(np.int32)
+        ahead = np.arange(1, firsts[-1] + 1) - self.per_link(firsts[:-1])
+        later = by_row.astype(np.int32).take(self.per_link(position) + ahead)
         self.link_place = self.per_link(self.diagonal) + ahead * self.per_link(size)
+        self.linked: dict[int, tuple[slice, Any]] = {}
+        for term, (start, end) in enumerate(pairwise(self.starts)):
+            if (span := slice(firsts[start], firsts[end])).stop > span.start:
+                none = np.empty(span.stop - span.start, bool)
+                parts = none, later[span], firsts[start : end + 1] - span.start
+                self.linked[term] = span, csr_array(parts, (end - start, len(self)))
 
     def per_link(self, per_hole: Array) -> Array:
         return np.repeat(per_hole, self.links)

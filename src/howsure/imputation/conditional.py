@@ -1,5 +1,6 @@
 """The distribution of a table's blanks, given its answers and one draw of the input model."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,17 +63,11 @@ class Regressions:
 
         self.slopes: dict[int, Any] = {}
         narrow = slopes.astype(dtype, copy=False)
-        for term in np.flatnonzero(batch.per_term).tolist():
+        for term, (span, pattern) in batch.linked.items():
             holes = batch.of(term)
-            starts = batch.link_starts[holes.start : holes.stop + 1]
-            links = slice(starts[0], starts[-1])
-            if links.stop > links.start:
-                later = batch.link_to[links]
-                np.add.at(pull, later, slopes[links] * pull[holes].repeat(batch.links[holes]))
-            if links.stop > links.start and term >= batch.lead:
-                self.slopes[term] = csr_array(
-                    (narrow[links], later, starts - starts[0]), (len(starts) - 1, len(batch))
-                )
+            np.add.at(pull, pattern.indices, slopes[span] * pull[holes].repeat(batch.links[holes]))
+            self.slopes[term] = copy(pattern)
+            self.slopes[term].data = narrow[span]
         self.intercepts = (pull * sd * sd).astype(dtype)[:, None]
         self.sd = sd.astype(dtype)[:, None]
 
