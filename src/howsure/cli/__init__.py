@@ -14,6 +14,7 @@ from howsure.errors import HowsureError
 
 app = typer.Typer(
     help="Predict an outcome from a table with blanks, and say how sure the prediction is and why.",
+    epilog="Start with howsure demo. Every command has --help.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -41,7 +41,14 @@ def evaluate(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """Check a model's accuracy and calibration on rows that it was not trained on."""
+    """Check a model's accuracy and calibration.
+
+    DATA needs the outcome, and rows that the model was not trained on.
+
+    \b
+    Example:
+      howsure evaluate risk.howsure held_out.csv --by sex --report report.html
+    """
     from howsure.files.options import Options
 
     check_output(report, model, data)
@@ -69,7 +76,11 @@ def compare(
     target: study.Target,
     drop: study.Drop = None,
     method: Annotated[
-        list[Method] | None, Option(help="Repeatable. By default, all that suit the outcome.")
+        list[Method] | None,
+        Option(
+            metavar="NAME",
+            help=f"One of {', '.join(Method)}. Repeatable. By default, all that suit the outcome.",
+        ),
     ] = None,
     group: study.Group = None,
     report: Report = None,
@@ -87,7 +98,14 @@ def compare(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """Cross-validate the Bayesian model and the neural methods, and say which to use."""
+    """Cross-validate the methods, and say which to use.
+
+    Each method is fitted once for each fold, so this takes many times as long as fit.
+
+    \b
+    Example:
+      howsure compare survey.csv --target depressed --method bayes --method ensemble
+    """
     from howsure.files.options import Options
 
     check_output(report, data)
@@ -125,7 +143,15 @@ def shortlist(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """List the shortest questionnaires, with the share of predictive power that each keeps."""
+    """List the shortest useful questionnaires.
+
+    Each line adds the best next item, and gives the share of the full model's predictive power that
+    the items so far keep. DATA holds typical people, and needs no outcome.
+
+    \b
+    Example:
+      howsure shortlist risk.howsure survey.csv
+    """
     from howsure.files.options import Options
     from howsure.files.reading import read_whole
 

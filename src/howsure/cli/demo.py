@@ -36,7 +36,9 @@ class Name(StrEnum):
 
 
 def demo(
-    name: Annotated[Name, Argument(help="Which one.")] = Name.DEPRESSION,
+    name: Annotated[
+        Name, Argument(metavar="[NAME]", help="Which demonstration.")
+    ] = Name.DEPRESSION,
     output: Annotated[
         Path | None,
         Option(
@@ -47,7 +49,15 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """See it work: a risk of depression as answers come in, or porosity with two right answers."""
+    """See it work, without any files of your own.
+
+    depression shows one person's risk as their answers come in. porosity draws four kinds of
+    network on a problem that has two right answers.
+
+    \b
+    Example:
+      howsure demo depression -o demo.howsure
+    """
     check_output(output)
     if name == Name.DEPRESSION:
         _depression(output)

@@ -30,7 +30,12 @@ def fit(
     output: Output,
     drop: study.Drop = None,
     method: Annotated[
-        Method, Option(help="Bayesian regression, or one of the four neural methods.")
+        Method,
+        Option(
+            metavar="NAME",
+            help="bayes is Bayesian regression. The networks are ensemble, dropout (MC dropout), "
+            "mean-sd (one mean and sd) and mdn (mixture density, for several peaks).",
+        ),
     ] = Method.BAYES,
     event: study.Event = None,
     family: study.FamilyName = "auto",
@@ -47,7 +52,8 @@ def fit(
     ] = False,
     smooth: Annotated[bool, Option(help="Let the effects of numbers curve (bayes).")] = True,
     interaction: Annotated[
-        list[str] | None, Option(metavar="COL:COL", help="Repeatable (bayes).")
+        list[str] | None,
+        Option(metavar="COL:COL", help="One's effect depends on the other. Repeatable (bayes)."),
     ] = None,
     wording: Annotated[
         Path | None,
@@ -59,7 +65,15 @@ def fit(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """Learn a model from a table, and save it."""
+    """Learn a model from a table, and save it.
+
+    Every column but the target is an input, unless it is dropped. Text and blanks need no
+    preparing. The notes say how each column was read, and what looked odd.
+
+    \b
+    Example:
+      howsure fit survey.csv --target depressed --drop 'phq*' -o risk.howsure
+    """
     from howsure.files.options import Options
 
     check_output(output, data, wording)
@@ -100,7 +114,14 @@ def fit(
 
 
 def show(model: common.Model) -> None:
-    """Describe a saved model: its data, columns, coefficients and any stored scores."""
+    """Describe a saved model.
+
+    Prints its training data, columns, coefficients and any scores stored by evaluate.
+
+    \b
+    Example:
+      howsure show risk.howsure
+    """
     import pandas as pd
 
     found = load_estimator(model)
@@ -127,7 +148,15 @@ def recalibrate(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """Adjust a model to a new site or year, from some rows with outcomes."""
+    """Adjust a model to a new site or year.
+
+    DATA needs the outcome. Risks get a new level and slope, and numbers a new location and spread.
+    The old model stays as it is.
+
+    \b
+    Example:
+      howsure recalibrate risk.howsure our_clinic.csv -o local.howsure
+    """
     from howsure.files.options import Options
 
     check_output(output, model, data)

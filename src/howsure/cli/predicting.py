@@ -29,7 +29,9 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="COL|GLOB", help="Copy it to the output. Repeatable.")
     ] = None,
-    level: Annotated[float, Option(metavar="P", help="The level of the intervals.")] = 0.9,
+    level: Annotated[
+        float, Option(metavar="P", help="The level of the intervals, between 0 and 1.")
+    ] = 0.9,
     cluster: Annotated[
         str | None,
         Option(
@@ -42,7 +44,15 @@ def predict(
     dayfirst: common.DayFirst = None,
     encoding: common.Encoding = None,
 ) -> None:
-    """Predict for every row of a table, with intervals and the three parts of the uncertainty."""
+    """Predict for every row of a table, and say how sure.
+
+    Each row gets an estimate, an interval, and its variance in three parts: noise, model (limited
+    training data) and missing (blank answers). Columns match by name, and an absent one is blank.
+
+    \b
+    Example:
+      howsure predict risk.howsure new.csv --keep id -o risks.csv
+    """
     from howsure.files.options import Options
     from howsure.files.reading import read_parts
     from howsure.files.writing import beside, write_table
@@ -120,7 +130,14 @@ def serve(
         list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
     ] = None,
 ) -> None:
-    """Serve a page and a JSON API on which answers give a prediction as they are typed."""
+    """Serve a web page and a JSON API.
+
+    The prediction follows the answers as they are typed. Several models share one form.
+
+    \b
+    Example:
+      howsure serve risk.howsure
+    """
     import gc
     import socket
     import warnings

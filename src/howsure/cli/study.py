@@ -28,7 +28,8 @@ FamilyName = Annotated[
     Option(
         "--family",
         metavar="NAME",
-        help="bernoulli, categorical, ordinal, gaussian, student or negative_binomial.",
+        help="The outcome's distribution: bernoulli, categorical, ordinal, gaussian, student or "
+        "negative_binomial.",
     ),
 ]
 Order = Annotated[

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from howsure.arrays import Array
 from howsure.imputation.blanks import Batch, Blanks
