@@ -117,3 +117,14 @@ def test_a_curved_link_between_inputs_informs_the_blank():
     grid = np.linspace(-1.8, 1.8, 7)
     found = model.predict(np.column_stack([grid, np.full(7, np.nan)]))
     np.testing.assert_allclose(found, grid**2, atol=0.25)
+
+
+def test_a_blank_level_nested_in_a_known_class_keeps_the_class_mean():
+    rng = np.random.default_rng(0)
+    coarse, fine, noise = *rng.integers(2, size=(2, 6000)), rng.normal(size=6000)
+    marker = np.where(coarse, 3 * fine - 1.5, 0) + noise  # it tells the groups of one class apart
+    X = pd.DataFrame({"class": coarse, "group": 2 * coarse + fine, "marker": marker})
+    y = 4.0 * (X["group"] == 3) + rng.normal(size=6000)
+    model = BayesianRegressor(categorical=["group"], smooth=False).fit(X, y)
+    errors = (model.predict(X.drop(columns="group")) - y).groupby(coarse)
+    assert (errors.mean().abs() < 3 * errors.sem()).all()

@@ -36,9 +36,7 @@ class Name(StrEnum):
 
 
 def demo(
-    name: Annotated[
-        Name, Argument(metavar="[NAME]", help="Which demonstration.")
-    ] = Name.DEPRESSION,
+    name: Annotated[Name, Argument(metavar="NAME", help="Which demonstration.")] = Name.DEPRESSION,
     output: Annotated[
         Path | None,
         Option(

@@ -74,7 +74,8 @@ def _possible(column: Column, fills: Array) -> tuple[Array, Array]:
     if isinstance(column, Number) and len(column.values) > 2:
         nodes, weights = summed_up(fills[0], EDGES)
         return nodes * column.sd + column.mean, np.broadcast_to(weights, nodes.shape)
-    shares = (fills > 0).mean(axis=2)
+    middle = (column.values.mean() if isinstance(column, Number) else 0.5) - column.centre
+    shares = (fills > (middle / column.scale)[:, None, None]).mean(axis=2)
     chances = np.vstack([1 - shares.sum(axis=0), shares]).T
     cells = column.values if isinstance(column, Number) else np.arange(chances.shape[1])
     return np.broadcast_to(cells, chances.shape), chances

@@ -32,12 +32,12 @@ class Conditional:
         return means
 
     def draw(self, ranks: Array, by_column: bool = False, possible: bool = False) -> Array:
-        """(holes, fills). Levels are always real levels.
+        """(holes, fills).
 
         Args:
             ranks: (holes, fills); or, `by_column`, (columns, fills) for all the rows alike.
-            possible: keep numbers to values that their column could hold, at some cost to
-                the covariance.
+            possible: keep to values that the columns could hold, at some cost to the means
+                and the covariance.
         """
         fills = np.empty((len(self.blanks), ranks.shape[1]), self.dtype)
         for batch in self.blanks.batches():

@@ -55,11 +55,15 @@ class Levels:
         shares, uniform = (mean - absent) / gap, UNIFORM[ranks]
         if len(shares) == 1:
             return np.asarray((uniform < shares) * gap + absent)
-        reference = np.maximum(1 - shares.sum(axis=0), 0)
-        np.maximum(shares, 0, out=shares)
-        for level in range(1, len(shares)):
-            shares[level] += shares[level - 1]
-        reached = uniform * (shares[-1] + reference) < shares
+        chances = np.maximum(shares, 0)
+        chances /= chances.sum(axis=0) + np.maximum(1 - shares.sum(axis=0), 0)
+        if not possible:
+            # A level nested in a known category gets shares on both sides of 0. Clipping these
+            # would favour levels that cannot occur, so what it took is added back.
+            absent = absent + (shares - chances) * gap
+        for level in range(1, len(chances)):
+            chances[level] += chances[level - 1]
+        reached = uniform < chances
         reached[1:] &= ~reached[:-1]
         return np.asarray(reached * gap + absent)
 
