@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scoringrules
 from scipy import signal, special, stats
 
 from howsure import HowsureError, Prediction, families
+from howsure.prediction import Filled, NumberPrediction, Rows
 
 
 def mixture(draws=5, rows=7, components=3, seed=0):
@@ -87,6 +89,15 @@ def test_modes_agree_with_a_dense_grid():
         clear = found["prominences"] > 0.25 * density[tops, row]
         wide = signal.peak_widths(density[:, row], tops)[0] * 0.002 * found["prominences"] > 0.04
         assert np.sum(clear & wide) <= len(own) <= len(tops)
+
+
+@pytest.mark.parametrize("shape, peaks", [(stats.lognorm(0.8), 1), (stats.bernoulli(0.3), 2)])
+def test_fills_give_the_peaks_of_their_distribution(shape, peaks):
+    fills = np.tile(shape.ppf((np.arange(32) + 0.5) / 32), 2)
+    outputs = np.stack(np.broadcast_arrays(fills, np.log(0.01), 0), -1)[None, :, None]
+    source = Filled(families.GaussianMixture(1), 1, 64, lambda rows: lambda part: outputs)
+    rows = Rows.of(pd.RangeIndex(1), ["x"], np.ones((1, 1), bool), np.zeros((1, 1), bool))
+    assert len(NumberPrediction(source, rows, mixture()[0].outcome).modes()) == peaks
 
 
 def test_several_targets_share_one_joint_mixture():

@@ -11,6 +11,10 @@ Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any
 """A NumPy, JAX or PyTorch array."""
 
+# glibc gives freed memory back to the system until it has seen one large array freed. Work in
+# blocks would then spend a third of its time fetching the same pages again.
+np.empty(31 * 2**20, np.uint8)
+
 
 def namespace(values: Tensor) -> Any:
     """The array API functions of the library that `values` belongs to."""

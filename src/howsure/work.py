@@ -17,10 +17,6 @@ Result = TypeVar("Result")
 
 QUIET_SECONDS = 0.5
 
-# glibc gives freed memory back to the system until it has seen one large block freed. Work in
-# blocks would then spend a third of its time fetching the same pages again.
-bytes(31 * 2**20)
-
 
 @contextmanager
 def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:

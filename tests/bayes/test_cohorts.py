@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import howsure
-from howsure import BayesianClassifier, BayesianRegressor, HowsureError
+from howsure import BayesianClassifier, BayesianRegressor, HowsureError, HowsureWarning
 from tests import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -147,3 +147,10 @@ def test_a_wide_table_switches_factors_on_and_covers_from_few_answers():
     assert model.converged_
     lower, upper = model.predict_dist(oracles.blanked(rng, X[400:], 0.98)).mean_interval()
     assert np.mean((lower < linear[400:]) & (linear[400:] < upper)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_skewed_amount_keeps_its_mean_and_gets_a_note():
+    X, logs = oracles.cohort(1000, 2, family="gaussian")
+    with pytest.warns(HowsureWarning, match="Predict its logarithm"):
+        model = BayesianRegressor(smooth=False).fit(X, y := np.exp(1.5 * logs))
+    assert abs(model.predict(X).mean() - y.mean()) < y.std() / np.sqrt(len(y))

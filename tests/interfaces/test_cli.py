@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
@@ -118,12 +120,29 @@ def test_a_long_file_streams_to_the_same_result(run, models, monkeypatch, ending
 
 
 def test_kept_cells_are_written_as_they_were(run):
-    kept = {"text": ['a,"b"\nc', "-2+3", "-2.5"], "long": [123456789012.0, None, 1]}
-    pd.DataFrame({"age": [30, 40, 50], **kept}).to_parquet("new.parquet")
-    out = run("predict", "risk.howsure", "new.parquet", "--keep", "text", "--keep", "long")[0]
-    found = pd.read_csv(io.StringIO(out), dtype=str)
-    assert found["text"].tolist() == ['a,"b"\nc', "'-2+3", "-2.5"]
-    assert found["long"][0] == "123456789012.0"
+    kept = {"text": ['a,"b"\nc', "-2+3", "-2.5e-3"], "long": [123456789012.0, None, 1]}
+    kept |= {"longer": pd.array([2**53 + 1, None, 1]), "model": "a", "model_input": b"\xff"}
+    table = pd.DataFrame({"age": [30, 40, 50], "seen": pd.Timestamp("2024", tz="UTC"), **kept})
+    pq.write_table(pyarrow.table(table).replace_schema_metadata(), "new.parquet")
+    words = ["predict", "risk.howsure", "new.parquet", "--keep", "*"]
+    found = pd.read_csv(io.StringIO(run(*words)[0]), dtype=str)
+    assert found["text"].tolist() == ['a,"b"\nc', "'-2+3", "-2.5e-3"]
+    names = ["long", "longer", "model_input_input", "model_input", "blanks"]
+    assert found.loc[0, names].tolist() == ["123456789012", str(2**53 + 1), "a", "ff", "3"]
+    run(*words, "-o", "out.xlsx")
+    found = pd.read_excel("out.xlsx", dtype=object, engine="openpyxl")
+    assert found.loc[0, ["longer", "seen"]].tolist() == [
+        str(2**53 + 1),
+        "2024-01-01 00:00:00+00:00",
+    ]
+
+
+def test_json_rows_without_answers_get_the_base_rate(run, models):
+    Path("new.jsonl").write_text("{}\n{}\n")
+    found = pd.read_csv(io.StringIO(run("predict", "risk.howsure", "new.jsonl")[0]))
+    assert found["probability"].tolist() == pytest.approx(
+        models["bayes risk"].predict_proba([{}] * 2)[:, 1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -142,12 +161,18 @@ def test_kept_cells_are_written_as_they_were(run):
         ("predict clinic.csv clinic.csv -o old", "not a howsure model"),
         ("predict risk.howsure old", "none of the model's columns"),
         ("predict risk.howsure clinic.csv -o /dev/full", "No space left"),
+        ("predict risk.howsure clinic.csv -o new.xpt", "Cannot write"),
+        ("evaluate risk.howsure header.csv", "two rows with an outcome, not 0"),
+        ("recalibrate risk.howsure header.csv -o old", "5 rows with an outcome, not 0"),
+        ("compare header.csv --target ill", "blank in every row"),
+        ("shortlist risk.howsure header.csv", "20 typical rows"),
     ],
 )
 def test_failure_is_one_message_and_harms_no_file(run, table, words, cause):
     table.assign(age=table["age"].astype(object).mask(table.index == 17, "forty")).to_csv(
         "typo.csv", index=False
     )
+    table[:0].to_csv("header.csv", index=False)
     Path("old").write_text("kept,as\nit,was\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert cause in run(*words.split(), fails=True)

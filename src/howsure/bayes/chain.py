@@ -71,7 +71,8 @@ class Chain:
         # then moves as the scales do, and Hamiltonian moves leave it alone.
         crowded = 4 * layout.size > problem.weights.sum()
         self.noise = layout.shared_span.start if crowded and problem.family.has_units else None
-        self.steps = 25 if crowded else 10  # for each sweep; there, the scales are what mix slowly
+        # In a short, wide table a sweep is dear, and it is the scales that mix slowly.
+        self.steps = 25 if 2 * len(problem.inputs.answers) > holes.rows else 10
         self.stretches = (
             crowded and isinstance(problem.family, ClassFamily) and not self.prior.scale
         )

@@ -235,16 +235,33 @@ class BayesianRegressor(Regressor, Bayesian):
     """Regression of one number. See `Bayesian` for the settings.
 
     `family` is "auto", "gaussian", "student" or "negative_binomial". "auto" takes the last for
-    skewed counts, and "student" where a straight-line fit leaves heavy tails.
+    skewed counts, and "student" where a straight-line fit leaves heavy tails, unless they come
+    from a skewed amount, whose mean it would put far too low.
     """
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        data = super()._training(X, y, sample_weight)
+        if not getattr(number_family(self.family, data), "counts", False) and _skewed_amount(data):
+            data.notes.append(
+                f"The outcome {data.outcome.name!r} is strongly skewed, and this model's errors "
+                "are symmetric. Predict its logarithm, or use --method mdn (NeuralRegressor)."
+            )
+        return data
 
     def _family(self, data: Training) -> Regression:
         if data.y.shape[1] > 1:
             raise HowsureError(
                 "BayesianRegressor predicts one target; NeuralRegressor takes several."
             )
-        family = number_family(self.family, data)
-        return family or (Student() if _heavy_tails(data) else Gaussian())
+        if family := number_family(self.family, data):
+            return family
+        return Student() if _heavy_tails(data) and not _skewed_amount(data) else Gaussian()
+
+
+def _skewed_amount(data: Training) -> bool:
+    """By deciles, which a few outliers do not move. A lognormal passes from a log sd of 0.9."""
+    least, low, middle, high = np.quantile(data.y[data.known, 0], [0, 0.1, 0.5, 0.9])
+    return bool(data.known.sum() >= 50 and least >= 0 and high - middle > 3 * (middle - low) > 0)
 
 
 def _heavy_tails(data: Training) -> bool:

@@ -8,7 +8,7 @@ import typer
 from platformdirs import user_cache_path
 
 import howsure
-from howsure.cli import checking, demo, models, predicting
+from howsure.cli import checking, demo, models, predicting, serving
 from howsure.cli.common import note
 from howsure.errors import HowsureError
 
@@ -29,7 +29,7 @@ for command in (
     checking.compare,
     models.recalibrate,
     checking.shortlist,
-    predicting.serve,
+    serving.serve,
 ):
     app.command()(command)
 

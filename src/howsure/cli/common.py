@@ -134,7 +134,7 @@ def labelled_rows(
     chosen: dict[str, str | None] = {}
 
     def extra(names: list[str]) -> list[str]:
-        targets[:] = columns(model.outcome_.names, names, "The model's outcome")
+        targets[:] = columns(model.outcome_.names, names, "This needs the outcome. The model")
         chosen.update(
             {option: column(name, names, f"--{option}") for option, name in others.items()}
         )

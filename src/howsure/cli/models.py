@@ -72,7 +72,7 @@ def fit(
 
     \b
     Example:
-      howsure fit survey.csv --target depressed --drop 'phq*' -o risk.howsure
+      howsure fit survey.csv --target depressed -o risk.howsure
     """
     from howsure.files.options import Options
 

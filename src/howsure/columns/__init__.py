@@ -4,9 +4,10 @@ from howsure.columns.category import Category
 from howsure.columns.curves import Curve
 from howsure.columns.groups import Groups, numbered
 from howsure.columns.number import Number
-from howsure.columns.outcome import Classes, Targets, as_outcome, as_weights
+from howsure.columns.outcome import Classes, Targets, as_outcome, has_outcome
 from howsure.columns.schema import Cells, Column, Schema, names_in
 from howsure.columns.table import as_table
+from howsure.columns.weights import as_weights
 
 __all__ = [
     "Category",
@@ -21,6 +22,7 @@ __all__ = [
     "as_outcome",
     "as_table",
     "as_weights",
+    "has_outcome",
     "names_in",
     "numbered",
 ]

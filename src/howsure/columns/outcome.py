@@ -1,4 +1,4 @@
-"""What is to be predicted: classes or numbers. And how much each row counts."""
+"""What is to be predicted: classes or numbers."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from howsure.arrays import Array
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
-from howsure.columns.number import finite_numbers, numbers
+from howsure.columns.number import finite_numbers
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError, counted, listed, require_choice
 
@@ -169,18 +169,6 @@ def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:
     return outcome.rename(columns=lambda name: str(name) or "y")
 
 
-def as_weights(sample_weight: Any, rows: int) -> Array:
-    if sample_weight is None:
-        return np.ones(rows)
-    if isinstance(sample_weight, pd.Series):
-        weights = numbers(sample_weight, f"The weight {sample_weight.name!r}")
-    else:
-        weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (rows,):
-        raise HowsureError(f"sample_weight must have shape ({rows},), not {weights.shape}.")
-    if (faulty := ~np.isfinite(weights) | (weights < 0)).any():
-        where = first_of(pd.Series(weights, getattr(sample_weight, "axes", [None])[0]), faulty)
-        raise HowsureError(f"The weight is blank, infinite or negative {where}.")
-    if not weights.any():
-        raise HowsureError("Every sample weight is zero.")
-    return weights
+def has_outcome(y: Array) -> Array:
+    """Which rows have no blank among their outcomes."""
+    return np.asarray(~np.isnan(y).any(axis=tuple(range(1, y.ndim))))

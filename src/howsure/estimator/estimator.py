@@ -14,12 +14,12 @@ from howsure.arrays import Array
 from howsure.columns import Cells, Classes, Schema, Targets, as_outcome, as_weights
 from howsure.columns.codes import declared, without
 from howsure.errors import HowsureError, listed
-from howsure.estimator.adjustment import recalibration
 from howsure.estimator.ask_next import ask_next
 from howsure.estimator.explain import explain
 from howsure.estimator.notes import notes_on
-from howsure.estimator.predictor import Function, Predictor
+from howsure.estimator.predictor import FixedFunction, Predictor
 from howsure.estimator.questions import Questions
+from howsure.estimator.recalibration import recalibration
 from howsure.estimator.table import TableEstimator, training_table, warn
 from howsure.estimator.training import Cohort, Training, wording
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction, Rows
@@ -148,7 +148,7 @@ class Estimator(TableEstimator, ABC):
     def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, Predictor]:
         """The fitted function, and the columns that it reads."""
 
-    def _prediction(self, cells: Cells, predictor: Function | None = None) -> Any:
+    def _prediction(self, cells: Cells, predictor: FixedFunction | None = None) -> Any:
         source = (predictor or self.predictor_).source(self.schema_, cells)
         kind = ClassPrediction if isinstance(self.outcome_, Classes) else NumberPrediction
         return kind(source, Rows.of(cells.index, *self.schema_.flags(cells)), self.outcome_)

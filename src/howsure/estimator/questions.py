@@ -11,7 +11,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.columns import Cells, Schema
 from howsure.errors import HowsureError
-from howsure.estimator.predictor import Function, Predictor
+from howsure.estimator.predictor import FixedFunction, Predictor
 
 MOST_INPUTS = 1000
 
@@ -22,7 +22,7 @@ class Questions:
 
     schema: Schema
     predictor: Predictor
-    prediction: Callable[[Cells, Function], Any]
+    prediction: Callable[[Cells, FixedFunction], Any]
 
     def __post_init__(self) -> None:
         if not self.schema.columns:
@@ -40,7 +40,7 @@ class Questions:
         return [column.name for column in self.schema.columns] + groups
 
     @cached_property
-    def _sketch(self) -> Function:
+    def _sketch(self) -> FixedFunction:
         return self.predictor.sketch()
 
     def answers(self, cells: Cells) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Classes, Schema, numbered
+from howsure.columns import Cells, Classes, Schema, has_outcome, numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Training:
     @cached_property
     def known(self) -> Array:
         """The rows that have an outcome."""
-        return np.asarray(~np.isnan(self.y.reshape(len(self.y), -1)).any(axis=1))
+        return has_outcome(self.y)
 
 
 @dataclass(frozen=True, eq=False)

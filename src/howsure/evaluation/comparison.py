@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold
 
 from howsure.arrays import Array
-from howsure.columns import as_outcome, as_table, as_weights
+from howsure.columns import as_outcome, as_table, as_weights, has_outcome
 from howsure.errors import HowsureError, HowsureWarning, listed, require_count
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.display import Result
@@ -47,7 +47,7 @@ def compare(
         X, names = table if named else table.to_numpy(), list(table)
     outcomes, weights = as_outcome(y, len(X), True), as_weights(sample_weight, len(X))
     used, outcome, places, *_ = first._outcomes(outcomes.squeeze(axis=1), weights, len(X), names)
-    known = ~np.isnan(places.reshape(len(places), -1)).any(axis=1)
+    known = has_outcome(places)
     rows, places = np.flatnonzero(used)[known], places[known].reshape(known.sum(), -1)
 
     if group is None:
@@ -180,15 +180,15 @@ class Comparison(Result):
         """Which to use, in one sentence."""
         score = self.score.replace("_", " ") if "_" in self.score else self.score.upper()
         tied = self.scores[self.scores["difference_lower"] <= 0]
+        if len(self.scores) == 1:
+            return f"Only {self.best} was tried."
         if len(tied) == 1:
-            return (
-                f"Use {self.best}: its {score} is {'clearly ' * (len(self.scores) > 1)}the lowest."
-            )
+            return f"Use {self.best}: its {score} is clearly the lowest."
         names = " and ".join(map(str, tied.index))
         return f"The data cannot tell {names} apart by {score}, so any of these will do."
 
     def sentences(self) -> list[str]:
-        how = "stratified folds" if self.sample.groups is None else "folds of whole groups"
+        how = "folds balanced by outcome" if self.sample.groups is None else "folds of whole groups"
         return [
             self.verdict,
             f"Predictions of {self.outcome} were compared on {len(self.sample.weights):,} rows, "

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Groups, as_outcome, as_table, as_weights, numbered
+from howsure.columns import Cells, Groups, as_outcome, as_table, as_weights, has_outcome, numbered
 from howsure.columns.codes import matching
 from howsure.columns.labels import match, tally
 from howsure.errors import HowsureError, counted, listed
@@ -51,9 +51,9 @@ def evaluate(
         if group is None and model.group is not None:
             group = column_of(X, model.group, len(y), None)
     weights = as_weights(sample_weight, len(y))
-    rows = np.flatnonzero(~np.isnan(y.reshape(len(y), -1)).any(axis=1) & (weights > 0))
+    rows = np.flatnonzero(has_outcome(y) & (weights > 0))
     if len(rows) < 2:
-        raise HowsureError(f"Evaluating takes rows with an outcome, and there are {len(rows)}.")
+        raise HowsureError(f"Evaluating takes two rows with an outcome, not {len(rows)}.")
     by, group = (column_of(X, one, len(y), name) for name, one in (("by", by), ("group", group)))
     sample = Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows]))
     return Evaluation(
@@ -246,7 +246,10 @@ class Evaluation(Result):
                 lines.append(f"Unlike the training data: {listed(moved, 12)}.")
         if self.findings and self.model is not None:
             lines.append(
-                "Recalibrating on rows like these would correct the overall level and spread."
+                "The model is recalibrated already. If that was on rows like these, its shape is "
+                "at fault, and it needs fitting anew."
+                if self.model.recalibrations_
+                else "Recalibrating on rows like these adjusts the level and spread, not the shape."
             )
         return lines
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from howsure.errors import HowsureError
 from howsure.work import progress
 
-MOST_ROWS = 500
+LEAST_ROWS, MOST_ROWS = 20, 500
 
 
 def shortlist(model: Any, X: Any) -> pd.DataFrame:
@@ -18,6 +19,8 @@ def shortlist(model: Any, X: Any) -> pd.DataFrame:
     """
     questions = model._questions()
     answers = questions.answers(model._read(X))
+    if answers.shape[1] < LEAST_ROWS:
+        raise HowsureError(f"A shortlist takes {LEAST_ROWS} typical rows, not {answers.shape[1]}.")
     answers = answers[:, np.random.default_rng(0).permutation(answers.shape[1])[:MOST_ROWS]]
     full = questions.expected(answers)
 

@@ -3,11 +3,10 @@
 import io
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from howsure.errors import HowsureError, listed
@@ -17,7 +16,7 @@ from howsure.files.text import blocks
 from howsure.files.values import Interpreter
 
 
-def _finished(
+def finished(
     parts: Iterable[pd.DataFrame], options: Options, first: int | None = 1, **wording: Any
 ) -> Iterator[pd.DataFrame]:
     """The `parts` have the same columns. Their rows are numbered from `first`, if given."""
@@ -53,7 +52,7 @@ def excel(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     names = column_names(grid.iloc[header].tolist())
     body = grid.iloc[header + 1 :]
     body = without_footer(body, len(names), body.isna().all(axis=1).to_numpy())
-    return _finished([body.iloc[:, : len(names)].set_axis(names, axis=1)], options, None)
+    return finished([body.iloc[:, : len(names)].set_axis(names, axis=1)], options, None)
 
 
 def parquet(source: BinaryIO | Path, options: Options) -> Iterator[pd.DataFrame]:
@@ -70,86 +69,47 @@ def parquet(source: BinaryIO | Path, options: Options) -> Iterator[pd.DataFrame]
     else:
         file = pyarrow.parquet.ParquetFile(source)
         parts = file.iter_batches(options.rows(file.metadata.num_columns))
-    tables = (part.to_pandas() for part in parts)
-    return _finished((t.reset_index() if any(t.index.names) else t for t in tables), options)
+
+    def converted(part: Any) -> pd.DataFrame:
+        # With a blank among them, long ids would become floats, and lose digits.
+        exact = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
+        copied = options.verbatim(part.schema.names)
+        table = part.to_pandas(types_mapper=exact.get if copied else None)
+        return table.reset_index() if any(table.index.names) else table
+
+    return finished(map(converted, parts), options)
 
 
 def json_lines(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     def rows() -> Iterator[Any]:
         lines = (line for text in blocks(stream, options) for line in io.StringIO(text))
         for number, line in enumerate(lines, start=1):
+            if not line.strip():
+                continue
             try:
-                yield from [json.loads(line)] if line.strip() else []
+                row = json.loads(line)
             except json.JSONDecodeError as error:
                 raise HowsureError(f"Line {number} is not JSON: {error.msg}.") from error
+            if not isinstance(row, dict):
+                raise HowsureError(f'Line {number} must be one row, such as {{"age": 40}}.')
+            yield row
 
     if not options.cells or not stream.seekable():
-        return _finished([pd.DataFrame(rows())], options)
+        return finished([pd.DataFrame(rows(), dtype=object)], options)
     names = list(dict.fromkeys(name for row in rows() for name in row))  # any row may add one
     stream.seek(0)
     left, size = rows(), options.rows(len(names))
     parts = iter(lambda: list(itertools.islice(left, size)), [])
-    return _finished((pd.DataFrame(part, columns=names, dtype=object) for part in parts), options)
+    return finished((pd.DataFrame(part, columns=names, dtype=object) for part in parts), options)
 
 
 def las(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
     import lasio
 
     log = lasio.read(io.StringIO("".join(blocks(stream, options))), mnemonic_case="preserve")
-    return _finished(
+    return finished(
         [pd.DataFrame({curve.mnemonic: curve.data for curve in log.curves})],
         options,
         labels={curve.mnemonic: curve.descr for curve in log.curves},
         units={curve.mnemonic: curve.unit.strip("_") for curve in log.curves},
     )
-
-
-def labelled(function: str) -> Callable[[BinaryIO, Options], Iterator[pd.DataFrame]]:
-    """A reader for SPSS, Stata or SAS. Declared missing values are blank."""
-
-    def read(stream: BinaryIO, options: Options) -> Iterator[pd.DataFrame]:
-        import pyreadstat
-
-        def load(**which: Any) -> Any:
-            stream.seek(0)
-            return getattr(pyreadstat, function)(stream, encoding=options.encoding, **which)
-
-        def parts() -> Iterator[pd.DataFrame]:
-            yield (table := first)
-            for offset in itertools.count(size, size):
-                if len(table) != size or not len(
-                    table := load(row_offset=offset, row_limit=size)[0]
-                ):
-                    return
-                yield table
-
-        # Parts are long, as reaching one can mean reading all that comes before it.
-        size = 10 * (options.rows(load(metadataonly=True)[1].number_columns) or 0)
-        first, meta = load(row_limit=size)
-        labels, measures = dict(meta.variable_value_labels), meta.variable_measure
-        # A scale on which only some points have a label stays a column of numbers.
-        for table in parts() if labels else []:
-            labels = {
-                name: own
-                for name, own in labels.items()
-                if measures.get(name) == "nominal" or table[name].dropna().isin(own).all()
-            }
-
-        def converted(table: pd.DataFrame) -> pd.DataFrame:
-            for name, own in labels.items():
-                table[name] = _with_labels(table[name], own, measures.get(name) == "ordinal")
-            for name, cells in table.select_dtypes("object").items():
-                if pd.api.types.infer_dtype(cells) in ("date", "datetime"):
-                    table[name] = np.array(cells.where(cells.notna(), None), "datetime64[us]")
-            return table
-
-        return _finished(map(converted, parts()), options, labels=meta.column_names_to_labels)
-
-    return read
-
-
-def _with_labels(series: pd.Series, labels: dict[Any, str], ordered: bool) -> pd.Series:
-    values = sorted(series.dropna().unique())
-    levels = {value: labels.get(value, f"{value}".removesuffix(".0")) for value in values}
-    kind = pd.CategoricalDtype(list(dict.fromkeys(levels.values())), ordered)
-    return series.map(levels).astype(kind)

@@ -8,13 +8,14 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pandas as pd
 
 from howsure.errors import HowsureError, listed
-from howsure.files import delimited, formats
+from howsure.files import delimited, formats, labelled
 from howsure.files.options import Options
 
 Reader = Callable[[BinaryIO, Options], Iterator[pd.DataFrame]]
@@ -22,11 +23,11 @@ Reader = Callable[[BinaryIO, Options], Iterator[pd.DataFrame]]
 READERS: dict[str, Reader] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], formats.excel),
     **dict.fromkeys([".parquet", ".pq"], formats.parquet),
-    **dict.fromkeys([".jsonl", ".ndjson"], formats.json_lines),
-    **dict.fromkeys([".sav", ".zsav"], formats.labelled("read_sav")),
-    ".dta": formats.labelled("read_dta"),
-    ".sas7bdat": formats.labelled("read_sas7bdat"),
-    ".xpt": formats.labelled("read_xport"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], formats.json_lines),
+    **dict.fromkeys([".sav", ".zsav"], partial(labelled.read, "read_sav")),
+    ".dta": partial(labelled.read, "read_dta"),
+    ".sas7bdat": partial(labelled.read, "read_sas7bdat"),
+    ".xpt": partial(labelled.read, "read_xport"),
     ".las": formats.las,
 }
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

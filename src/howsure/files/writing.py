@@ -15,10 +15,11 @@ import pyarrow.csv
 from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
 from howsure.files.options import VERBATIM
+from howsure.files.reading import READERS, UNPACKERS
 
 MOST_EXCEL_ROWS = 2**20 - 1
-FORMULA = r"^([=@\t\r]|[+-][\d.,]*[^\d.,])"
-UNWRITTEN = (".xls", ".ods", ".sav", ".dta", ".jsonl", ".json", ".zip", ".bz2", ".xz", ".howsure")
+NUMBER = r"[+-]([\d.,]*|[\d.,]+[eE][+-]?\d+)"
+WRITTEN = (".parquet", ".pq", ".xlsx")
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -29,7 +30,7 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
         return
     name = Path(path).name.lower()
     kind = Path(name.removesuffix(".gz")).suffix
-    if kind in UNWRITTEN:
+    if kind in {*READERS, *UNPACKERS, ".zip", ".howsure"}.difference(WRITTEN):
         raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     with ExitStack() as stack:
         stream: Any = stack.enter_context(replacing(path))
@@ -47,10 +48,10 @@ def write_csv(parts: Iterable[pd.DataFrame], stream: IO[bytes], separator: str =
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     for number, table in enumerate(parts):
         if not number:
-            names = table.columns.str.replace(FORMULA, r"'\1", regex=True)
+            names = _inert(table.columns.to_series()).tolist()
             header = table[:0].to_csv(sep=separator, index=False, header=names, lineterminator="\n")
             stream.write(header.encode())
-        columns = {name: _cells(series.infer_objects()) for name, series in table.items()}
+        columns = {name: _cells(series) for name, series in table.items()}
         texts = [cells for cells in columns.values() if cells.dtype == "string"]
         quoted = any(cells.str.contains(f'["\r\n{separator}]').any() for cells in texts)
         options = pyarrow.csv.WriteOptions(
@@ -63,9 +64,15 @@ def _cells(series: pd.Series) -> pd.Series:
     """Arrow writes numbers ten times as fast as pandas, but would give a long id an exponent."""
     if series.dtype.kind in "fiu" and not (series.abs() >= 1e10).any():
         return series
+    if series.dtype.kind == "f":
+        return series.astype("string").str.removesuffix(".0")
     text = series.astype("string")
-    text = text.str.replace(FORMULA, r"'\1", regex=True) if series.dtype.kind == "O" else text
-    return text.mask(text == "")
+    return _inert(text).mask(text == "")
+
+
+def _inert(text: pd.Series) -> pd.Series:
+    is_formula = text.str.match(r"[=@\t\r+-]", na=False) & ~text.str.fullmatch(NUMBER, na=False)
+    return text.mask(is_formula, "'" + text)
 
 
 def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
@@ -98,14 +105,25 @@ def _excel(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
         sheet.add_write_handler(
             str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None
         )
-        pd.concat(tables).to_excel(writer, sheet_name="predictions", index=False)
+        sheet.add_write_handler(int, _long_as_text)
+        whole = pd.concat(tables)  # Excel knows no time zones
+        whole = whole.astype(dict.fromkeys(whole.select_dtypes("datetimetz"), "string"))
+        whole.to_excel(writer, sheet_name="predictions", index=False)
     stream.write(book.getvalue())
+
+
+def _long_as_text(sheet: Any, row: int, column: int, number: int, *style: Any) -> Any:
+    """Excel keeps 15 digits of a number."""
+    return sheet.write_string(row, column, str(number)) if abs(number) >= 10**15 else None
 
 
 def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """The verbatim columns of `table`, then `results`. One with a result's name gets a suffix."""
-    kept = table.loc[:, table.columns.str.startswith(VERBATIM)].rename(
-        columns=lambda name: name[1:]
-    )
-    kept = kept.rename(columns=lambda name: f"{name}_input" if name in results else name)
-    return pd.concat([kept, results], axis=1)
+    kept, names = {}, [name for name in table if name.startswith(VERBATIM)]
+    for name in names:
+        cells, shown = table[name], name[1:]
+        while shown in results or (shown != name[1:] and VERBATIM + shown in names):
+            shown += "_input"
+        is_binary = pd.api.types.infer_dtype(cells) == "bytes"
+        kept[shown] = cells.map(bytes.hex, na_action="ignore") if is_binary else cells
+    return pd.concat([pd.DataFrame(kept, table.index), results], axis=1)

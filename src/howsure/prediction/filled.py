@@ -59,21 +59,31 @@ def _mixture(block: Block) -> Array:
 
 
 def _smoothed(family: GaussianMixture, outputs: Array, fill: Array, block: Block) -> Array:
-    """Where noise is small, each fill would be a peak, so blur them. Fills that repeat, as those
-    of a yes/no do, are real peaks, and stay sharp. The mean and variance are the whole block's.
-    """
+    """Where noise is small, each fill would be a peak, so blur them. The mean and variance stay
+    those of the whole block."""
     moves = np.einsum("rfdt->rft", block.moments[0]) / block.outputs.shape[2]
     moves -= moves.mean(axis=1, keepdims=True)
-    ordered, apart = np.sort(moves, axis=1), max(moves.shape[1] // 16, 1)
-    spacing = np.median(ordered[:, apart:] - ordered[:, :-apart], axis=1, keepdims=True)
     sd = moves.std(axis=1, keepdims=True) + 1e-300
-    blur = np.minimum(0.3 * sd, 2 * spacing)
+    blurs = _blurs(moves / sd)
     means, log_sds, _ = family.unpack(outputs)
-    means += ((np.sqrt(1 - (blur / sd) ** 2) - 1) * moves)[:, fill, None]
-    log_sds[:] = 0.5 * np.log(np.exp(2 * log_sds) + np.square(blur[:, None]))
+    means += ((np.sqrt(1 - np.square(blurs).mean(axis=1, keepdims=True)) - 1) * moves)[
+        :, fill, None
+    ]
+    log_sds[:] = 0.5 * np.log(np.exp(2 * log_sds) + np.square(blurs * sd)[:, fill, None])
 
     own, whole = Block(family, outputs[:, None]).summary, block.summary
     stretch = np.sqrt(whole[:, 1:].sum(axis=1) / own[:, 1:].sum(axis=1))[:, None]
-    return np.asarray(
-        family.adjust(outputs, whole[:, :1] - stretch * own[:, :1], stretch, np.log(stretch))
-    )
+    shift = whole[:, :1] - stretch * own[:, :1]
+    return np.asarray(family.adjust(outputs, shift, stretch, np.log(stretch)))
+
+
+def _blurs(moves: Array) -> Array:
+    """An sd for each of the standardised (rows, fills, targets). Fills that repeat, as those of a
+    yes/no do, are real peaks, and stay sharp. Lonely ones in a long tail get more."""
+    order, fills = np.argsort(moves, axis=1), moves.shape[1]
+    ordered, apart = np.take_along_axis(moves, order, 1), max(fills // 16, 1)
+    spacings = ordered[:, apart:] - ordered[:, :-apart]
+    usual = np.minimum(2 * np.median(spacings, axis=1, keepdims=True), 0.3)
+    padded = np.pad(spacings, [(0, 0), (apart, apart), (0, 0)], mode="edge")
+    nearest = np.min([padded[:, at : at + fills] for at in range(apart + 1)], axis=0)
+    return np.take_along_axis(np.clip(nearest / 2, usual, 3 * usual), order.argsort(axis=1), 1)
