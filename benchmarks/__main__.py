@@ -17,8 +17,11 @@ def main():
     parser.add_argument("names", nargs="+", help=f"MODULE or MODULE.PART, of {', '.join(modules)}")
     parser.add_argument("--data", type=Path, help="the folder of public data")
     parser.add_argument("--resume", type=Path, help="a folder that keeps scores as they finish")
+    parser.add_argument(
+        "--patience", type=float, default=30, help="the seconds that interfaces gives one feature"
+    )
     options = parser.parse_args()
-    common.FOLDERS.update(data=options.data, resume=options.resume)
+    common.OPTIONS.update(data=options.data, resume=options.resume, patience=options.patience)
     warnings.simplefilter("ignore")
     for name in options.names:
         module, _, wanted = name.partition(".")

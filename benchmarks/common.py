@@ -1,7 +1,6 @@
 """What benchmarks share: the public tables, clocks, and printing."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -10,15 +9,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-FOLDERS = {"data": None, "resume": None}
+from tests import oracles
+
+OPTIONS = {"data": None, "resume": None, "patience": None}
 HOWSURE = [sys.executable, "-m", "howsure"]
 FIVE = ["age", "sex", "general_health", "sleep_hours", "smoking"]
+# A child's peak memory counts its parent's, so a small process starts it.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - start} {usage.ru_maxrss / 1e6}")
+sys.exit(bool(status))
+"""
 
 
 def path(name):
-    if FOLDERS["data"] is None:
+    if OPTIONS["data"] is None:
         sys.exit("This benchmark reads public data. Pass --data FOLDER.")
-    return Path(FOLDERS["data"], name)
+    return Path(OPTIONS["data"], name)
 
 
 def table(name):
@@ -41,6 +50,21 @@ def nhanes_task():
     return (early.loc[old, inputs], early.loc[old, "depressed"]), tests
 
 
+def people(rows, columns):
+    """Numbers, skewed numbers, yes/no and text, a tenth blank; and a score."""
+    rng = np.random.default_rng(rows + columns)
+    X = oracles.inputs(rng, rows, columns, 0.4)
+    y = X[:, :8] @ rng.normal(0, 0.5, 8) + np.abs(X[:, 0]) + rng.normal(size=rows)
+    kinds = (
+        lambda x: np.round(50 + 10 * x),
+        lambda x: np.round(np.exp(x / 2), 3),
+        lambda x: pd.Categorical.from_codes((x > 0.5) * 1, ["no", "yes"]),
+        lambda x: pd.Categorical.from_codes(np.digitize(x, [-0.5, 0.7]), ["low", "mid", "high"]),
+    )
+    table = pd.DataFrame({f"q{place}": kinds[place % 4](x) for place, x in enumerate(X.T)})
+    return oracles.blanked(rng, table, 0.1), pd.Series(np.round(y, 3), name="y")
+
+
 def log_loss(model, X, y):
     return -model.predict_dist(X).log_prob(y).mean()
 
@@ -57,15 +81,12 @@ def quickest(work, repeats=3):
 
 def command(*words):
     """The seconds and the peak GB of a new process, and what it printed."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    printed = child.stdout.read().decode()
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(printed)
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6, printed
+    words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, words)]
+    child = subprocess.run(words, capture_output=True, text=True)
+    if child.returncode:
+        raise RuntimeError(child.stderr)
+    printed, last = child.stdout.rstrip().rsplit("\n", 1)
+    return *map(float, last.split()), printed.rstrip()
 
 
 def afresh(function, *arguments):
@@ -80,9 +101,9 @@ def afresh(function, *arguments):
 
 def resumed(name, work, *arguments):
     """With --resume, a score that an interrupted run finished is not worked out again."""
-    if FOLDERS["resume"] is None:
+    if OPTIONS["resume"] is None:
         return work(*arguments)
-    kept = Path(FOLDERS["resume"], f"{name}.json")
+    kept = Path(OPTIONS["resume"], f"{name}.json")
     if not kept.exists():
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(json.dumps(work(*arguments)))
@@ -93,9 +114,9 @@ def show(lines, digits=4):
     """A dict of dicts, as a Markdown table."""
 
     def written(value):
-        if isinstance(value, str):
-            return value
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{digits}g}"
+        if isinstance(value, str | int):
+            return f"{value:,}" if isinstance(value, int) else value
+        return f"{value:,.0f}" if abs(value) >= 10 ** min(digits, 3) else f"{value:.{digits}g}"
 
     names = list(dict.fromkeys(name for line in lines.values() for name in line))
     print("| | " + " | ".join(names) + " |\n" + "|---" * (len(names) + 1) + "|")

@@ -137,10 +137,10 @@ def net_benefit():
 
 
 def worked_pages():
-    """What the code in the three worked pages of the docs prints."""
-    for name in ("future-symptoms", "treatment-seeking", "treatment-outcome"):
+    """What the code in the worked pages of the docs prints."""
+    for name in ("future-symptoms", "treatment-seeking", "treatment-outcome", "porosity"):
         text = (Path(__file__).parents[1] / "docs" / f"{name}.md").read_text()
-        with chdir(path("health")):
+        with chdir(path("wells" if name == "porosity" else "health")):
             exec(text.split("```")[1].removeprefix("python"), {})
 
 

@@ -1,148 +1,198 @@
-"""Every feature through each interface, cold and warm, beside a peer or a stated baseline.
+"""Every feature through each interface that has it, cold and warm, beside two baselines.
 
-Cold is the first call in a new process, after imports; for the command line, the whole command.
+Cold is the first call in a new process with nothing compiled; for the command line, the whole
+command. Warm is the next, if the first was short. Memory is the process's peak, with its table.
+
+A fit and `howsure predict` always get the whole table. Any other feature that would outlast
+--patience gets a tenth of the rows, or a hundredth, and the table says how many.
 """
 
-import resource
-import sys
+import os
+import re
 import tempfile
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
-import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 import howsure
 from benchmarks import peers
-from benchmarks.common import HOWSURE, afresh, command, quickest, show, timed
+from benchmarks.common import HOWSURE, OPTIONS, afresh, command, people, show, timed
 from benchmarks.web import post, serving
-from tests import oracles
 
 KINDS = {"bayes": "BayesianRegressor", "mdn": "NeuralRegressor"}
-WIDTHS = {"narrow": 8, "wide": 100}
-MOST_CELLS = {"compare": 1e5, "modes": 1e6, "explain": 1e5, "ask next": 1e5}
-"""Features for one person or one study are not timed on tables larger than these."""
+WIDTHS = (8, 100)
+LONGEST_REPEATED = 5
+ROW_BY_ROW = {
+    "predict": lambda model, X, y: model.predict(X),
+    "intervals": lambda model, X, y: model.predict_dist(X).to_frame(),
+    "quantiles": lambda model, X, y: model.predict_dist(X).quantile([0.1, 0.25, 0.5, 0.75, 0.9]),
+    "modes": lambda model, X, y: model.predict_dist(X).modes(),
+    "explain": lambda model, X, y: model.explain(X),
+    "ask next": lambda model, X, y: model.ask_next(X),
+    "evaluate": howsure.evaluate,
+}
+FITS = {
+    "impute": lambda model, X, y: howsure.BayesianImputer().fit_transform(X),
+    "compare": lambda model, X, y: howsure.compare([model], X, y, folds=2),
+}
 
 
-def people(rows, columns):
-    """Numbers, skewed numbers, yes/no and text, a tenth blank; and a score."""
-    rng = np.random.default_rng(rows + columns)
-    X = oracles.inputs(rng, rows, columns, 0.4)
-    y = X[:, :8] @ rng.normal(0, 0.5, 8) + np.abs(X[:, 0]) + rng.normal(size=rows)
-    kinds = (
-        lambda x: np.round(50 + 10 * x),
-        lambda x: np.round(np.exp(x / 2), 3),
-        lambda x: pd.Categorical.from_codes((x > 0.5) * 1, ["no", "yes"]),
-        lambda x: pd.Categorical.from_codes(np.digitize(x, [-0.5, 0.7]), ["low", "mid", "high"]),
-    )
-    table = pd.DataFrame({f"q{place}": kinds[place % 4](x) for place, x in enumerate(X.T)})
-    return oracles.blanked(rng, table, 0.1), pd.Series(np.round(y, 3), name="y")
+def first(rows):
+    """X and y, from the table in the working folder."""
+    X = pd.read_parquet("table.parquet")[:rows].copy()
+    return X, X.pop("y")
 
 
-def library(method, rows, columns, folder):
-    X, y = people(rows, columns)
-    model, path = getattr(howsure, KINDS[method])(), Path(folder, "model")
-    features = {
-        "fit": lambda: model.fit(X, y).save(path),
-        "load": lambda: howsure.load(path),
-        "predict": lambda: model.predict(X),
-        "intervals": lambda: model.predict_dist(X).to_frame(),
-        "quantiles": lambda: model.predict_dist(X).quantile([0.1, 0.25, 0.5, 0.75, 0.9]),
-        "modes": lambda: model.predict_dist(X).modes(),
-        "impute": lambda: howsure.BayesianImputer().fit_transform(X),
-        "explain": lambda: model.explain(X),
-        "ask next": lambda: model.ask_next(X),
-        "evaluate": lambda: howsure.evaluate(model, X, y),
-        "compare": lambda: howsure.compare([clone(model)], X, y, folds=2),
-    }
-    lines = {}
-    for name, work in features.items():
-        if X.size <= MOST_CELLS.get(name, np.inf) and (name != "impute" or method == "bayes"):
-            cold = timed(work)[1]
-            lines[name] = {"cold": cold, "warm": timed(work)[1] if cold < 3 else ""}
-            lines[name]["GB so far"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    return lines
+def twice(run):
+    """`run` gives seconds."""
+    cold = run()
+    return {"cold": cold, "warm": run() if cold < LONGEST_REPEATED else ""}
 
 
-def outside(method, X, y, folder):
-    model, data = Path(folder, "model"), Path(folder, "data.csv")
-    X.assign(y=y).to_csv(data, index=False)
-    study = [data, "--target", "y", "--method", method]
-    commands = {
-        "intervals": ["predict", model, data, "-o", Path(folder, "out.csv")],
-        "load": ["show", model],
-    }
-    if X.size <= MOST_CELLS["compare"]:
-        commands["fit"] = ["fit", *study, "-o", Path(folder, "other")]
-        commands["evaluate"] = ["evaluate", model, data]
-        commands["compare"] = ["compare", *study, "--folds", 2]
-    lines = {}
-    for name, words in commands.items():
+def affordable(rows, seconds):
+    while seconds > OPTIONS["patience"] and rows > 100:
+        rows, seconds = rows // 10, seconds / 10
+    return rows
+
+
+def call(feature, method, rows):
+    (X, y), kind = first(rows), getattr(howsure, KINDS[method])
+    if feature == "fit":
+        return twice(lambda: timed(lambda: kind().fit(X, y).save("model"))[1])
+    if feature == "load":
+        return twice(lambda: timed(howsure.load, "model")[1])
+    model = howsure.load("model")
+    return twice(lambda: timed((ROW_BY_ROW | FITS)[feature], model, X, y)[1])
+
+
+def forecast(rows):
+    """The seconds that each feature would take, from as few rows as give a fair timing."""
+    (X, y), model, found = first(rows), howsure.load("model"), {}
+    for feature, work in ROW_BY_ROW.items():
+        work(model, X[:2], y[:2])
+        count = 10
+        while (seconds := timed(work, model, X[:count], y[:count])[1]) < 0.4 and count < rows:
+            count *= 4
+        found[feature] = seconds * rows / min(count, rows)
+    return found
+
+
+def library(feature, method, rows):
+    line, _, memory = afresh(call, feature, method, rows)
+    return {"rows": rows, **line, "GB": memory}
+
+
+def command_line(rows, *words):
+    if not (data := Path(f"{rows}.csv")).exists():
+        pd.concat(first(rows), axis=1).to_csv(data, index=False)
+    words, peaks = [data if word == "DATA" else word for word in words], []
+
+    def run():
         seconds, memory, _ = command(*HOWSURE, *words)
-        lines[name] = {"command": seconds, "its GB": memory}
-    rows = X[: 100_000 // X.shape[1]].astype(object)
-    rows = rows.where(rows.notna(), None).to_dict("records")
-    with serving(model) as port:
-        if len(rows) == len(X):
-            lines["intervals"]["HTTP"] = timed(post, port, "/api/predict", {"rows": rows})[1]
+        peaks.append(memory)
+        return seconds
+
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, XDG_CACHE_HOME=empty):
+        return {"rows": rows, **twice(run), "GB": max(peaks)}
+
+
+def http(rows):
+    """A long table goes in as many requests as the server's limits ask for."""
+    X, lines = first(rows)[0], {}
+
+    def parts(cells):
+        return (X[at : at + cells // X.shape[1]] for at in range(0, rows, cells // X.shape[1]))
+
+    def records(part):
+        return part.astype(object).where(part.notna(), None).to_dict("records")
+
+    requests = {
+        "intervals, JSON": (rows, "predict", [{"rows": records(part)} for part in parts(80_000)]),
+        "intervals, upload": (rows, "table", [p.to_csv().encode() for p in parts(2_000_000)]),
+        "a page update": (1, "view", records(X[:1])),
+    }
+    for name, (count, path, bodies) in requests.items():
+        with serving("model") as (port, process):
+
+            def send(port=port, path=path, bodies=bodies):
+                return sum(timed(post, port, f"/api/{path}", body)[1] for body in bodies)
+
+            line = lines[f"HTTP: {name}"] = {"rows": count, **twice(send)}
+            status = Path(f"/proc/{process}/status").read_text()
+            line["GB"] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1e6
     return lines
 
 
-def baseline(X, y):
-    """Median filling and gradient boosting, which give no uncertainty."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
-    from sklearn.pipeline import make_pipeline
+def ours(method, rows):
+    lines = {"fit": library("fit", method, rows), "load": library("load", method, rows)}
+    fit = lines["fit"]["cold"]
+    seconds = afresh(forecast, rows)[0] | dict.fromkeys(FITS, fit)
+    for feature, expected in seconds.items():
+        if feature != "impute" or method == "bayes":
+            lines[feature] = library(feature, method, affordable(rows, expected))
+    study, few = ["DATA", "--target", "y", "--method", method], affordable(rows, fit)
+    commands = {
+        "fit": (few, *study, "-o", "other"),
+        "show": (100, "model"),
+        "predict": (rows, "model", "DATA", "-o", "out.csv"),
+        "evaluate": (lines["evaluate"]["rows"], "model", "DATA"),
+        "compare": (few, *study, "--folds", 2),
+    }
+    for name, (count, *words) in commands.items():
+        lines[f"howsure {name}"] = command_line(count, name, *words)
+    return lines | http(affordable(rows, 3 * seconds["intervals"]))
 
-    model = make_pipeline(peers.median_filled(), HistGradientBoostingRegressor(random_state=0))
-    return {"fit": timed(model.fit, X, y)[1], "predict": timed(model.predict, X)[1]}
+
+def baseline(name, rows):
+    X, y = first(rows)
+    X, model = (
+        (peers.indicators(X), peers.iterative_ridge()) if name == "ridge" else (X, peers.boosting())
+    )
+    return timed(model.fit, X, y)[1], timed(model.predict, X)[1]
 
 
-def measure(rows, widths):
-    for width in widths:
-        X, y = people(rows, WIDTHS[width])
-        plain = baseline(X, y)
-        for method in KINDS:
-            with tempfile.TemporaryDirectory() as folder:
-                lines = afresh(library, method, rows, WIDTHS[width], folder)[0]
-                for name, line in outside(method, X, y, folder).items():
-                    lines[name] |= line
-            for name, seconds in plain.items():
-                lines[name]["boosting"] = seconds
-            print(f"{method}, {rows:,} x {WIDTHS[width]}\n")
-            show(lines, 2)
+def baselines(rows):
+    """Boosting gives no uncertainty. The ridge needs twenty passes to give that of the blanks."""
+    lines = {}
+    for name, title in (("boosting", "Boosting"), ("ridge", "IterativeImputer, BayesianRidge")):
+        count = rows if name == "boosting" else min(rows, 10_000)
+        while True:
+            (fit, predict), _, memory = afresh(baseline, name, count)
+            if count == rows or 10 * fit > OPTIONS["patience"]:
+                break
+            count *= 10
+        lines[f"{title}: fit"] = {"rows": count, "seconds": fit, "GB": memory}
+        lines[f"{title}: one pass"] = {"rows": count, "seconds": predict}
+    return lines
+
+
+def measure(rows):
+    for width in WIDTHS:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ):
+            os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
+            pd.concat(people(rows, width), axis=1).to_parquet("table.parquet")
+            print(f"Baselines, {rows:,} x {width}\n")
+            show(baselines(rows), 2)
+            for method in KINDS:
+                print(f"{method}, {rows:,} x {width}\n")
+                show(ours(method, rows), 2)
 
 
 def hundred():
     """Seconds, at 100 rows."""
-    measure(100, WIDTHS)
+    measure(100)
 
 
 def ten_thousand():
     """Seconds, at 10,000 rows."""
-    measure(10_000, WIDTHS)
+    measure(10_000)
 
 
 def million():
     """Seconds, at 1,000,000 rows."""
-    measure(1_000_000, ["narrow"])
+    measure(1_000_000)
 
 
-def start_up():
-    """Seconds for whole commands; the best of five."""
-
-    def best(*words):
-        return quickest(lambda: command(*words), 5)
-
-    lines = {"--help": {"howsure": best(*HOWSURE, "--help")}}
-    lines["--help"]["imports"] = best(sys.executable, "-c", "import pandas")
-    imports, (X, y) = best(sys.executable, "-c", "import jax, pandas, sklearn"), people(300, 8)
-    with tempfile.TemporaryDirectory() as folder:
-        X[:1].to_csv(row := Path(folder, "row.csv"), index=False)
-        for method, kind in KINDS.items():
-            getattr(howsure, kind)().fit(X, y).save(model := Path(folder, method))
-            seconds = best(*HOWSURE, "predict", model, row)
-            lines[f"predict one row, {method}"] = {"howsure": seconds, "imports": imports}
-    show({k: line | {"ratio": line["howsure"] / line["imports"]} for k, line in lines.items()}, 3)
-
-
-PARTS = [start_up, hundred, ten_thousand, million]
+PARTS = [hundred, ten_thousand, million]

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -32,6 +33,15 @@ def median_filled():
 def iterative_logistic(**settings):
     imputer = IterativeImputer(random_state=0, **settings)
     return make_pipeline(StandardScaler(), imputer, LogisticRegression(max_iter=1000))
+
+
+def iterative_ridge():
+    imputer = IterativeImputer(random_state=0, sample_posterior=True)
+    return make_pipeline(StandardScaler(), imputer, BayesianRidge())
+
+
+def boosting():
+    return make_pipeline(median_filled(), HistGradientBoostingRegressor(random_state=0))
 
 
 def ngboost(X, y):

@@ -1,5 +1,6 @@
-"""Prediction, evaluation and reading against their peers; and growth with the rows."""
+"""Start-up, prediction, evaluation and reading against peers; and growth with the rows."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -7,8 +8,7 @@ import pandas as pd
 
 import howsure
 from benchmarks import peers
-from benchmarks.common import HOWSURE, afresh, command, quickest, show, timed
-from benchmarks.interfaces import people
+from benchmarks.common import HOWSURE, afresh, command, people, quickest, show, timed
 from tests.oracles import cohort
 
 
@@ -85,4 +85,22 @@ def growth():
     show(lines, 3)
 
 
-PARTS = [prediction, evaluation, reading, growth]
+def start_up():
+    """Seconds for whole commands; the best of five."""
+
+    def best(*words):
+        return quickest(lambda: command(*words), 5)
+
+    lines = {"--help": {"howsure": best(*HOWSURE, "--help")}}
+    lines["--help"]["imports"] = best(sys.executable, "-c", "import pandas")
+    imports, (X, y) = best(sys.executable, "-c", "import jax, pandas, sklearn"), people(300, 8)
+    with tempfile.TemporaryDirectory() as folder:
+        X[:1].to_csv(row := Path(folder, "row.csv"), index=False)
+        for kind in ("BayesianRegressor", "NeuralRegressor"):
+            getattr(howsure, kind)().fit(X, y).save(model := Path(folder, kind))
+            seconds = best(*HOWSURE, "predict", model, row)
+            lines[f"predict one row, {kind}"] = {"howsure": seconds, "imports": imports}
+    show({k: line | {"ratio": line["howsure"] / line["imports"]} for k, line in lines.items()}, 3)
+
+
+PARTS = [start_up, prediction, evaluation, reading, growth]

@@ -15,6 +15,8 @@ import numpy as np
 import howsure
 from benchmarks.common import HOWSURE, nhanes_task, show, timed
 
+JSON = {"Content-Type": "application/json"}
+
 
 @contextmanager
 def serving(model):
@@ -24,19 +26,21 @@ def serving(model):
     with subprocess.Popen(words, stderr=subprocess.PIPE) as server:
         try:
             server.stderr.readline()
-            post(port, "/api/predict", {"rows": [{}]})
-            yield port
+            post(port, "/api/predict", {"rows": []})
+            yield port, server.pid
         finally:
             server.terminate()
 
 
 def post(port, path, body):
+    """JSON for JSON, and bytes for bytes."""
+    raw = isinstance(body, bytes)
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        connection.request("POST", path, body if raw else json.dumps(body), {} if raw else JSON)
         reply = connection.getresponse()
         if reply.status != 200:
             raise RuntimeError(reply.read())
-        return json.load(reply)
+        return reply.read() if raw else json.load(reply)
 
 
 def crowd(port, people, risks):
@@ -65,7 +69,7 @@ def page():
     for model in (howsure.BayesianClassifier(), howsure.NeuralClassifier(steps=300)):
         with tempfile.TemporaryDirectory() as folder:
             model.fit(*train).save(path := Path(folder, "model"))
-            with serving(path) as port:
+            with serving(path) as (port, _):
                 times = [1000 * timed(post, port, "/api/view", person)[1] for person in people]
                 if not lines:
                     crowd(port, people, model.predict_proba(X)[:, 1])
