@@ -122,7 +122,7 @@ def forward(architecture: Architecture, head: Head, members: Members, x: Array) 
     Batches have one fixed size: it needs compiling once, and a row's rounding errors are the same
     in any company.
     """
-    size, rows = 256 if x.ndim == 3 and x.shape[2] <= 256 else 64, x.shape[1]
+    size, rows = 128 if x.ndim == 3 and x.shape[2] <= 256 else 64, x.shape[1]
     parts = []
     for start in range(0, rows, size):
         batch = np.zeros((len(members.keys), size, *x.shape[2:]), x.dtype)
