@@ -22,7 +22,6 @@ from benchmarks.common import HOWSURE, OPTIONS, afresh, command, people, show, t
 from benchmarks.web import post, serving
 
 KINDS = {"bayes": "BayesianRegressor", "mdn": "NeuralRegressor"}
-WIDTHS = (8, 100)
 LONGEST_REPEATED = 5
 ROW_BY_ROW = {
     "predict": lambda model, X, y: model.predict(X),
@@ -157,7 +156,7 @@ def baselines(rows):
     """Boosting gives no uncertainty. The ridge needs twenty passes to give that of the blanks."""
     lines = {}
     for name, title in (("boosting", "Boosting"), ("ridge", "IterativeImputer, BayesianRidge")):
-        count = rows if name == "boosting" else min(rows, 10_000)
+        count = rows if name == "boosting" else min(rows, 1000)
         while True:
             (fit, predict), _, memory = afresh(baseline, name, count)
             if count == rows or 10 * fit > OPTIONS["patience"]:
@@ -168,8 +167,8 @@ def baselines(rows):
     return lines
 
 
-def measure(rows):
-    for width in WIDTHS:
+def measure(rows, *widths):
+    for width in widths:
         with tempfile.TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ):
             os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
             pd.concat(people(rows, width), axis=1).to_parquet("table.parquet")
@@ -182,17 +181,22 @@ def measure(rows):
 
 def hundred():
     """Seconds, at 100 rows."""
-    measure(100)
+    measure(100, 8, 100)
 
 
 def ten_thousand():
     """Seconds, at 10,000 rows."""
-    measure(10_000)
+    measure(10_000, 8, 100)
 
 
 def million():
     """Seconds, at 1,000,000 rows."""
-    measure(1_000_000)
+    measure(1_000_000, 8)
 
 
-PARTS = [hundred, ten_thousand, million]
+def million_wider():
+    """Seconds, at 1,000,000 rows of 30 columns."""
+    measure(1_000_000, 30)
+
+
+PARTS = [hundred, ten_thousand, million, million_wider]

@@ -89,7 +89,7 @@ def prediction():
             each.mean.mean(dim=0), np.quantile(samples.numpy(), [0.05, 0.95], axis=0)
 
     for count in (100, 10_000, 100_000):
-        rows, repeats = X[:count], 3 if count < 100_000 else 1
+        rows, repeats = X[:count], {100: 20, 10_000: 3}.get(count, 1)
         ours = quickest(lambda rows=rows: model.predict_dist(rows).to_frame(), repeats)
         peer = quickest(lambda rows=rows: theirs(rows), repeats)
         lines[f"{count:,} rows"] = {"PyTorch": peer, "howsure": ours, "ratio": peer / ours}
