@@ -54,6 +54,7 @@ class LinearPredictor:
             return self.inputs.fill(schema, values, ranks)[1:]
         return self.inputs.fill_all(schema, values, ranks)
 
+    @cached_property
     def sketch(self) -> "LinearPredictor":
         def mean(draws: Any) -> Any:
             return None if draws is None else draws.mean(axis=-1, keepdims=True)

@@ -69,6 +69,7 @@ def _warm_up(chain: Chain, tick: Callable[[int], None]) -> Array:
         chain.sweep(WARM_UP_STEPS)
         tick(1)
     chain.tuning, chain.sweeps = 0, 0
+    chain.angle *= 0.9  # it can hover where one more leap begins, and one too few mixes badly
     return chain.position
 
 

@@ -19,6 +19,7 @@ class Predictor(FixedFunction, Protocol):
     def fills(self, schema: Schema, values: Array, ranks: Array) -> tuple[Holes, Array]:
         """What the input model takes the blanks of all the columns to be."""
 
+    @property
     def sketch(self) -> FixedFunction:
         """Nearly the same means from far less work, for comparing many sets of answers."""
 

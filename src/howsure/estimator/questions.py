@@ -39,10 +39,6 @@ class Questions:
         groups = [self.schema.groups.name] if self.schema.groups else []
         return [column.name for column in self.schema.columns] + groups
 
-    @cached_property
-    def _sketch(self) -> FixedFunction:
-        return self.predictor.sketch()
-
     def answers(self, cells: Cells) -> Array:
         return cells.values if cells.groups is None else np.vstack([cells.values, cells.groups])
 
@@ -52,7 +48,7 @@ class Questions:
         groups = answers[-1] if self.schema.groups else None
         cells = Cells(values, np.zeros(values.shape, bool), pd.RangeIndex(values.shape[1]), groups)
         return np.asarray(
-            self.prediction(cells, self.predictor if exact else self._sketch).expected()
+            self.prediction(cells, self.predictor if exact else self.predictor.sketch).expected()
         )
 
     def table(self, values: Array, index: pd.Index) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Trained members as a fixed function from inputs to a family's outputs."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,7 @@ class Ensemble:
         return jax.device_put(self.head), jax.device_put(members)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("architecture", "_on_device")}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def source(self, schema: Any, cells: Cells) -> Source:
         draws = self.keys.shape[0] * self.keys.shape[1]
@@ -76,6 +76,7 @@ class Ensemble:
         assert isinstance(self.inputs, TableInputs)
         return self.inputs.model.fill(schema, values, ranks)[1:]
 
+    @cached_property
     def sketch(self) -> "Sketch":
         assert isinstance(self.inputs, TableInputs)
         mean = (
