@@ -63,9 +63,9 @@ def log_gamma(values: Tensor) -> Tensor:
     return import_module(f"{'jax.' * is_jax_array(values)}scipy.special").gammaln(values)
 
 
-def side_by_side(outputs: Any, dtype: Any = None) -> Array:
+def side_by_side(outputs: Any) -> Array:
     """A copy whose last axis is the slowest in memory. NumPy is slow along a short fast axis."""
-    return np.moveaxis(np.array(np.moveaxis(outputs, -1, 0), dtype, order="C"), 0, -1)
+    return np.moveaxis(np.array(np.moveaxis(outputs, -1, 0), order="C"), 0, -1)
 
 
 def distinct_rows(table: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Curve, Number, Schema
+from howsure.columns import Curve, Number, Schema, has_outcome
 from howsure.errors import HowsureError, hint
 from howsure.imputation import Holes
 
@@ -55,7 +55,7 @@ class Design:
         count = max(MOST_CURVE_CELLS // (CURVE_SIZE * len(y)), 4)
         if len(self.curves) <= count:
             return self
-        rows = np.flatnonzero(~np.isnan(y).any(axis=1))
+        rows = np.flatnonzero(has_outcome(y))
         rows = rows[:: len(rows) // 100_000 + 1]
         terms = np.vstack([answers[:, rows], np.ones(len(rows))]).T
         left = y[rows] - terms @ np.linalg.lstsq(terms, y[rows])[0]

@@ -121,7 +121,7 @@ class Targets:
     def learn(cls, outcome: pd.DataFrame) -> Self:
         names = tuple(outcome.columns)
         y = cls(names, np.zeros(0)).read(outcome)
-        known = y[~np.isnan(y).any(axis=1)]
+        known = y[has_outcome(y)]
         if not len(known):
             raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
         for name, values in zip(names, known.T, strict=True):

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from howsure.arrays import Array
-from howsure.columns import Number, Schema
+from howsure.columns import Number, Schema, has_outcome
 from howsure.errors import HowsureError
 from howsure.imputation.blanks import Holes
 from howsure.imputation.shapes import NORMAL, random_ranks, shape_of
@@ -117,7 +117,7 @@ class FactorModel:
         terms, known = schema.encode(values, np.float32), _known(schema, values)
         second = _outer(self.loadings)
         scores, _ = _posterior(terms, known, self.mean, self.loadings, second, self.noise)
-        rows = ~np.isnan(y).any(axis=1)
+        rows = has_outcome(y)
         basis = np.column_stack([scores[rows], np.ones(rows.sum())])
         ridge = np.linalg.solve(basis.T @ basis + np.eye(basis.shape[1]), basis.T @ y[rows])
         left = y[rows] - basis @ ridge
