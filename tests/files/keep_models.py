@@ -1,11 +1,15 @@
-"""Saves small models of every kind, for later releases to open.
+"""Saves small models of every kind, with their answers, for later releases to open.
 
-When the format's version rises, run `python -m tests.files.keep_models`. Keep the older folders.
+When a format is released, run `python -m tests.files.keep_models`. Keep the older folders.
 """
 
+import json
 import warnings
 from pathlib import Path
 
+import equinox as eqx
+import jax
+import numpy as np
 import pandas as pd
 
 import howsure
@@ -14,40 +18,136 @@ from tests.conftest import clinic
 
 FOLDER = Path(__file__).parent / "saved"
 ROWS = pd.DataFrame(
-    {
-        "age": [30, None, 70],
-        "bmi": [22, 30, None],
-        "health": ["good", None, "poor"],
-        "site": ["a", "z", None],
-    }
+    [
+        (30, 22.0, "good", "no", "a", "2023-03-01", 400),
+        (64, 31.5, "poor", "yes", "c", "2023-11-15", 196),
+        (45, 26.0, "fair", "no", "never seen", "2023-06-30", 25),
+        (None, 30.0, None, "yes", "b", "2023-05-05", None),
+        (70, None, "poor", None, None, None, 400),
+    ],
+    columns=["age", "bmi", "health", "smoker", "site", "visit", "bend"],
 )
+COMPLETE = 3
+"""The first rows have no blanks."""
+ARRAYS = np.array([[0.1, -0.5, 1.0], [1.2, 0.3, -0.7], [-1.0, 0.0, 0.4]], np.float32)
+
+
+def network(outputs, key):
+    first, second = jax.random.split(key)
+    layers = [eqx.nn.Linear(3, 4, key=first), eqx.nn.BatchNorm(4, "batch", mode="batch")]
+    layers += [eqx.nn.Lambda(jax.nn.tanh), eqx.nn.Dropout(0.1)]
+    return eqx.nn.Sequential([*layers, eqx.nn.Linear(4, outputs, key=second)])
+
+
+def load(path):
+    return howsure.load(path, network=network if path.stem == "own_network" else None)
 
 
 def answers(model):
+    """What a user can ask of the model, as tables by name."""
     if isinstance(model, howsure.BayesianImputer):
-        return model.transform(ROWS)[["age", "bmi", "health"]]
-    return model.predict_dist(ROWS).to_frame()
+        return {"transform": model.transform(ROWS)[["age", "bmi", "health"]]}
+    own_network = getattr(model, "network", None) is not None
+    prediction = model.predict_dist(ARRAYS if own_network else ROWS)
+    frame = prediction.to_frame()
+    if hasattr(model, "classes_"):
+        y = np.resize(model.classes_, len(frame))
+    elif model.family_ == "negative_binomial":
+        y = np.arange(len(frame))
+    else:
+        y = frame.filter(regex="^mean").round().to_numpy().squeeze() + 1
+    tables = {"frame": frame, "log_prob": pd.DataFrame({"log_prob": prediction.log_prob(y)})}
+    if not own_network:
+        tables |= {"explain": model.explain(ROWS), "ask_next": model.ask_next(ROWS)}
+    if hasattr(model, "summary"):
+        tables["summary"] = model.summary()
+    return tables
+
+
+def facts(model):
+    """What else the model knows."""
+    settings = {name: repr(value) for name, value in model.get_params().items()}
+    found = {"class": type(model).__name__, "settings": settings | {"network": None}}
+    if hasattr(model, "describe"):
+        found |= {"family": model.family_, "describe": model.describe()}
+    if hasattr(model, "posterior_"):
+        found["posterior"] = {name: list(draws.shape) for name, draws in model.posterior_.items()}
+    return found
+
+
+def pin(path):
+    model = load(path)
+    tables = {
+        name: json.loads(table.to_json(orient="split", double_precision=15))
+        for name, table in answers(model).items()
+    }
+    path.with_suffix(".json").write_text(json.dumps({"facts": facts(model), "tables": tables}))
+
+
+def fitted():
+    rng = np.random.default_rng(0)
+    X, ill, score = clinic(300)
+    X["site"] = list("abc") * 100
+    few = X[["age", "smoker"]]
+    dated = few.assign(
+        visit=pd.Timestamp("2023") + pd.to_timedelta(rng.integers(365, size=300), "D")
+    )
+    dated.attrs = {"title": "Score", "labels": {"age": "Age"}, "units": {"age": "years"}}
+    bands = pd.qcut(score, 3, ["low", "middle", "high"])
+    visits = pd.Series(rng.poisson(np.exp((score - 30) / 8)), name="visits")
+    both = pd.DataFrame({"score": score, "change": score / 4 + rng.normal(size=300) - 7})
+    arrays = rng.normal(size=(300, 3))
+
+    short, small = {"chains": 1, "draws": 50}, {"members": 2, "hidden": (4,), "steps": 50}
+    straight = short | {"smooth": False}
+    classifier, regressor = howsure.BayesianClassifier, howsure.BayesianRegressor
+    risk = classifier(group="site", interactions=[("age", "smoker")], **short)
+    unlabelled = classifier(group="site", keep_groups=False, event="no", prior="sparse", **straight)
+    models = {
+        "risk": risk.fit(X, ill).recalibrate(X, ill),
+        "unlabelled_groups": unlabelled.fit(X[["age", "site"]], ill),
+        "classes": classifier(**straight).fit(X, bands.astype(str)),
+        "grouped_classes": classifier(group=1, **short).fit(X[["age", "site"]], bands.astype(str)),
+        "ordinal": classifier(prior_scale=1.0, **straight).fit(few, bands),
+        "dates": regressor(blank={"age": [999]}, **straight).fit(dated, score),
+        "interactions": regressor(interactions=[("health", "age")], **short).fit(
+            X[["age", "health"]], score
+        ),
+        "student": regressor(family="student", **straight).fit(few, score).recalibrate(few, score),
+        "counts": regressor(family="negative_binomial", **straight).fit(few, visits),
+        "factors": regressor(factors=2, family="student", **short).fit(X, score),
+        "factors_and_columns": regressor(factors=1, interactions=[("age", "health")], **short).fit(
+            X, score
+        ),
+        "mdn": howsure.NeuralRegressor(**small).fit(X.assign(bend=(X["age"] - 50) ** 2), score),
+        "targets": howsure.NeuralRegressor(components=2, group="site", **small)
+        .fit(X, both)
+        .recalibrate(X, both),
+        "neural_counts": howsure.NeuralRegressor(family="negative_binomial", **small).fit(
+            few, visits
+        ),
+        "neural_student": howsure.NeuralRegressor(family="student", **small).fit(few, score),
+        "neural_risk": howsure.NeuralClassifier(**small).fit(few, ill),
+        "dropout": howsure.NeuralClassifier(dropout=0.1, **small).fit(X, bands),
+        "own_network": howsure.NeuralRegressor(network=network, members=2, steps=50).fit(
+            arrays, arrays[:, 0] + rng.normal(size=300)
+        ),
+        "imputer": howsure.BayesianImputer().fit(X),
+        "imputer_with_outcome": howsure.BayesianImputer().fit(X.assign(ward="B"), score),
+    }
+    howsure.evaluate(models["risk"], X, ill).store()
+    howsure.evaluate(models["targets"], X, both).store()
+    return models
 
 
 def main():
-    X, ill, score = clinic(300)
-    X["site"] = list("abc") * 100
-    short, small = {"chains": 1, "draws": 50}, {"members": 2, "hidden": (4,), "steps": 50}
-    bands = pd.qcut(score, 3, ["low", "middle", "high"])
-    risk = howsure.BayesianClassifier(group="site", interactions=[("age", "smoker")], **short)
-    models = {
-        "risk": risk.fit(X, ill).recalibrate(X, ill),
-        "factors": howsure.BayesianRegressor(factors=2, family="student", **short).fit(X, score),
-        "classes": howsure.BayesianClassifier(smooth=False, **short).fit(X, bands.astype(str)),
-        "mdn": howsure.NeuralRegressor(**small).fit(X.assign(bend=(X["age"] - 50) ** 2), score),
-        "dropout": howsure.NeuralClassifier(dropout=0.1, **small).fit(X, bands),
-        "imputer": howsure.BayesianImputer().fit(X),
-    }
-    howsure.evaluate(models["risk"], X, ill).store()
-    (folder := FOLDER / f"format{FORMAT}").mkdir(parents=True)
-    for name, model in models.items():
-        model.save(folder / f"{name}.howsure")
-        answers(model).to_json(folder / f"{name}.json", orient="split")
+    """A model that is there already stays as it is."""
+    (folder := FOLDER / f"format{FORMAT}").mkdir(parents=True, exist_ok=True)
+    for name, model in fitted().items():
+        path = folder / f"{name}.howsure"
+        if not path.exists():
+            model.save(path)
+        pin(path)
 
 
 if __name__ == "__main__":

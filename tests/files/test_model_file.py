@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -18,9 +19,12 @@ SAVED = sorted(keep_models.FOLDER.glob("*/*.howsure"))
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_models_of_every_format_give_the_answers_they_gave(path):
-    found = keep_models.answers(howsure.load(path))
-    expected = pd.read_json(path.with_suffix(".json"), orient="split", dtype=False)
-    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-3, atol=1e-6)
+    model, pinned = keep_models.load(path), json.loads(path.with_suffix(".json").read_text())
+    assert keep_models.facts(model) == pinned["facts"]
+    for name, found in keep_models.answers(model).items():
+        expected = pd.DataFrame(**pinned["tables"][name])
+        expected = expected.astype(found.dtypes).rename_axis(found.index.name)
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-6, obj=name)
 
 
 def test_the_present_format_has_its_saved_models():
