@@ -102,7 +102,8 @@ def http(rows):
     X, lines = first(rows)[0], {}
 
     def parts(cells):
-        return (X[at : at + cells // X.shape[1]] for at in range(0, rows, cells // X.shape[1]))
+        size = min(cells // X.shape[1], 200_000)
+        return (X[at : at + size] for at in range(0, rows, size))
 
     def records(part):
         return part.astype(object).where(part.notna(), None).to_dict("records")

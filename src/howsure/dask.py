@@ -2,20 +2,26 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, about
+from howsure.files import parquet
+from howsure.files.interpreter import Interpreter, Part
+from howsure.files.options import Options
+from howsure.files.reading import naming
+from howsure.files.values import Evidence, Style
+from howsure.files.writing import beside, kept_names, write_table
 
 try:
     import dask
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError('howsure.dask needs Dask: pip install ".[dask]"') from error
-
-Picker = Callable[[list[str]], list[str]]
 
 
 def predict(model: Any, X: Any, keep: Sequence[str] = (), level: float = 0.9) -> Any:
@@ -26,44 +32,93 @@ def predict(model: Any, X: Any, keep: Sequence[str] = (), level: float = 0.9) ->
     """
     blank = pd.DataFrame(float("nan"), [0], X.columns)
     meta = model.predict_dist(blank).to_frame(level).iloc[:0].astype({"unfamiliar": "string"})
-    meta = pd.concat([X._meta[list(keep)], meta.set_axis(X._meta.index)], axis=1)
-    # As one node of the graph, the model travels to each worker once.
-    shared = dask.delayed(model, traverse=False)  # type: ignore[attr-defined]
+    kept = kept_names(list(keep), meta.columns)
+    copied = X._meta[list(kept)].rename(columns=kept)
+    meta = pd.concat([copied, meta.set_axis(X._meta.index)], axis=1)
     return X.map_partitions(
-        _part, shared, list(keep), level, meta, meta=meta, align_dataframes=False
+        _partition, _shared(model), kept, level, meta, meta=meta, align_dataframes=False
     )
 
 
-def _part(
-    table: pd.DataFrame, model: Any, keep: list[str], level: float, meta: pd.DataFrame
+def _shared(value: Any) -> Any:
+    """As one node of the graph, it travels to each worker once."""
+    return dask.delayed(value, traverse=False)  # type: ignore[attr-defined]
+
+
+def _partition(
+    table: pd.DataFrame, model: Any, kept: dict[str, str], level: float, meta: pd.DataFrame
 ) -> pd.DataFrame:
     if not len(table):
         return meta
     results = model.predict_dist(table).to_frame(level).astype({"unfamiliar": "string"})
-    return pd.concat([table[keep], results], axis=1)
+    return pd.concat([table[list(kept)].rename(columns=kept), results], axis=1)
 
 
 def predict_folder(
-    model: Any, data: Path, output: Path, address: str, inputs: Picker, keep: Picker, level: float
+    model: Any, data: Path, output: Path, address: str, options: Options, level: float
 ) -> None:
-    """From one Parquet folder to another, which appears only once it is complete."""
-    import dask.dataframe
+    """From one Parquet folder to another, which appears only once it is complete.
+
+    The reader's two steps are those of one process, with one task for each row group.
+    """
     from dask.distributed import Client
 
     if not data.exists():
         raise HowsureError(f"{data} does not exist.")
+    with naming(data, "Parquet"):
+        dataset = parquet.Dataset.of(data.resolve(), options.limits)
+        interpreter = Interpreter.of(dataset.source(options), options)
+    if not dataset.pieces:
+        raise HowsureError(f"{data} has no rows.")
+    needed = interpreter.needed
+    job = _Job(model, interpreter, dataset.columns(needed), options.rows(len(needed)), level, data)
+
     draft = output.resolve().with_name(f".{output.name}.{secrets.token_hex(4)}.partial")
+    digits = len(str(len(dataset.pieces)))  # so that the files sort in the rows' order
+    delayed: Any = dask.delayed  # type: ignore[attr-defined]
     try:
-        with Client(address):  # type: ignore[no-untyped-call]
-            table = dask.dataframe.read_parquet(data.resolve())
-            kept = keep(list(table.columns))
-            table = table[list(dict.fromkeys([*kept, *inputs(list(table.columns))]))]
-            digits = len(str(table.npartitions))  # so that the files sort in the rows' order
-            predict(model, table, kept, level).to_parquet(
-                draft,
-                write_index=False,
-                name_function=lambda part: f"part.{part:0{digits}}.parquet",
-            )
+        draft.mkdir()
+        with Client(address) as client:  # type: ignore[no-untyped-call]
+            shared, pieces = _shared(job), list(map(_shared, dataset.pieces))
+            evidence = [delayed(_Job.evidence)(shared, piece) for piece in pieces]
+            styles = delayed(_Job.styles)(shared, evidence)
+            written = [
+                delayed(_Job.write)(shared, piece, styles, draft / f"part.{n:0{digits}}.parquet")
+                for n, piece in enumerate(pieces)
+            ]
+            client.gather(client.compute(written))
+        for unfinished in draft.glob(".*"):  # of a worker that died
+            unfinished.unlink()
         draft.replace(output)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What each worker needs, to read a piece of `data` and predict for it."""
+
+    model: Any
+    interpreter: Interpreter
+    columns: Any  # an Arrow schema
+    rows_at_once: int | None
+    level: float
+    data: Path
+
+    def _parts(self, piece: parquet.Piece) -> Iterator[Part]:
+        exact = self.interpreter.verbatim
+        for table in parquet.frames(piece, self.columns, self.rows_at_once, exact):
+            yield Part(table, self.interpreter.wanted)
+
+    def evidence(self, piece: parquet.Piece) -> list[dict[str, Evidence]]:
+        with naming(self.data, "Parquet"):
+            return [part.evidence() for part in self._parts(piece)]
+
+    def styles(self, evidence: list[list[dict[str, Evidence]]]) -> dict[str, Style]:
+        return self.interpreter.styles(chain.from_iterable(evidence))
+
+    def write(self, piece: parquet.Piece, styles: dict[str, Style], path: Path) -> None:
+        tables = (self.interpreter.table(part, styles) for part in self._parts(piece))
+        results = (beside(t, self.model.predict_dist(t).to_frame(self.level)) for t in tables)
+        with about(self.data):
+            write_table(results, path)

@@ -10,8 +10,6 @@ import pyreadstat
 import pytest
 
 from howsure import HowsureError, HowsureWarning, read_table
-from howsure.files.options import Options
-from howsure.files.reading import read_parts
 
 CLEAN = """id,weight,city,drinks,seen
 1,61.5,Zürich,None,2024-01-31
@@ -62,17 +60,9 @@ FORMS = {
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
     "packed.zip": zipped(),
     "lines.jsonl": EXPECTED.astype({"seen": str}).to_json(orient="records", lines=True),
+    "array.json": EXPECTED.astype({"seen": str}).to_json(orient="records", indent=2),
     "columns.parquet": EXPECTED.to_parquet(),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, **options)
-
-    return read
 
 
 def assert_expected(table):
@@ -163,7 +153,6 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remed
     "content, name, cause",
     [
         ("", "a.csv", "is empty"),
-        ("age,age\n1,2\n", "a.csv", "More than one column is named 'age'"),
         ("a,b\n" + "1,2\n" * 30 + "1,2,3\n", "a.csv", "Line 32 has more cells"),
         (",".join(map("c{}".format, range(60_000))) + "\n1\n", "a.csv", "limit is 50,000"),
         (FORMS["columns.parquet"][:-20], "a.parquet", "cannot be read as PARQUET"),
@@ -174,22 +163,3 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, remed
 def test_a_faulty_file_is_named_with_its_cause(read, content, name, cause):
     with pytest.raises(HowsureError, match=f"{name}.*{cause}"):
         read(content, name)
-
-
-def test_parts_join_up_to_the_whole(tmp_path):
-    whole = pd.concat([EXPECTED] * 260, ignore_index=True)
-    whole.to_csv(tmp_path / "long.csv", index=False, sep=";", decimal=",")
-    parts = list(read_parts(tmp_path / "long.csv", Options(cells=6400)))
-    assert len(parts) > 3
-    pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole, check_dtype=False)
-
-
-@pytest.mark.parametrize(
-    "flaw", [b"", b"\n", b",,,,\n", b"9,N/A, Bern,NA,\n", "9,1,Genève,,\n".encode("cp1252")]
-)
-def test_the_quick_path_for_long_files_gives_the_same_table(read, monkeypatch, flaw):
-    lines = CLEAN.replace("ü", "u").encode().splitlines(keepends=True)
-    content = b"".join([lines[0], *lines[1:] * 40, flaw, *lines[1:]])
-    usual = read(content)
-    monkeypatch.setattr("howsure.files.delimited.BLOCK_BYTES", 100)
-    pd.testing.assert_frame_equal(read(content), usual)

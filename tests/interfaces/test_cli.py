@@ -162,6 +162,9 @@ def test_json_rows_without_answers_get_the_base_rate(run, models):
         ("predict risk.howsure old", "none of the model's columns"),
         ("predict risk.howsure clinic.csv -o /dev/full", "No space left"),
         ("predict risk.howsure clinic.csv -o new.xpt", "Cannot write"),
+        ("predict risk.howsure clinic.csv -o new.nc", "Cannot write"),
+        ("evaluate risk.howsure clinic.csv --report new.pdf", "a report is HTML"),
+        ("fit clinic.csv --target ill --no-header -o old", "'ill', which is not a column"),
         ("evaluate risk.howsure header.csv", "two rows with an outcome, not 0"),
         ("recalibrate risk.howsure header.csv -o old", "5 rows with an outcome, not 0"),
         ("compare header.csv --target ill", "blank in every row"),
@@ -179,16 +182,28 @@ def test_failure_is_one_message_and_harms_no_file(run, table, words, cause):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_ctrl_c_on_standard_input_leaves_nothing_behind(tmp_path):
+def test_standard_input_is_never_overwritten(run, monkeypatch):
+    before = Path("clinic.csv").read_bytes()
+    with Path("clinic.csv").open() as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        words = ["predict", "risk.howsure", "-", "-o"]
+        assert "would overwrite" in run(*words, "clinic.csv", fails=True)
+        run(*words, "out.csv")
+    assert Path("clinic.csv").read_bytes() == before
+    assert len(pd.read_csv("out.csv")) == 300
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_writing_leaves_nothing_behind(tmp_path, stop):
     words = [*HOWSURE, "predict", "risk.howsure", "-", "-o", "out.csv"]
     with subprocess.Popen(
         words, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE
     ) as child:
         child.stdin.write(b"age,bmi\n" + b"40,25\n" * 100_000)  # returns once it is being read
         child.stdin.flush()
-        child.send_signal(signal.SIGINT)
+        child.send_signal(stop)
         assert b"Traceback" not in child.communicate()[1]
-    assert child.returncode == 130
+    assert child.returncode == 128 + stop
     assert {path.name for path in tmp_path.iterdir()} == {"clinic.csv", "risk.howsure"}
 
 

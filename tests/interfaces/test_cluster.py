@@ -7,6 +7,8 @@ from pathlib import Path
 import dask.dataframe
 import joblib
 import pandas as pd
+import pyarrow
+import pyarrow.parquet as pq
 import pytest
 from dask.distributed import Client, LocalCluster, WorkerPlugin
 
@@ -77,3 +79,18 @@ def test_the_command_survives_a_killed_worker(client, models, run, tmp_path):
     )
     assert Path("killed").exists()
     assert_as_in_one_process(pd.read_parquet("out"), models["bayes risk"])
+
+
+def test_the_command_reads_as_one_process_does(client, models, run):
+    models["bayes risk"].save("model")
+    Path("people").mkdir()
+    ids = [10**16 + 1, 10**16 + 2, None]
+    for part, bmi in ((2, "22,5"), (10, "30,125")):
+        cells = {"id": ids, "model": ["a"] * 3, "age": [part * 5] * 3, "bmi": [bmi] * 3}
+        pq.write_table(pyarrow.table(cells), f"people/part.{part}.parquet")
+    words = ["predict", "model", "people", "--keep", "id", "--keep", "model", "-o"]
+    run(*words, "alone.parquet")
+    run(*words, "out", "--cluster", client.scheduler.address)
+    found = pd.read_parquet("out")
+    pd.testing.assert_frame_equal(found, pd.read_parquet("alone.parquet"))
+    assert found["id"].dropna().tolist() == ids[:2] * 2

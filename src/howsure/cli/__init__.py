@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
 import os
+import signal
 import sys
 import warnings
 
@@ -9,7 +10,7 @@ from platformdirs import user_cache_path
 
 import howsure
 from howsure.cli import checking, demo, models, predicting, serving
-from howsure.cli.common import note
+from howsure.cli.common import inert, note
 from howsure.errors import HowsureError
 
 app = typer.Typer(
@@ -49,11 +50,15 @@ def main() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # As an exception, so that half-written files are removed on the way out.
+    for stop in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     warnings.showwarning = lambda message, *where, **more: note(f"Note: {message}")
     try:
         app(prog_name="howsure")
     except (HowsureError, ModuleNotFoundError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(inert(f"Error: {error}"))
     except OSError as error:
         sys.exit(
             f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"

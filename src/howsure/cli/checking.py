@@ -1,28 +1,31 @@
 """The commands that check and compare models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import howsure
 from howsure.cli import common, study
 from howsure.cli.common import (
-    check_output,
-    inputs_of,
-    labelled_rows,
+    check_report,
     load_estimator,
     note,
     say,
     written,
 )
 from howsure.cli.study import Method, Study
+from howsure.cli.tables import for_model, labelled_rows, reads_a_table
 from howsure.errors import about
+
+if TYPE_CHECKING:
+    from howsure.files.options import Options
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+@reads_a_table
 def evaluate(
     model: common.Model,
     data: common.Data,
@@ -36,10 +39,8 @@ def evaluate(
     ] = False,
     group: study.Group = None,
     weight: common.Weight = None,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """Check a model's accuracy and calibration.
 
@@ -49,12 +50,9 @@ def evaluate(
     Example:
       howsure evaluate risk.howsure held_out.csv --by sex --report report.html
     """
-    from howsure.files.options import Options
-
-    check_output(report, model, data)
+    check_report(report, model, data)
     found = load_estimator(model)
-    options = Options(sheet, decimal, dayfirst, encoding)
-    X, y, others = labelled_rows(found, data, options, by=by, group=group, weight=weight)
+    X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
     with about(data):
         result = howsure.evaluate(found, X, y, sample_weight=others.pop("weight"), **others)
     tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
@@ -71,6 +69,7 @@ def evaluate(
         note(f"Stored the scores in {model}.")
 
 
+@reads_a_table
 def compare(
     data: common.Data,
     target: study.Target,
@@ -93,10 +92,8 @@ def compare(
     blank: study.Blank = None,
     categorical: study.Categorical = None,
     seed: study.Seed = 0,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """Cross-validate the methods, and say which to use.
 
@@ -106,12 +103,10 @@ def compare(
     Example:
       howsure compare survey.csv --target depressed --method bayes --method ensemble
     """
-    from howsure.files.options import Options
-
-    check_output(report, data)
+    check_report(report, data)
     found = Study.read(
         data,
-        Options(sheet, decimal, dayfirst, encoding),
+        reading,
         target=target,
         drop=drop,
         event=event,
@@ -135,13 +130,12 @@ def compare(
     )
 
 
+@reads_a_table
 def shortlist(
     model: common.Model,
     data: common.Data,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """List the shortest useful questionnaires.
 
@@ -152,11 +146,10 @@ def shortlist(
     Example:
       howsure shortlist risk.howsure survey.csv
     """
-    from howsure.files.options import Options
     from howsure.files.reading import read_whole
 
     found = load_estimator(model)
-    table = read_whole(data, Options(sheet, decimal, dayfirst, encoding, inputs_of(found)))
+    table = read_whole(data, for_model(found, reading))
     with about(data):
         say(written(howsure.shortlist(found, table)))
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,29 +14,15 @@ from howsure.errors import HowsureError, listed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from howsure.files.options import Options
-
 Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="CSV, TSV, Excel, Parquet, JSON Lines, SPSS, Stata, SAS or LAS; - for standard input.",
+        help="CSV, TSV, Excel, Parquet, JSON, SPSS, Stata, SAS or LAS; - for standard input.",
     ),
 ]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file written by howsure fit.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="The column of survey weights.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The Excel sheet, if not the first.")]
-Decimal = Annotated[
-    str | None, Option(metavar=".|,", help="The decimal mark, if the file is ambiguous.")
-]
-DayFirst = Annotated[
-    bool | None,
-    Option("--dayfirst/--monthfirst", help="The order in 03/04/2024, if the file is ambiguous."),
-]
-Encoding = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The text's encoding, if not UTF-8, UTF-16 or Windows-1252."),
-]
 
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -72,7 +58,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         return
     for path in filter(None, inputs):
         inside = path.is_dir() and output.resolve().is_relative_to(path.resolve())
-        if inside or (output.exists() and path.exists() and output.samefile(path)):
+        if inside or (output.is_file() and _is_same_file(output, path)):
             raise HowsureError(
                 f"The output {output} would overwrite the input {path}. Name another."
             )
@@ -80,6 +66,22 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         raise HowsureError(
             f"The folder {output.parent} does not exist, so {output} cannot be written."
         )
+
+
+def _is_same_file(output: Path, path: Path) -> bool:
+    try:
+        given = os.fstat(sys.stdin.fileno()) if os.fspath(path) == "-" else path.stat()
+    except (OSError, ValueError):
+        return False
+    return os.path.samestat(output.stat(), given)
+
+
+def check_report(report: Path | None, *inputs: Path) -> None:
+    if report and report.suffix.lower() not in ("", ".html", ".htm"):
+        raise HowsureError(
+            f"Cannot write {report}: a report is HTML, so use .html. A browser prints it as PDF."
+        )
+    check_output(report, *inputs)
 
 
 def columns(patterns: Iterable[str | None], names: list[str], option: str) -> list[str]:
@@ -106,47 +108,3 @@ def load_estimator(path: Path) -> Any:
             f"{path} holds an imputer, which predicts no outcome. Use it from Python."
         )
     return model
-
-
-def inputs_of(
-    model: Any, extra: Callable[[list[str]], list[str]] = lambda names: []
-) -> Callable[[list[str]], list[str]]:
-    """Picks a file's columns for `Options.wanted`, and says which of the model's are absent."""
-
-    def pick(names: list[str]) -> list[str]:
-        found, notes = model.schema_.among(names)
-        for text in notes:
-            note(f"Note: {text}")
-        return list(dict.fromkeys([*found, *extra(names)]))
-
-    return pick
-
-
-def labelled_rows(
-    model: Any, path: Path, options: "Options", **others: str | None
-) -> tuple[Any, Any, dict[str, Any]]:
-    """A file's inputs and outcome, and the columns that options such as `by` name."""
-    from dataclasses import replace
-
-    from howsure.files.reading import read_whole
-
-    targets: list[str] = []
-    chosen: dict[str, str | None] = {}
-
-    def extra(names: list[str]) -> list[str]:
-        targets[:] = columns(model.outcome_.names, names, "This needs the outcome. The model")
-        chosen.update(
-            {option: column(name, names, f"--{option}") for option, name in others.items()}
-        )
-        if (
-            model.group is not None
-            and "group" in others
-            and not chosen["group"]
-            and model.group in names
-        ):
-            chosen["group"] = model.group
-        return [*targets, *filter(None, chosen.values())]
-
-    table = read_whole(path, replace(options, wanted=inputs_of(model, extra)))
-    found = {option: table[name] if name else None for option, name in chosen.items()}
-    return table.drop(columns=targets), table[targets], found

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,19 +11,23 @@ from howsure.cli.common import (
     aligned,
     check_output,
     column,
-    labelled_rows,
     load_estimator,
     note,
     say,
     written,
 )
 from howsure.cli.study import Method, Study
+from howsure.cli.tables import labelled_rows, reads_a_table
 from howsure.errors import HowsureError, about, counted
+
+if TYPE_CHECKING:
+    from howsure.files.options import Options
 
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
 MOST_LISTED = 200
 
 
+@reads_a_table
 def fit(
     data: common.Data,
     target: study.Target,
@@ -60,10 +64,8 @@ def fit(
         Option(metavar="FILE.toml", help="A title, and labels and units, for the web page."),
     ] = None,
     seed: study.Seed = 0,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """Learn a model from a table, and save it.
 
@@ -74,14 +76,12 @@ def fit(
     Example:
       howsure fit survey.csv --target depressed -o risk.howsure
     """
-    from howsure.files.options import Options
-
     check_output(output, data, wording)
     if method != Method.BAYES and (sparse or interaction or not smooth):
         raise HowsureError("--sparse, --interaction and --no-smooth apply to --method bayes only.")
     found = Study.read(
         data,
-        Options(sheet, decimal, dayfirst, encoding),
+        reading,
         target=target,
         drop=drop,
         event=event,
@@ -138,15 +138,14 @@ def show(model: common.Model) -> None:
         say("\n".join([written(table), *found.scores_["findings"]]))
 
 
+@reads_a_table
 def recalibrate(
     model: common.Model,
     data: common.Data,
     output: Output,
     weight: common.Weight = None,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """Adjust a model to a new site or year.
 
@@ -157,13 +156,9 @@ def recalibrate(
     Example:
       howsure recalibrate risk.howsure our_clinic.csv -o local.howsure
     """
-    from howsure.files.options import Options
-
     check_output(output, model, data)
     found = load_estimator(model)
-    X, y, others = labelled_rows(
-        found, data, Options(sheet, decimal, dayfirst, encoding), weight=weight
-    )
+    X, y, others = labelled_rows(found, data, reading, weight=weight)
     with about(data):
         found = found.recalibrate(X, y, others["weight"])
     found.save(output)
@@ -193,12 +188,11 @@ def _columns(model: Any) -> str:
 
 def _worded(found: Study, path: Path) -> dict[str, Any]:
     """The file's own labels and units, under those of the TOML file."""
-    from howsure.files.options import Options
-    from howsure.files.text import blocks
+    from howsure.files.text import encoding_of, opened
 
     try:
-        with path.open("rb") as stream:
-            given = tomllib.loads("".join(blocks(stream, Options())))
+        with path.open("rb") as stream, opened(stream, encoding_of(stream)) as text:
+            given = tomllib.loads(text.read())
     except tomllib.TOMLDecodeError as error:
         raise HowsureError(f"{path} cannot be read as TOML: {error}") from error
     attrs, names = (

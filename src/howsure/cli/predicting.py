@@ -2,18 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from howsure.cli import common
-from howsure.cli.common import check_output, columns, inputs_of, load_estimator, note
+from howsure.cli.common import check_output, columns, load_estimator, note
+from howsure.cli.tables import for_model, reads_a_table
 from howsure.errors import HowsureError, about, counted
+
+if TYPE_CHECKING:
+    from howsure.files.options import Options
 
 CELLS_AT_ONCE = 1_600_000
 
 
+@reads_a_table
 def predict(
     model: common.Model,
     data: common.Data,
@@ -39,10 +45,8 @@ def predict(
             help="A Dask scheduler. DATA and the output are then Parquet folders.",
         ),
     ] = None,
-    sheet: common.Sheet = None,
-    decimal: common.Decimal = None,
-    dayfirst: common.DayFirst = None,
-    encoding: common.Encoding = None,
+    *,
+    reading: "Options",
 ) -> None:
     """Predict for every row of a table, and say how sure.
 
@@ -53,7 +57,6 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
-    from howsure.files.options import Options
     from howsure.files.reading import read_parts
     from howsure.files.writing import beside, write_table
     from howsure.prediction.prediction import tails
@@ -61,18 +64,14 @@ def predict(
     tails(level)  # refuses a bad one before any work
     check_output(output, model, data)
     found = load_estimator(model)
-    if cluster:
-        _on_cluster(found, data, output, keep or [], level, cluster)
-        return
-    options = Options(
-        sheet,
-        decimal,
-        dayfirst,
-        encoding,
-        inputs_of(found),
-        lambda names: columns(keep or [], names, "--keep"),
-        CELLS_AT_ONCE,
+    options = replace(
+        for_model(found, reading),
+        verbatim=lambda names: columns(keep or [], names, "--keep"),
+        cells=CELLS_AT_ONCE,
     )
+    if cluster:
+        _on_cluster(found, data, output, options, level, cluster)
+        return
     unfamiliar: Counter[str] = Counter()
 
     def results() -> Iterator[Any]:
@@ -100,18 +99,10 @@ def predict(
 
 
 def _on_cluster(
-    model: Any, data: Path, output: Path | None, keep: list[str], level: float, address: str
+    model: Any, data: Path, output: Path | None, options: "Options", level: float, address: str
 ) -> None:
     from howsure.dask import predict_folder
 
     if output is None or (output.exists() and not (output.is_dir() and not any(output.iterdir()))):
         raise HowsureError("With --cluster, -o must name a new or empty folder.")
-    predict_folder(
-        model,
-        data,
-        output,
-        address,
-        inputs_of(model),
-        lambda names: columns(keep, names, "--keep"),
-        level,
-    )
+    predict_folder(model, data, output, address, options, level)

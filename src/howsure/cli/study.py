@@ -106,7 +106,12 @@ class Study:
             dropped = set(columns(drop or [], names, "--drop")).difference(needed)
             return [name for name in names if name not in dropped]
 
-        table = read_whole(path, replace(options, wanted=wanted)).dropna(how="all")
+        def as_text(names: list[str]) -> list[str]:
+            return columns(categorical or [], names, "--categorical")
+
+        known = tuple(filter(None, [*target, group, weight]))
+        options = replace(options, known=known, wanted=wanted, as_text=as_text)
+        table = read_whole(path, options).dropna(how="all")
         names = list(table)
         targets = [column(name, names, "--target") for name in target]
         weight = column(weight, names, "--weight")

@@ -60,6 +60,10 @@ class Category:
         return self.levels[: len(self.levels) - self.pooled]
 
     @property
+    def holds_text(self) -> bool:
+        return not self.yes_no and any(isinstance(level, str) for level in self.answers)
+
+    @property
     def varies(self) -> bool:
         return len(self.levels) > 1
 

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 
 from howsure.arrays import Array
 from howsure.columns.codes import LARGE_CODES, suspects
-from howsure.columns.dates import text_dates
+from howsure.columns.dates import as_dates as as_dates
 from howsure.columns.labels import BLANK_WORDS, blanks_in, distinct, fold
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
@@ -162,18 +162,6 @@ def numbers(series: pd.Series, subject: str) -> Array:
             "(blank= in Python)."
         )
     return cells
-
-
-def as_dates(series: pd.Series) -> pd.Series:
-    """Text that is mostly dates as dates, and anything else as it is."""
-    if series.dtype.kind != "O" or _unit(series) == "date" or not (found := text_dates(series)):
-        return series
-    if found[1].any():
-        raise HowsureError(
-            f"Column {series.name!r} holds dates, and something else {first_of(series, found[1])}. "
-            "Correct it, or declare it with --blank (blank= in Python)."
-        )
-    return found[0]
 
 
 def finite_numbers(series: pd.Series, subject: str) -> Array:

@@ -167,15 +167,15 @@ class Schema:
     ) -> tuple[Array, Array]:
         return column.read(without(series, self.codes.get(column.name, ())), training)
 
-    def among(self, names: list[str]) -> tuple[list[str], list[str]]:
-        """Which of a file's columns are inputs; and a note on the inputs that it lacks."""
+    def among(self, names: list[str]) -> tuple[dict[str, str], list[str]]:
+        """A file's name for each input that it has; and a note on those that it lacks."""
         found = replace(self, named=True).find(pd.DataFrame(columns=names), True)
         inputs = [name for name in self.names if name not in self.left_out]
         spare = [name for name in names if name not in found.values()]
         absent = [name for name in inputs if name not in found]
         near = [f" {name!r}:{tip}" for name in absent[:30] if (tip := hint(name, spare))]
         notes = [f"Absent, and so blank: {listed(absent, 30)}.{''.join(near)}"] if absent else []
-        return [found[name] for name in inputs if name in found], notes
+        return {name: found[name] for name in inputs if name in found}, notes
 
     def flags(self, cells: Cells) -> tuple[list[str], Array, Array]:
         """The names of all inputs, the group included; and which are blank, and unfamiliar."""

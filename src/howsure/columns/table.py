@@ -1,7 +1,7 @@
 """Any table that a caller passes, as a pandas DataFrame."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,11 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from howsure.errors import HowsureError, listed
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_PROBLEMS = 50
 
 
 def as_table(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -42,3 +47,24 @@ def first_of(series: pd.Series, faulty: Any) -> str:
     place = f"{series.index.name or 'row'} {series.index[first]}"
     value = listed([series.iloc[first]])
     return f"in {int(np.sum(faulty)):,} of {len(series):,} rows ({place}: {value})"
+
+
+def each_column(
+    read: Callable[[Item], Result], columns: Iterable[Item], apply: Callable[..., Any] = map
+) -> list[Result]:
+    """`read` for each column. If some are at fault, one error lists the problems of them all."""
+
+    def attempt(column: Item) -> Result | HowsureError:
+        try:
+            return read(column)
+        except HowsureError as error:
+            return error
+
+    results = list(apply(attempt, columns))
+    problems = [result for result in results if isinstance(result, HowsureError)]
+    if not problems:
+        return results
+    if len(problems) == 1:
+        raise problems[0]
+    lines = [f"{len(problems):,} columns have problems.", *map(str, problems[:MOST_PROBLEMS])]
+    raise HowsureError("\n".join(lines))

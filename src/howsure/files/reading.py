@@ -2,35 +2,45 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import math
 import os
+import shutil
 import sys
+import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 import pandas as pd
 
+from howsure.columns.codes import matching
 from howsure.errors import HowsureError, listed
-from howsure.files import delimited, formats, labelled
-from howsure.files.options import Options
+from howsure.files import delimited, json_rows, labelled, las, parquet, sheets
+from howsure.files.interpreter import Interpreter
+from howsure.files.options import MOST_CELLS_HELD, Limits, Options
+from howsure.files.source import Source
 
-Reader = Callable[[BinaryIO, Options], Iterator[pd.DataFrame]]
+Reader = Callable[[BinaryIO, Options], Source]
 
 READERS: dict[str, Reader] = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], formats.excel),
-    **dict.fromkeys([".parquet", ".pq"], formats.parquet),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], formats.json_lines),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], sheets.read),
+    **dict.fromkeys([".parquet", ".pq"], parquet.read),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_rows.read),
     **dict.fromkeys([".sav", ".zsav"], partial(labelled.read, "read_sav")),
+    ".por": partial(labelled.read, "read_por"),
     ".dta": partial(labelled.read, "read_dta"),
     ".sas7bdat": partial(labelled.read, "read_sas7bdat"),
     ".xpt": partial(labelled.read, "read_xport"),
-    ".las": formats.las,
+    ".las": las.read,
 }
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MOST_PIPED_IN_MEMORY = 2**27
 
 
 def read_table(
@@ -40,20 +50,39 @@ def read_table(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     encoding: str | None = None,
+    header: int | bool = True,
+    last_row: int | None = None,
+    text: str | Iterable[str] = (),
 ) -> pd.DataFrame:
-    """A CSV, TSV, Excel, Parquet, JSON Lines, SPSS, Stata, SAS or LAS file; "-" is standard input.
+    """A CSV, TSV, Excel, Parquet, JSON, SPSS, Stata, SAS or LAS file; "-" is standard input.
 
-    Variable labels and units are in `attrs["labels"]` and `attrs["units"]`. The options are needed
-    only where a file is ambiguous, and then the error says so.
+    Variable labels, units and value labels are in `attrs`, as "labels", "units" and "codes". The
+    options are needed only where a file is ambiguous, and then the error says so.
+
+    Args:
+        sheet: the name of a workbook's sheet, or its place from 0.
+        decimal: "." or ",", for numbers such as 1,234.
+        dayfirst: the order in dates such as 03/04/2024.
+        encoding: of a text file, if not UTF-8, UTF-16 or Windows-1252.
+        header: the number of the header's line or row, from 1. False names the columns x0, x1...
+        last_row: the number of the table's last line or row.
+        text: names or patterns of columns to keep as written, such as codes 250.1 and 250.10.
     """
-    return read_whole(path, Options(sheet, decimal, dayfirst, encoding)).reset_index(drop=True)
+    patterns = [text] if isinstance(text, str) else list(text)
+
+    def as_text(names: list[str]) -> list[str]:
+        return [name for pattern in patterns for name in matching(pattern, names, "text")]
+
+    options = Options(sheet, decimal, dayfirst, encoding, header, last_row, as_text=as_text)
+    return read_whole(path, options).reset_index(drop=True)
 
 
 def read_whole(
     path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
 ) -> pd.DataFrame:
     """Indexed by line or row, for messages."""
-    (table,) = read_parts(path, options, stream)
+    limits = replace(options.limits, cells=min(options.limits.cells, MOST_CELLS_HELD))
+    (table,) = read_parts(path, replace(options, limits=limits), stream)
     return table
 
 
@@ -61,35 +90,60 @@ def read_parts(
     path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
 ) -> Iterator[pd.DataFrame]:
     """One table, or several with `options.cells`. With a `stream`, `path` is only its name."""
-    name = Path(path)
+    options = replace(options, notify=cache(options.notify))  # once, however often it is read
     with ExitStack() as stack:
-        if stream is None and name.is_dir():
-            yield from formats.parquet(name, options)
+        if stream is None and Path(path).is_dir():
+            stack.enter_context(naming(path, "Parquet"))
+            source = parquet.read(Path(path), options)
+        else:
+            stream = stream or stack.enter_context(_opened(path))
+            with naming(path, "an archive"):
+                stream, ending = _unpacked(stream, Path(path), options.limits, stack)
+            stack.enter_context(naming(path, ending[1:].upper() or "a table"))
+            source = READERS.get(ending, delimited.read)(stream, options)
+        yield from Interpreter.of(source, options).tables(source)
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
+    """Make every fault in a file an error of ours that names it."""
+    try:
+        yield
+    except HowsureError as error:
+        raise HowsureError(f"{path}: {error}") from error
+    except (MemoryError, Warning):
+        raise
+    except Exception as error:  # each format's library has errors of its own
+        raise HowsureError(f"{path} cannot be read as {kind}: {str(error).strip()}") from error
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[Any]:
+    """A file is read more than once, so a pipe is copied: if long, to a file without a name."""
+    is_piped = os.fspath(path) == "-"
+    with nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream:
+        if stream.seekable() and not stream.tell():
+            yield stream
             return
-        if stream is None:
-            stream = (
-                sys.stdin.buffer if os.fspath(path) == "-" else stack.enter_context(name.open("rb"))
-            )
-        try:
-            if name.suffix.lower() == ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(stream))
-                files = [
-                    n
-                    for n in archive.namelist()
-                    if not n.endswith("/") and not n.startswith("__MACOSX")
-                ]
-                if len(files) != 1:
-                    raise HowsureError(f"The archive must hold one file, not {listed(files) or 0}.")
-                stream = cast(BinaryIO, stack.enter_context(archive.open(files[0])))
-                name = Path(files[0])
-            elif unpack := UNPACKERS.get(name.suffix.lower()):
-                stream, name = stack.enter_context(unpack(stream)), Path(name.stem)
-            assert stream is not None
-            yield from READERS.get(name.suffix.lower(), delimited.read)(stream, options)
-        except HowsureError as error:
-            raise HowsureError(f"{path}: {error}") from error
-        except (MemoryError, Warning):
-            raise
-        except Exception as error:  # each format's library has errors of its own
-            kind = name.suffix[1:].upper() or "a table"
-            raise HowsureError(f"{path} cannot be read as {kind}: {str(error).strip()}") from error
+        with tempfile.SpooledTemporaryFile(MOST_PIPED_IN_MEMORY) as copy:
+            shutil.copyfileobj(stream, copy)
+            yield copy
+
+
+def _unpacked(stream: Any, name: Path, limits: Limits, stack: ExitStack) -> tuple[BinaryIO, str]:
+    """What a compressed file holds, and the ending of its name."""
+    if name.suffix.lower() == ".zip":
+        archive = stack.enter_context(zipfile.ZipFile(stream))
+        files = [n for n in archive.namelist() if not n.endswith("/") and n[:8] != "__MACOSX"]
+        if len(files) != 1:
+            raise HowsureError(f"The archive must hold one file, not {listed(files) or 0}.")
+        stream, name = stack.enter_context(archive.open(files[0])), Path(files[0])
+    elif unpack := UNPACKERS.get(name.suffix.lower()):
+        stream, name = stack.enter_context(unpack(stream)), Path(name.stem)
+    else:
+        return stream, name.suffix.lower()
+    if math.isfinite(limits.unpacked):
+        content = stream.read(int(limits.unpacked) + 1)
+        limits.check_unpacked(len(content))
+        stream = io.BytesIO(content)
+    return stream, name.suffix.lower()

@@ -1,43 +1,63 @@
-"""Bytes as text, a block at a time."""
+"""Bytes as text."""
 
 import io
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from typing import BinaryIO, TextIO
 
 from bs4.dammit import UnicodeDammit
 
 from howsure.errors import HowsureError
-from howsure.files.options import Options
 
-BLOCK_BYTES = 2**20
+OPENING_BYTES = 2**23
 LONGEST_LINE = 2**25
 
 
-def blocks(stream: BinaryIO, options: Options) -> Iterator[str]:
-    """Whole lines, with every kind of line end as a newline."""
-    encodings, total = [options.encoding] if options.encoding else ["utf-8", "windows-1252"], 0
-    while data := stream.read(BLOCK_BYTES):
-        data += stream.readline(LONGEST_LINE)
-        if len(data) >= BLOCK_BYTES + LONGEST_LINE:
-            raise HowsureError(f"A line is longer than the limit of {LONGEST_LINE >> 20} MB.")
-        if encodings[0].startswith("utf-16") or data[:2] == b"\xff\xfe":
-            data += stream.read(len(data) % 2)  # the other half of the line end
-        if (total := total + len(data)) > options.most_bytes:
-            raise HowsureError(f"Unpacked, it is larger than {options.most_bytes / 1e6:.0f} MB.")
-        decoded = UnicodeDammit(data, user_encodings=encodings)
-        encodings = [decoded.original_encoding or "utf-8", *encodings[-2:]]
-        text = decoded.unicode_markup or ""
-        yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def encoding_of(stream: BinaryIO) -> str:
+    """For a file whose encoding was not stated."""
+    found = UnicodeDammit(_opening(stream), user_encodings=["utf-8", "windows-1252"])
+    return found.original_encoding or "utf-8"
 
 
-class Joined(io.RawIOBase):
-    """Blocks as a stream, for a parser that takes whatever it is given."""
+def _opening(stream: BinaryIO) -> bytes:
+    """The file, or of a long one the first lines, in an even number of bytes as UTF-16 has."""
+    stream.seek(0)
+    data = stream.read(OPENING_BYTES)
+    if len(data) < OPENING_BYTES:
+        return data
+    end = (data.rfind(b"\n") + 1) or (data.rfind(b"\r") + 1) or len(data)
+    return data[: end - end % 2]
 
-    def __init__(self, parts: Iterator[str]) -> None:
-        self.parts = parts
 
-    def readable(self) -> bool:
-        return True
+@contextmanager
+def opened(stream: BinaryIO, encoding: str) -> Iterator[TextIO]:
+    """The text from its start, with every kind of line end as a newline. `stream` stays open."""
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding)
+    try:
+        if text.read(1) != "\N{BYTE ORDER MARK}":
+            text.seek(0)
+        yield text
+    except UnicodeError as error:
+        text.seek(0)
+        text.reconfigure(errors="replace")
+        faulty = (n for n, line in enumerate(text, 1) if "\N{REPLACEMENT CHARACTER}" in line)
+        raise HowsureError(
+            f"Line {next(faulty, 1)} is not {encoding} text. "
+            "Correct it, or name the file's encoding with --encoding (encoding= in read_table)."
+        ) from error
+    finally:
+        if not stream.closed:
+            text.detach()
 
-    def read(self, size: int | None = -1) -> bytes:
-        return next(filter(None, self.parts), "").encode()
+
+def next_line(text: TextIO) -> str:
+    """With its newline; empty at the end."""
+    line = text.readline(LONGEST_LINE)
+    if len(line) == LONGEST_LINE:
+        raise HowsureError(f"A line is longer than the limit of {LONGEST_LINE >> 20} MB.")
+    return line
+
+
+def lines_of(text: TextIO) -> Iterator[str]:
+    return iter(lambda: next_line(text), "")

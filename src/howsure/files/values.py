@@ -1,136 +1,278 @@
-"""Cells of text as what they mean: numbers in any common style, dates, blanks, or words."""
+"""Cells of text as what they mean: numbers in any common style, dates, blanks, or words.
+
+A column is read in two steps. Its cells give *evidence*, which adds up over the parts of a file.
+All the evidence settles one *style*, by which every cell is then converted. So the result does not
+depend on the order of the rows, or on where the parts begin.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from howsure.arrays import Array
-from howsure.columns.dates import DATE, text_dates
-from howsure.columns.labels import BLANK_WORDS, distinct
+from howsure.columns.dates import DATE, day_comes_first, order_shown, parse_dates
+from howsure.columns.figures import Figure
+from howsure.columns.labels import BLANK_WORDS
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
-from howsure.files.options import VERBATIM, Options
-from howsure.work import each
+
+Evidence = Counter[str]
+"""How many cells are a "number", "amount", "date", "truth" or "word", and what else they show."""
+
+TEXT = pd.StringDtype("pyarrow", np.nan)
+TRUTHS = {"true": True, "false": False}
+INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+MAY_BE_MORE_THAN_A_WORD = (
+    r"^([A-Z]{1,2}\$|[A-Za-z]{3,9}\.? )?[^A-Za-z]*[0-9\x{FF10}-\x{FF19}]|^(?i:true|false|[-+]?inf)"
+)
+"""Arrow sorts out the plain words by this, so that only the rest are looked at one by one."""
+TICKS = re.compile(r"[1-9]\d?(,[1-9]\d?)+")
+MOST_EXACT_DIGITS = 15  # that a float is sure to hold
+SAMPLE = 64
+ONE, NO_TEXT = pa.scalar(1), pa.scalar(None, pa.large_string())
+SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
+BLANKS = pa.array(
+    sorted(
+        {
+            "".join(letters)
+            for word in BLANK_WORDS
+            for letters in product(*zip(word, word.upper(), strict=True))
+        }
+    ),
+    pa.large_string(),
+)
 
 
-def _style(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
-    return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?")
+@dataclass(frozen=True)
+class Style:
+    """`kind` is what all cells become. "figures" stay text, with decimal points and no grouping.
+
+    `decimal` and `dayfirst` settle cells that can be read in two ways. If None, those are refused.
+    """
+
+    kind: Literal["numbers", "figures", "dates", "truths", "words", "labels"]
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    point_is_decimal: bool = False
 
 
-STYLES = {".": _style(".", ","), ",": _style(",", ".")}
-EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+def holds_ticks(evidence: Evidence, separator: str | None, decimal: str | None) -> bool:
+    """Whether 1,2 lists the boxes that were ticked. It does not if 2,1 or 0,5 is there too."""
+    if evidence["three ticks"]:
+        return True
+    commas_are_decimal = decimal == "," or separator == ";" or evidence["no ticks"] > 0
+    return evidence["two ticks"] > 0 and not commas_are_decimal
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that the unambiguous numbers among `cells` use, if they mostly agree."""
-    votes = dict.fromkeys(STYLES, 0)
-    for cell in set(cells):
-        fits = [mark for mark, style in STYLES.items() if style.fullmatch(cell.strip())]
-        if len(fits) == 1:
-            votes[fits[0]] += 1
-    return (
-        max(votes, key=votes.__getitem__) if max(votes.values()) > 2 * min(votes.values()) else None
+def style_of(
+    evidence: Evidence, decimal: str | None, dayfirst: bool | None, point_is_decimal: bool
+) -> Style:
+    """`point_is_decimal` says that 1.234 needs no evidence, as nothing hints at decimal commas."""
+    figures = evidence["number"] + evidence["amount"]
+    cells = figures + evidence["date"] + evidence["truth"] + evidence["word"]
+    if 2 * evidence["date"] > cells:
+        return Style("dates", dayfirst=day_comes_first(evidence) if dayfirst is None else dayfirst)
+    if evidence["truth"] == cells > 0:
+        return Style("truths")
+    marks = [mark for mark in ".," if evidence[mark]]
+    if 10 * figures < cells or (evidence["code"] and not marks):
+        return Style("words")
+    if decimal is None and len(marks) == 1:
+        decimal = marks[0]
+    kind: Any = "numbers" if evidence["number"] == cells else "figures"
+    return Style(kind, decimal, point_is_decimal=point_is_decimal)
+
+
+def _signs(text: str) -> list[str]:
+    """What one cell adds to the evidence."""
+    if text.lower() in TRUTHS:
+        return ["truth"]
+    if INFINITY.fullmatch(text):
+        return ["number"]
+    if DATE.fullmatch(text.lower()):
+        return ["date", *filter(None, [order_shown(text)])]
+    ticks = [int(tick) for tick in text.split(",")] if TICKS.fullmatch(text) else []
+    if len(ticks) > 2:
+        return ["word", "three ticks"]
+    if not (figure := Figure.read(text)):
+        return ["word"]
+    signs = ["amount" if figure.bound or figure.unit else "number"]
+    if len(figure.marks) == 1:
+        signs += figure.marks
+    if figure.marks == (",",):
+        if not ticks or any(before >= after for before, after in pairwise(ticks)):
+            signs.append("no ticks")
+        elif ticks[1] != 5:  # 1,5 and 2,5 could as well be halves
+            signs.append("two ticks")
+    if text.isdecimal() and (len(text) > MOST_EXACT_DIGITS or (text[0] == "0" and text != "0")):
+        signs.append("code")
+    return signs
+
+
+def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    """A cast fails slowly, so a few cells are tried first."""
+    try:
+        cells[:SAMPLE].cast(kind)
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+@dataclass(frozen=True)
+class Bare:
+    """A short cut for cells that are all digits with at most one mark, and all the same one."""
+
+    texts: pa.ChunkedArray
+    numbers: pa.ChunkedArray
+    mark: str | None  # None for whole numbers
+
+    @classmethod
+    def of(cls, texts: pa.ChunkedArray) -> Self | None:
+        if (numbers := _cast(texts, pa.int64())) is not None:
+            return cls(texts, numbers, None)
+        if (numbers := _cast(texts, pa.float64())) is not None:
+            return cls(texts, numbers, ".")
+        if not any("," in (text or "") for text in texts[:SAMPLE].to_pylist()):
+            return None
+        chunks = [_swap_marks(chunk) for chunk in texts.chunks]
+        numbers = _cast(pa.chunked_array(chunks, texts.type), pa.float64())
+        return None if numbers is None else cls(texts, numbers, ",")
+
+    @classmethod
+    def after_tidying(cls, texts: pa.ChunkedArray) -> Self | None:
+        """For numbers among stray spaces, and words for a blank."""
+        first = _without_blanks(pc.utf8_trim_whitespace(texts[:SAMPLE]))
+        return cls.of(first) and cls.of(_without_blanks(pc.utf8_trim_whitespace(texts)))
+
+    def evidence(self) -> Evidence | None:
+        """As far as it bears on the style; or None if that takes a look at every cell."""
+        count = len(self.numbers) - self.numbers.null_count
+        if self.mark is None:
+            lengths = pc.binary_length(self.texts)
+            longest = pc.max(lengths).as_py() or 0
+            is_code = longest > MOST_EXACT_DIGITS
+            if longest > 1 and not is_code:
+                padded = pc.and_(pc.starts_with(self.texts, "0"), pc.greater(lengths, ONE))
+                is_code = pc.any(padded).as_py()
+            return Counter(number=count, code=int(is_code))
+        count -= pc.sum(pc.is_nan(self.numbers)).as_py() or 0
+        decisive = "." if self.mark == "." else "no ticks"
+        for text in self.texts[: 16 * SAMPLE].drop_null():
+            if decisive in _signs(text.as_py()):
+                return Counter({"number": count, self.mark: 1, decisive: 1})
+        return None
+
+    def follows(self, style: Style) -> bool:
+        is_default = self.mark == "." and style.point_is_decimal
+        return style.kind == "numbers" and (self.mark in (None, style.decimal) or is_default)
+
+
+def _swap_marks(texts: pa.Array) -> pa.Array:
+    """Commas for points and points for commas, all at once in the array's own bytes."""
+    valid, offsets, content = texts.buffers()
+    swapped = pa.py_buffer(content.to_pybytes().translate(SWAPPED_MARKS))
+    return pa.Array.from_buffers(
+        texts.type, len(texts), [valid, offsets, swapped], -1, texts.offset
     )
 
 
-def needs_care(cell: str, separator: str, decimal: str | None) -> bool:
-    """Whether reading the cell as a plain number could lose or change something."""
-    code = cell.isdecimal() and len(cell) > 1 and (cell[0] == "0" or len(cell) > 15)
-    return code or (separator == ";" and not decimal and bool(EITHER.fullmatch(cell)))
+class Distinct(NamedTuple):
+    """A column's distinct cells: as they are written, tidied, and how often each occurs."""
+
+    written: pa.Array
+    texts: pa.Array
+    counts: Array
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray) -> Self:
+        written, counts = cells.value_counts().flatten()
+        known = written.is_valid()
+        written, counts = written.filter(known), counts.filter(known)
+        texts = pc.utf8_trim_whitespace(written)
+        if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+            composed = [unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
+            texts = pa.array(composed, pa.large_string())
+        return cls(written, texts, counts.to_numpy())
 
 
-@dataclass
-class Interpreter:
-    """Turns the parts of one file into typed tables. It remembers what earlier parts settled."""
+class TextCells:
+    """One column of one part of a file. `series` holds text and blanks only."""
 
-    options: Options
-    decimal: str | None
-    wanted: list[str]
-    verbatim: list[str]
-    marks: dict[str, str] = field(default_factory=dict)
+    def __init__(self, series: pd.Series) -> None:
+        self.series = series
+        cells = pa.array(series, pa.large_string(), from_pandas=True)
+        self.cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        self.bare = Bare.of(self.cells) or Bare.after_tidying(self.cells)
+        self._distinct = None if self.bare else Distinct.of(self.cells)
 
-    def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
-        typed = each(self._typed, [table[name] for name in self.wanted], len(table) > 100_000)
-        columns = dict(zip(self.wanted, typed, strict=True))
-        columns |= {VERBATIM + name: table[name] for name in self.verbatim}
-        return pd.DataFrame(columns, index=table.index, copy=False)
+    def evidence(self) -> Evidence:
+        if self.bare and (evidence := self.bare.evidence()):
+            return evidence
+        _, texts, counts = self._distinct or Distinct.of(self.cells)
+        texts = _without_blanks(texts)
+        telling = pc.match_substring_regex(texts, MAY_BE_MORE_THAN_A_WORD)
+        words = pc.indices_nonzero(pc.invert(telling)).to_numpy()
+        others = pc.indices_nonzero(telling).to_numpy()
+        evidence = Counter(word=int(counts[words].sum()))
+        for text, count in zip(texts.take(others).to_pylist(), counts[others], strict=True):
+            for sign in _signs(text):
+                evidence[sign] += int(count)
+        return evidence
 
-    def _typed(self, series: pd.Series) -> pd.Series:
-        if series.dtype.kind != "O" or isinstance(series.dtype, pd.CategoricalDtype):
-            return series
-        if (typed := series.infer_objects()).dtype.kind != "O":
-            return typed
-        if isinstance(series.dtype, pd.StringDtype) and _plain_words(series):
-            return series
-        codes, values = distinct(series)
-        cells = np.array([*map(_tidy, values), np.nan], dtype=object)
-        numbers = self._numbers(series, cells)
-        typed = pd.Series(cells[codes], series.index, name=series.name)
-        if numbers:
-            return typed.infer_objects()
-        dates = text_dates(typed, self.options.dayfirst)
-        if dates is None:
-            return typed.infer_objects()
-        # A stray word stays, for whoever reads the column to report or to take for a blank.
-        return dates[0].astype(object).mask(dates[1], typed) if dates[1].any() else dates[0]
+    def converted(self, style: Style) -> pd.Series:
+        if self.bare and self.bare.follows(style):
+            return self._series(self.bare.numbers.to_numpy())
+        written, texts, _ = self._distinct or Distinct.of(self.cells)
+        if style.kind == "labels":
+            texts = pc.if_else(pc.equal(texts, ""), None, texts)
+        else:
+            texts = _without_blanks(texts)
+        if style.kind in ("numbers", "figures"):
+            texts = self._with_points(texts, style)
+        cells = self.cells
+        if not texts.equals(written):
+            cells = texts.take(pc.index_in(cells, written))
+        if style.kind == "numbers":
+            numbers = _cast(cells, pa.int64()) or cells.cast(pa.float64())
+            return self._series(numbers.to_numpy())
+        words = self._series(pd.array(cells, TEXT))
+        if style.kind == "truths":
+            return words.str.lower().map(TRUTHS)
+        if style.kind == "dates":
+            dates, stray = parse_dates(words, style.dayfirst)
+            # A stray word stays, for whoever reads the column to report or to take for a blank.
+            return dates.astype(object).mask(stray, words) if stray.any() else dates
+        return words
 
-    def _numbers(self, series: pd.Series, cells: Array) -> bool:
-        """If most of the distinct `cells` are numbers, turn those into floats."""
-        texts = {p: cell for p, cell in enumerate(cells) if isinstance(cell, str)}
-        sample = list(texts.values())[:200]
-        figures = sum(any(style.fullmatch(text) for style in STYLES.values()) for text in sample)
-        if 2 * figures <= len(sample) or any(needs_care(text, ",", None) for text in sample):
-            return False
-        mark = (
-            self.options.decimal
-            or self.marks.get(series.name)
-            or decimal_mark(texts.values())
-            or self.decimal
-        )
-        if mark:
-            self.marks[series.name] = mark
-        elif doubtful := [text for text in texts.values() if EITHER.fullmatch(text)]:
-            where = first_of(series, series.map(_tidy).isin(doubtful))
+    def _with_points(self, texts: pa.Array, style: Style) -> pa.Array:
+        """Each figure with a decimal point, and without marks for thousands."""
+        written, doubtful = [], []
+        for text in texts.to_pylist():
+            figure = Figure.read(text) if text else None
+            mark = figure and figure.doubtful_mark
+            decimal = "." if mark == "." and style.point_is_decimal else style.decimal
+            if mark and not decimal:
+                doubtful.append(text)
+            written.append(figure.written(decimal or ".") if figure else text)
+        if doubtful:
+            where = first_of(self.series, self.series.astype(TEXT).str.strip().isin(doubtful))
             raise HowsureError(
-                f"Column {series.name!r} has numbers whose mark could be decimal or for thousands, "
-                f"{where}. Pass --decimal . or --decimal , (decimal= in read_table)."
+                f"Column {self.series.name!r} has numbers whose mark could be decimal or for "
+                f"thousands, {where}. Pass --decimal . or --decimal , (decimal= in read_table)."
             )
-        mark = mark or "."
-        plain = str.maketrans({**dict.fromkeys(".,' ", ""), mark: "."})
-        for place, text in texts.items():
-            if STYLES[mark].fullmatch(text):
-                number = text.translate(plain)
-                cells[place] = int(number) if number.isdecimal() else float(number)
-        return True
+        return pa.array(written, pa.large_string())
+
+    def _series(self, values: Any) -> pd.Series:
+        return pd.Series(values, self.series.index, name=self.series.name, copy=False)
 
 
-def _plain_words(series: pd.Series) -> bool:
-    """Whether the text needs no tidying, and is neither numbers nor dates."""
-    words = pd.Series(series.unique()).dropna()
-    first = words.iloc[:200].tolist()
-    if any(
-        DATE.fullmatch(word.lower()) or STYLES["."].fullmatch(word) or STYLES[","].fullmatch(word)
-        for word in first
-    ):
-        return False
-    short = words[words.str.len() <= 4].str.lower()
-    return not (short.isin(BLANK_WORDS).any() or words.str.contains(r"[^ -~]|^ | $").any())
-
-
-def _tidy(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.replace("\x1e", "").strip()
-    if not text.isascii():
-        folded = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-        text = (
-            folded
-            if STYLES["."].fullmatch(folded) or STYLES[","].fullmatch(folded)
-            else unicodedata.normalize("NFC", text)
-        )
-    return np.nan if text.casefold() in BLANK_WORDS else text
+def _without_blanks(texts: Any) -> Any:
+    return pc.if_else(pc.is_in(texts, BLANKS), NO_TEXT, texts)

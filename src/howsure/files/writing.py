@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
@@ -15,11 +15,20 @@ import pyarrow.csv
 from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
 from howsure.files.options import VERBATIM
-from howsure.files.reading import READERS, UNPACKERS
 
 MOST_EXCEL_ROWS = 2**20 - 1
 NUMBER = r"[+-]([\d.,]*|[\d.,]+[eE][+-]?\d+)"
-WRITTEN = (".parquet", ".pq", ".xlsx")
+TEXT_ENDINGS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
+"""And the separator for each."""
+
+
+def ending_of(path: str | os.PathLike[str]) -> str:
+    """The format that an output's name asks for, if it is one that can be written."""
+    name = Path(path).name.lower()
+    ending = Path(name.removesuffix(".gz")).suffix
+    if ending not in (*TEXT_ENDINGS, ".parquet", ".pq", ".xlsx"):
+        raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    return ending
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -28,20 +37,17 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
         write_csv(parts, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
-    name = Path(path).name.lower()
-    kind = Path(name.removesuffix(".gz")).suffix
-    if kind in {*READERS, *UNPACKERS, ".zip", ".howsure"}.difference(WRITTEN):
-        raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    kind = ending_of(path)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(replacing(path))
-        if name.endswith(".gz"):
+        if os.fspath(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.open(stream, "wb"))
         if kind in (".parquet", ".pq"):
             _parquet(parts, stream)
         elif kind == ".xlsx":
             _excel(parts, stream)
         else:
-            write_csv(parts, stream, "\t" if kind == ".tsv" else ",")
+            write_csv(parts, stream, TEXT_ENDINGS[kind])
 
 
 def write_csv(parts: Iterable[pd.DataFrame], stream: IO[bytes], separator: str = ",") -> None:
@@ -118,12 +124,22 @@ def _long_as_text(sheet: Any, row: int, column: int, number: int, *style: Any) -
 
 
 def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """The verbatim columns of `table`, then `results`. One with a result's name gets a suffix."""
-    kept, names = {}, [name for name in table if name.startswith(VERBATIM)]
-    for name in names:
-        cells, shown = table[name], name[1:]
-        while shown in results or (shown != name[1:] and VERBATIM + shown in names):
-            shown += "_input"
+    """The verbatim columns of `table`, then `results`."""
+    names = [name.removeprefix(VERBATIM) for name in table if name.startswith(VERBATIM)]
+    kept = {}
+    for name, shown in kept_names(names, results.columns).items():
+        cells = table[VERBATIM + name]
         is_binary = pd.api.types.infer_dtype(cells) == "bytes"
         kept[shown] = cells.map(bytes.hex, na_action="ignore") if is_binary else cells
     return pd.concat([pd.DataFrame(kept, table.index), results], axis=1)
+
+
+def kept_names(names: list[str], results: Container[str]) -> dict[str, str]:
+    """The output's name for each copied column. One with a result's name gets a suffix."""
+    renamed: dict[str, str] = {}
+    for name in names:
+        shown = name
+        while shown in results or (shown != name and shown in names):
+            shown += "_input"
+        renamed[name] = shown
+    return renamed

@@ -16,7 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, Stri
 import howsure
 from howsure.errors import HowsureError, listed
 from howsure.evaluation.display import figure, title
-from howsure.files.options import Options
+from howsure.files.expected import expecting
+from howsure.files.options import Limits, Options
 from howsure.files.reading import read_whole
 from howsure.files.writing import beside, write_csv
 from howsure.web import view
@@ -24,6 +25,7 @@ from howsure.web.form import as_rows, fields_of
 from howsure.web.guard import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, Guard
 
 MOST_ROWS = 10_000
+UPLOAD_LIMITS = Limits(cells=5_000_000, rows=200_000, unpacked=5 * MOST_UPLOAD_BYTES)
 Answer = StrictBool | StrictInt | StrictFloat | StrictStr | None
 Chosen = Annotated[str | None, Query(description="The model's name; needed if there are several.")]
 
@@ -98,14 +100,12 @@ class Site:
         """Columns that are not inputs, such as ids, are copied to the result."""
         notes: list[str] = []
 
-        def inputs(names: list[str]) -> list[str]:
-            found, notes[:] = model.schema_.among(names)
-            return list(found)
-
         def others(names: list[str]) -> list[str]:
-            return [name for name in names if name not in inputs(names)]
+            inputs = set(model.schema_.among(names)[0].values())
+            return [name for name in names if name not in inputs]
 
-        options = Options(wanted=inputs, verbatim=others, most_bytes=5 * MOST_UPLOAD_BYTES)
+        options = Options(verbatim=others, limits=UPLOAD_LIMITS, notify=notes.append)
+        options = expecting(model.schema_, options)
         table, result = read_whole(f"upload{ending}", options, io.BytesIO(content)), io.BytesIO()
         write_csv([beside(table, model.predict_dist(table).to_frame())], result)
         headers = {

@@ -1,0 +1,83 @@
+"""Numbers as people write them: 1.234,5 or 1 234.5, 52%, $5,200, <2.0 or 70 kg."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Self
+
+from howsure.columns.units import is_known
+
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
+POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")
+"""Those who put these before an amount use the comma for thousands."""
+
+
+def _digits(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{2,3}})*[{thousands} ']\d{{3}}"
+    return re.compile(rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+", re.ASCII)
+
+
+DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+"""By decimal mark, the digits that make a number."""
+
+FIGURE = re.compile(
+    r"(?P<bound>[<>]=?|[≤≥])? ?"
+    rf"(?P<sign>[-+]?)(?:(?P<currency>{CURRENCY}) ?(?P<late_sign>-?))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<space> ?)(?P<unit>[^\d\s.,;|+-][^\s,;|]{0,11})?",
+    re.ASCII,
+)
+ACCOUNTING = re.compile(r"\((?P<bracketed>[^-+()]*\d)\)|(?P<trailed>[^-+()]*\d[.,]\d+)-")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One written number, in its parts. `marks` are the decimal marks under which it is one."""
+
+    bound: str
+    sign: str
+    digits: str
+    exponent: str
+    unit: str
+    marks: tuple[str, ...]
+
+    @classmethod
+    def read(cls, text: str) -> Self | None:
+        """The figure, or None if `text` is anything else."""
+        if not text.isascii():
+            text = unicodedata.normalize("NFKC", text)
+            text = text.replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
+        if debit := ACCOUNTING.fullmatch(text):
+            text = "-" + (debit["bracketed"] or debit["trailed"])
+        if not (match := FIGURE.fullmatch(text)):
+            return None
+        parts = match.groupdict("")
+        digits, currency, unit = parts["digits"], parts["currency"], parts["unit"]
+        is_word = unit.isalpha() and bool(parts["space"])
+        if unit and (currency or not (is_known(unit) or is_word)):
+            return None  # such as 2nd, 119b or $5k
+        marks = tuple(mark for mark, pattern in DIGITS.items() if pattern.fullmatch(digits))
+        if not marks:
+            return None
+        if currency in POINT_CURRENCIES and "." in marks and "," in digits:
+            marks = (".",)
+        sign = parts["sign"] or parts["late_sign"]
+        return cls(parts["bound"], sign, digits, parts["exponent"], currency or unit, marks)
+
+    @property
+    def doubtful_mark(self) -> str | None:
+        """The mark in 1.234 or 1,234, which could be decimal or for thousands."""
+        if len(self.marks) < 2:
+            return None
+        return next((mark for mark in self.marks if mark in self.digits), None)
+
+    def number(self, decimal: str = ".") -> str:
+        """The number as Python writes it. `decimal` matters only where there is doubt."""
+        mark = decimal if decimal in self.marks else self.marks[0]
+        whole, point, fraction = self.digits.partition(mark)
+        whole = re.sub(r"\D", "", whole)
+        return f"{self.sign}{whole}{'.' if point else ''}{fraction}{self.exponent}"
+
+    def written(self, decimal: str = ".") -> str:
+        """The whole figure, with a decimal point and no mark for thousands."""
+        return f"{self.bound}{self.number(decimal)} {self.unit}".rstrip()

@@ -1,0 +1,180 @@
+"""Where a table starts: its header, below any titles, and any further rows of wording or units."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from howsure.columns.labels import fold_name
+from howsure.columns.units import is_known
+from howsure.errors import HowsureError, listed
+from howsure.files.grid import Row, as_row, figure_columns, is_figure, is_word
+from howsure.files.options import Options
+from howsure.files.source import unique_names
+
+HEAD_ROWS = 100
+QUALTRICS = re.compile(r"""\{["']ImportId["']""")
+BRACKETED = re.compile(r"[(\[].*[)\]]")
+
+
+@dataclass(frozen=True)
+class Head:
+    names: list[str]
+    first_row: int  # the number of the line or row on which the data start
+    attrs: dict[str, dict[str, Any]]
+
+
+def find_head(grid: dict[int, list[str]], unit: str, options: Options, end: int) -> Head:
+    """`grid` has the first rows by their number, in lines or rows (the `unit`), up to `end`."""
+    numbers, cells = [*grid, end], list(grid.values())
+    rows = [as_row(row) for row in cells]
+    if not any(rows):
+        raise HowsureError("The file is empty.")
+    if options.header is False:
+        first = next(place for place, row in enumerate(rows) if row)
+        width = max(map(_extent, cells))
+        return Head([f"x{place}" for place in range(width)], numbers[first], {})
+
+    header = 0
+    if options.header is True:
+        named = _row_with_names(cells, rows, options.known)
+        header = _row_like_names(rows) if named is None else named
+        if named is None:
+            _check_names(rows, header, f"{unit.capitalize()} {numbers[header]}", options)
+        if any(len(row) > 1 for row in rows[:header]):
+            options.notify(
+                f"The header is taken to be {unit} {numbers[header]}, and what is above it is left "
+                "out. If not, pass --header-row (header= in read_table)."
+            )
+    # A last column may lack a name, so long as the header has a cell for it.
+    width = min(len(cells[header]), max(map(_extent, cells[header:])))
+    names = unique_names(cells[header][:width])
+    if not names:
+        raise HowsureError(f"The header, {unit} {numbers[header]}, is empty.")
+
+    attrs: dict[str, dict[str, Any]] = {}
+    extras = _extra_rows(rows[header + 1 :])
+    for place, kind in enumerate(extras, start=header + 1):
+        options.notify(f"{unit.capitalize()} {numbers[place]} is taken for the columns' {kind}.")
+        texts = (cell.strip() for cell in cells[place])
+        if kind == "units":
+            texts = (text.strip("()[]- ") for text in texts)
+        if kind != "import ids":
+            attrs[kind] = dict(zip(names, texts, strict=False))
+    return Head(names, numbers[header + 1 + len(extras)], attrs)
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
+
+
+def _broad(rows: list[Row]) -> list[int]:
+    """The rows that fill over half as many cells as the table's fuller rows do."""
+    sizes = sorted(len(row) for row in rows if row)
+    usual = sizes[3 * (len(sizes) - 1) // 4]
+    first_is_used = 2 * sum(0 in row for row in rows) >= len(sizes)
+
+    def size(row: Row) -> int:
+        is_under_an_index = first_is_used and 0 not in row and 1 in row
+        return len(row) + is_under_an_index
+
+    return [place for place, row in enumerate(rows) if 2 * size(row) > usual]
+
+
+def _row_with_names(cells: list[list[str]], rows: list[Row], known: tuple[str, ...]) -> int | None:
+    """The first row that holds the most of the `known` names. A title that holds one does not."""
+    wanted = set(map(fold_name, known))
+    if not wanted:
+        return None
+    counts = [
+        len(wanted.intersection(fold_name(cell) for cell in row if not cell[:1].isdigit()))
+        or len(set(known).intersection(row))
+        for row in cells
+    ]
+    best = [place for place, count in enumerate(counts) if count == max(counts) > 0]
+    broad = set(_broad(rows))
+    return next((place for place in best if place in broad), None)
+
+
+def _row_like_names(rows: list[Row]) -> int:
+    """The fullest of the broad rows above the first figures; or else the first broad row."""
+    broad = _broad(rows)
+    figures = figure_columns([rows[place] for place in broad[len(broad) // 2 :]])
+
+    def is_data(row: Row) -> bool:
+        return any(is_figure(row[place]) for place in figures.intersection(row))
+
+    def heads_figures(row: Row) -> bool:
+        return bool(figures) and all(is_word(row.get(place, "")) for place in figures)
+
+    # Pairs such as "Exported, 2024-01-31" can be as broad as a narrow table, but end with a gap.
+    for place in broad[:-2]:
+        if place and not rows[place - 1] and heads_figures(rows[place]):
+            return place
+        if len(rows[place]) > 2:
+            break
+
+    first_data = next((place for place in broad if is_data(rows[place])), broad[0])
+    above = [place for place in broad if place < first_data] or broad[:1]
+    # A row that is longer than those below has a stray separator, and gains nothing by it.
+    ends = sorted(max(rows[place]) for place in broad)
+    end = ends[len(ends) // 2]
+    return max(above, key=lambda place: sum(column <= end for column in rows[place]))
+
+
+def _check_names(rows: list[Row], header: int, where: str, options: Options) -> None:
+    """Refuse a header that looks like a row of the table. Years or wavelengths do not."""
+    row, below = rows[header], rows[header + 1 :]
+    figures = figure_columns(below or [row]).intersection(row)
+    written = [row[place] for place in sorted(figures) if is_figure(row[place])]
+    words = [row[place] for place in figures if any(map(str.isalpha, row[place]))]
+    if not written or any(map(is_word, words)):
+        return
+    if not _is_a_series(written):
+        raise HowsureError(
+            f"{where} looks like data ({listed(row.values(), 3)}), so there may be no header. Pass "
+            "--no-header, or else --header-row (header=False, or a number, in read_table)."
+        )
+    options.notify(f"{where} is taken for the header. If there is none, pass --no-header.")
+
+
+def _is_a_series(texts: list[str]) -> bool:
+    """Numbers that count up by one, or so many in order that it is no accident (1 in 360)."""
+    try:
+        steps = [after - before for before, after in pairwise(map(float, texts))]
+    except ValueError:
+        return False
+    in_order = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    return set(steps) == {1} or (in_order and len(texts) >= 6)
+
+
+def _extra_rows(below: list[Row]) -> list[str]:
+    """What each of the header's further rows holds: "labels", "units" or "import ids"."""
+    for place, row in enumerate(below[:2]):
+        if row and all(map(QUALTRICS.match, row.values())):
+            return [*["labels"] * place, "import ids"]
+    kinds = []
+    for place, row in enumerate(below[:2]):
+        kind = _kind_of_extra(row, below[place + 1 :])
+        if kind is None or kind in kinds:
+            break
+        kinds.append(kind)
+    return kinds
+
+
+def _kind_of_extra(row: Row, body: list[Row]) -> str | None:
+    """A row is no data if it has only words over the figures, and these are units or all differ."""
+    if any(text.isdecimal() for text in row.values()):
+        return None
+    figures = figure_columns(body)
+    over_figures = [row[place] for place in figures.intersection(row) if row[place] != "-"]
+    recurs = any(other.get(place) == text for place, text in row.items() for other in body[1:])
+    if not over_figures or recurs or not all(map(is_word, over_figures)):
+        return None
+    units = [text for text in over_figures if is_known(text) or BRACKETED.fullmatch(text)]
+    if 2 * len(units) >= len(over_figures):
+        return "units"
+    if len(set(over_figures)) == len(figures) >= 3:
+        return "labels"
+    return None

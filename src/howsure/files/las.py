@@ -1,0 +1,50 @@
+"""Well logs in the Log ASCII Standard."""
+
+import io
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from howsure.errors import HowsureError
+from howsure.files.options import Options
+from howsure.files.source import Source, numbered, unique_names
+from howsure.files.text import encoding_of, lines_of, opened
+
+
+def read(stream: BinaryIO, options: Options) -> Source:
+    import lasio
+
+    lines, cells = [], 0
+    with opened(stream, options.encoding or encoding_of(stream)) as text:
+        for line in lines_of(text):
+            lines.append(line)
+            cells += len(line.split())
+            if cells > options.limits.cells:
+                raise options.limits.too_many_cells()
+            options.limits.check(len(lines), 1)
+    content = "".join(lines)
+    head = lasio.read(io.StringIO(content), ignore_data=True)
+    if "VERS" in head.version and str(head.version["VERS"].value).startswith("3"):
+        raise HowsureError("LAS 3.0 cannot be read. Export the logs as LAS 2.0 or CSV.")
+    log = lasio.read(io.StringIO(content), mnemonic_case="preserve")
+    if not log.curves or not len(log.curves[0].data):
+        raise HowsureError("It has no curves (~C), or no data (~A).")
+
+    nulls = [item.value for item in log.well if item.mnemonic.upper() == "NULL"]
+    curves = dict(zip(unique_names(c.mnemonic for c in log.curves), log.curves, strict=True))
+    table = pd.DataFrame({name: _blanked(curve.data, nulls) for name, curve in curves.items()})
+    attrs = {
+        "labels": {name: curve.descr for name, curve in curves.items()},
+        "units": {name: curve.unit.strip("_") for name, curve in curves.items()},
+    }
+    return Source(list(curves), lambda names: numbered([table]), attrs)
+
+
+def _blanked(data: Any, nulls: list[Any]) -> pd.Series:
+    """One word makes lasio give a whole curve as text, with its nulls left in."""
+    cells = pd.Series(data)
+    numbers = pd.to_numeric(cells, errors="coerce")
+    is_null = numbers.isin(nulls)
+    if cells.dtype.kind != "f":
+        is_null |= cells.isin(list(map(str, nulls)))
+    return cells.mask(is_null)

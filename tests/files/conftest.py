@@ -1,0 +1,14 @@
+import pytest
+
+from howsure import read_table
+
+
+@pytest.fixture
+def read(tmp_path):
+    """`read_table`, for a file with this content."""
+
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(tmp_path / name, **options)
+
+    return read
