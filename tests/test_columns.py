@@ -18,7 +18,7 @@ X, ILL, _ = clinic(400, blank=0)
 def fitted(table, y=ILL, **more):
     with warnings.catch_warnings(action="ignore"):
         model = howsure.BayesianClassifier(chains=1, draws=100, **more).fit(table, y)
-    return model, " ".join(model.cohort_.notes)
+    return model, " ".join(model.model_.cohort.notes)
 
 
 def test_useless_columns_are_left_out_and_named():
@@ -29,7 +29,7 @@ def test_useless_columns_are_left_out_and_named():
     }
     with pytest.warns(howsure.HowsureWarning, match="Left out"):
         model = howsure.BayesianClassifier().fit(X.assign(**extra), ILL)
-    assert all(repr(name) in " ".join(model.cohort_.notes) for name in extra)
+    assert all(repr(name) in " ".join(model.model_.cohort.notes) for name in extra)
     assert model.terms_ == ["age", "bmi", "health[fair]", "health[poor]", "smoker"]
 
 

@@ -66,8 +66,8 @@ def test_a_row_gets_the_same_answer_in_any_company(model, tmp_path):
 
 def test_rows_with_many_blanks_are_filled_in_batches_to_the_same_result(model, monkeypatch):
     whole = frame(model, NEW)
-    monkeypatch.setattr("howsure.imputation.blanks.PAIRS_PER_TERM", 3)
-    monkeypatch.setattr("howsure.imputation.moments.MOST_PAIRS", 10)  # it limits fits only
+    monkeypatch.setattr("howsure.imputation.patterns.PAIRS_PER_TERM", 3)
+    monkeypatch.setattr("howsure.imputation.gaussian.MOST_PAIRS", 10)  # it limits fits only
     pd.testing.assert_frame_equal(frame(model, NEW), whole, rtol=1e-7, atol=1e-7)
     with pytest.raises(HowsureError, match="pairs of blanks"):
         clone(model).fit(NEW, [0, 1] * 40)
@@ -150,7 +150,7 @@ def test_densities_integrate_to_one_and_samples_match(models, name):
 
 
 def test_a_plot_names_the_outcome(model):
-    assert model.outcome_.name in model.predict_dist(NEW).plot(0).get_xlabel()
+    assert model.model_.outcome.name in model.predict_dist(NEW).plot(0).get_xlabel()
 
 
 @pytest.mark.parametrize(

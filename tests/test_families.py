@@ -55,12 +55,12 @@ def test_nll_agrees_with_scipy_in_numpy_and_jax(family, y, logs):
 @pytest.mark.parametrize(
     "family, y", [c[:2] for c in CASES[:-1]], ids=lambda c: getattr(c, "name", "")
 )
-def test_the_samplers_slopes_are_the_gradient(family, y):
+def test_the_samplers_score_is_the_gradient(family, y):
     outputs = RAW[:, : family.size].copy()
     outputs[:, family.locations :] = shared = outputs[0, family.locations :].copy()
-    slopes = family.slopes(outputs[:, : family.locations], shared, y)
+    score = family.density_score(y, family.split_apart(outputs[:, : family.locations], shared))
     exact = jax.jit(jax.grad(lambda o: family.nll(o, y).sum()))(jnp.asarray(outputs))
-    np.testing.assert_allclose(np.transpose(slopes), exact, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(np.transpose(score), -exact, rtol=1e-3, atol=1e-4)
 
 
 @each_family
@@ -70,6 +70,14 @@ def test_samples_have_the_stated_mean(family, y, logs):
     mean, variance = (part[0, -1] for part in family.moments(outputs))
     values = samples == family.classes - 1 if hasattr(family, "classes") else samples
     assert abs(values.mean() - mean) < 4 * np.sqrt(variance / 20_000)
+
+
+@pytest.mark.parametrize("log_shape", [-20, 20])
+def test_counts_keep_their_digits_in_float32_at_any_shape(log_shape):
+    y, outputs = np.arange(4.0), np.float32([[0.5, log_shape]])
+    exact = -stats.nbinom.logpmf(y, np.exp(log_shape), special.expit(log_shape - 0.5))
+    for nll in (families.NegativeBinomial().nll, jax.jit(families.NegativeBinomial().nll)):
+        np.testing.assert_allclose(nll(outputs, y), exact, atol=1e-4)
 
 
 def test_two_logits_equal_one():

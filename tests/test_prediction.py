@@ -5,7 +5,7 @@ import scoringrules
 from scipy import signal, special, stats
 
 from howsure import HowsureError, Prediction, families
-from howsure.prediction import Filled, NumberPrediction, Rows
+from howsure.prediction import Block, NumberPrediction, Rows, Source
 
 
 def mixture(draws=5, rows=7, components=3, seed=0):
@@ -95,7 +95,12 @@ def test_modes_agree_with_a_dense_grid():
 def test_fills_give_the_peaks_of_their_distribution(shape, peaks):
     fills = np.tile(shape.ppf((np.arange(32) + 0.5) / 32), 2)
     outputs = np.stack(np.broadcast_arrays(fills, np.log(0.01), 0), -1)[None, :, None]
-    source = Filled(families.GaussianMixture(1), 1, 64, lambda rows: lambda part: outputs)
+
+    class OneRow(Source):
+        def blocks(self, rows):
+            yield Block.crossed(self.family, outputs, reducible=True)
+
+    source = OneRow(families.GaussianMixture(1), draws=1, fills=64)
     rows = Rows.of(pd.RangeIndex(1), ["x"], np.ones((1, 1), bool), np.zeros((1, 1), bool))
     assert len(NumberPrediction(source, rows, mixture()[0].outcome).modes()) == peaks
 

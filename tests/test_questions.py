@@ -35,7 +35,7 @@ def known(request):
 def test_ask_next_agrees_with_brute_force(known, given):
     crowd = people(np.random.default_rng(1), 1_000_000)
     crowd = crowd[np.abs(crowd["a"] - 0.5) < 0.02] if given else crowd[:20_000]
-    risk = expit(crowd @ COEF)
+    risk = pd.Series(known.predict_proba(crowd)[:, 1], crowd.index)
     exact = {n: risk.groupby(pd.qcut(crowd[n], 50)).mean().var() * (n not in given) for n in crowd}
     assert known.ask_next(given).iloc[0].to_dict() == pytest.approx(exact, rel=0.2, abs=8e-4)
 

@@ -1,34 +1,35 @@
 """Predict an outcome from a table with blanks, and say how sure the prediction is and why."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from howsure.version import VERSION
 
 if TYPE_CHECKING:
     from howsure import families
-    from howsure.bayes import BayesianClassifier, BayesianImputer, BayesianRegressor
     from howsure.errors import HowsureError, HowsureWarning
+    from howsure.estimator import BayesianClassifier, BayesianImputer, BayesianRegressor, load
+    from howsure.estimator.neural import NeuralClassifier, NeuralRegressor
     from howsure.evaluation import compare, evaluate, shortlist
     from howsure.files.reading import read_table
-    from howsure.loading import load
-    from howsure.neural import NeuralClassifier, NeuralRegressor
     from howsure.prediction import Prediction
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Names load on first use, so that the command line starts quickly.
 _HOMES = {
-    "BayesianClassifier": "bayes",
-    "BayesianImputer": "bayes",
-    "BayesianRegressor": "bayes",
+    "BayesianClassifier": "estimator",
+    "BayesianImputer": "estimator",
+    "BayesianRegressor": "estimator",
     "HowsureError": "errors",
     "HowsureWarning": "errors",
-    "NeuralClassifier": "neural",
-    "NeuralRegressor": "neural",
+    "NeuralClassifier": "estimator.neural",
+    "NeuralRegressor": "estimator.neural",
     "Prediction": "prediction",
     "compare": "evaluation",
     "evaluate": "evaluation",
     "shortlist": "evaluation",
-    "load": "loading",
+    "load": "estimator",
     "read_table": "files.reading",
 }
 
@@ -50,7 +51,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in _HOMES:
         return getattr(import_module(f"howsure.{_HOMES[name]}"), name)
     if name in ("families", "torch", "dask"):

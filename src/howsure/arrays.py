@@ -1,24 +1,39 @@
-"""The array type that every layer uses, and the few sums that they share."""
+"""The array types that every layer uses, and the few operations that they share."""
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
-from array_api_compat import array_namespace, is_jax_array, is_torch_array
+from array_api_compat import array_namespace, device, is_jax_array, is_torch_array
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+"""A NumPy array, of any shape and type."""
+
 Tensor: TypeAlias = Any
-"""A NumPy, JAX or PyTorch array."""
+"""A NumPy, JAX or PyTorch array. The three libraries share no static type."""
 
-# glibc gives freed memory back to the system until it has seen one large array freed. Work in
-# blocks would then spend a third of its time fetching the same pages again.
-np.empty(31 * 2**20, np.uint8)
+TINY = 1e-300
+"""Added to a denominator that may be exactly 0, where the numerator is then 0 too."""
 
 
-def namespace(values: Tensor) -> Any:
+def namespace(values: Tensor) -> ModuleType:
     """The array API functions of the library that `values` belongs to."""
-    return np if isinstance(values, np.ndarray | np.generic) else array_namespace(values)
+    module: ModuleType = np
+    if not isinstance(values, np.ndarray | np.generic):
+        module = array_namespace(values)
+    return module
+
+
+def like(tensor: Tensor, values: Tensor) -> Tensor:
+    """`values` with the library, type and device of `tensor`."""
+    xp = namespace(tensor)
+    if is_torch_array(values):
+        return values.to(tensor)
+    if is_torch_array(tensor):
+        return xp.asarray(np.array(values), dtype=tensor.dtype, device=device(tensor))
+    return xp.asarray(values, dtype=xp.result_type(tensor.dtype, xp.float32))
 
 
 def log_sum_exp(values: Tensor, axis: int = -1) -> Tensor:
@@ -34,21 +49,19 @@ def log_softmax(logits: Tensor, axis: int = -1) -> Tensor:
     return shifted - xp.log(xp.sum(xp.exp(shifted), axis=axis, keepdims=True))
 
 
-def choose(probabilities: Array, uniform: Array) -> Array:
-    """The index along the last axis at which each of `uniform` falls."""
-    passed = np.cumsum(probabilities, axis=-1)[..., :-1] < uniform[..., None]
-    return np.asarray(passed.sum(axis=-1))
-
-
-def softplus(values: Tensor) -> Tensor:
-    """log(1 + exp(x))."""
-    if (xp := namespace(values)) is np:
-        return np.log1p(np.exp(-np.abs(values))) + np.maximum(values, 0)
-    rising = values > 0  # libraries differ on the slopes of abs and maximum at 0
-    return xp.log1p(xp.exp(xp.where(rising, -values, values))) + xp.where(rising, values, 0.0)
+def log_sigmoid(values: Tensor) -> Tensor:
+    """-log(1 + exp(-x)), without overflow."""
+    xp = namespace(values)
+    if xp is np:
+        return np.minimum(values, 0) - np.log1p(np.exp(-np.abs(values)))
+    # Libraries differ on the gradients of abs and minimum at 0, so neither is used.
+    negative = values < 0
+    minus_size = xp.where(negative, values, -values)
+    return xp.where(negative, values, 0.0) - xp.log1p(xp.exp(minus_size))
 
 
 def sigmoid(values: Array) -> Array:
+    """1 / (1 + exp(-x)). Unlike SciPy's `expit`, these steps use the processor's vector units."""
     result = np.asarray(-values)
     with np.errstate(over="ignore"):
         np.exp(result, out=result)
@@ -60,34 +73,62 @@ def sigmoid(values: Array) -> Array:
 def log_gamma(values: Tensor) -> Tensor:
     if is_torch_array(values):
         return values.lgamma()
-    return import_module(f"{'jax.' * is_jax_array(values)}scipy.special").gammaln(values)
+    special = import_module("jax.scipy.special" if is_jax_array(values) else "scipy.special")
+    return special.gammaln(values)
 
 
-def side_by_side(outputs: Any) -> Array:
-    """A copy whose last axis is the slowest in memory. NumPy is slow along a short fast axis."""
-    return np.moveaxis(np.array(np.moveaxis(outputs, -1, 0), order="C"), 0, -1)
+def choose(probabilities: Array, uniform: Array) -> Array:
+    """A random index along the last axis, by inverting the CDF at each of `uniform`."""
+    passed = np.cumsum(probabilities, axis=-1)[..., :-1] < uniform[..., None]
+    return np.asarray(passed.sum(axis=-1))
+
+
+def stack_last(parts: list[Array]) -> Array:
+    """`parts`, broadcast and stacked along a new last axis, which is the slowest in memory.
+
+    NumPy is slow along a short axis that is the fastest in memory, so outputs are laid out thus.
+    """
+    return np.moveaxis(np.array(np.broadcast_arrays(*parts), parts[0].dtype), 0, -1)
+
+
+def last_axis_slowest(values: Array) -> Array:
+    """A copy that is laid out as `stack_last` does."""
+    return np.moveaxis(np.array(np.moveaxis(values, -1, 0), order="C"), 0, -1)
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` items, which together cover `count`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def distinct_rows(table: Array) -> tuple[Array, Array]:
     """Where each distinct row first occurs, and which of these each row is."""
-    whole = np.ascontiguousarray(table).view(f"V{table.shape[1] * table.itemsize}")[:, 0]
-    return np.unique(whole, return_index=True, return_inverse=True)[1:]
+    row_bytes = table.shape[1] * table.itemsize
+    rows = np.ascontiguousarray(table).view(f"V{row_bytes}")[:, 0]
+    _, first, which = np.unique(rows, return_index=True, return_inverse=True)
+    return first, which
 
 
-def effective(weights: Array) -> Array:
-    """Relative weights, scaled to add up to Kish's effective sample size."""
+def effective_weights(weights: Array) -> Array:
+    """Relative weights, scaled to add up to the effective sample size of Kish (1965).
+
+    That size is (sum of w)**2 / (sum of w**2).
+    """
     weights = weights / weights.max()
     return np.asarray(weights * weights.sum() / (weights @ weights))
 
 
-def summed_up(samples: Array, edges: Array) -> tuple[Array, Array]:
-    """A few nodes (rows, nodes) and their weights, with the mean, variance and shape of each row.
+def quadrature(samples: Array, edges: Array) -> tuple[Array, Array]:
+    """A few nodes (rows, nodes) and their weights (nodes,), to stand for (rows, samples).
 
-    Each node stands for the samples between two of the quantiles in `edges`.
+    The sorted samples are cut at the probabilities in `edges`, and each stratum is replaced by
+    its mean. That loses the variance within strata, so the nodes are then stretched to restore it.
     """
-    count, mean = samples.shape[1], samples.mean(axis=1, keepdims=True)
+    count = samples.shape[1]
     starts = np.append(0, np.round(edges * count).astype(int))
     sizes = np.diff(starts, append=count)
-    nodes = np.add.reduceat(np.sort(samples, axis=1), starts, axis=1) / sizes - mean
-    stretch = np.sqrt(samples.var(axis=1) / (np.square(nodes) @ sizes / count + 1e-300))
-    return mean + nodes * stretch[:, None], sizes / count
+    weights = sizes / count
+    mean = samples.mean(axis=1, keepdims=True)
+    deviations = np.add.reduceat(np.sort(samples, axis=1), starts, axis=1) / sizes - mean
+    stretch = np.sqrt(samples.var(axis=1) / (np.square(deviations) @ weights + TINY))
+    return mean + deviations * stretch[:, None], weights

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from howsure.arrays import Array
 from howsure.errors import HowsureError, require_count
-from howsure.estimator import Adjuster
 from howsure.families import Family
+from howsure.model import Rescaler
 from howsure.prediction import Prediction
 
 try:
@@ -70,7 +70,7 @@ def fit_temperature(
 
 def _at_temperature(family: Family, outputs: Array, temperature: float) -> Prediction:
     if temperature != 1:
-        outputs = Adjuster.plain(family).widened(math.log(temperature))(family, outputs)
+        outputs = family.rescale(outputs, Rescaler.plain(family).widened(math.log(temperature)))
     return Prediction.from_outputs(family, outputs)
 
 
@@ -81,7 +81,7 @@ def _outputs(
     require_count("passes", passes)
     require_count("batch_size", batch_size)
     single = isinstance(modules, torch.nn.Module) and not isinstance(modules, torch.nn.ModuleList)
-    members: list[Any] = [modules] if single else list(modules)  # type: ignore[arg-type]
+    members = cast(list[torch.nn.Module], [modules] if single else list(modules))  # type: ignore[arg-type]
     if not members:
         raise HowsureError("There are no modules.")
     homes = [next(chain(m.parameters(), m.buffers()), torch.zeros(0)) for m in members]
@@ -108,7 +108,7 @@ def _outputs(
     return found.to(torch.promote_types(found.dtype, torch.float32)).numpy()
 
 
-def _checked(outputs: Any, rows: int, family: Family) -> torch.Tensor:
+def _checked(outputs: object, rows: int, family: Family) -> torch.Tensor:
     if not isinstance(outputs, torch.Tensor):
         raise HowsureError(f"A module must return one tensor, not a {type(outputs).__name__}.")
     if outputs.shape != (rows, family.size) and (*outputs.shape, 1) != (rows, family.size):

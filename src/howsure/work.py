@@ -1,15 +1,15 @@
 """Long work: spread over the cores, with a progress bar on a terminal."""
 
-import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -42,12 +42,14 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         bar.live.stop()
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many this process may use, within any container's quota."""
+    return int(joblib.cpu_count())
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
@@ -62,8 +64,7 @@ def _one_blas_thread() -> Iterator[None]:
     global _limit_holders
     with _limit_lock:
         if not _limit_holders:
-            limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
-            _limit.enter_context(limit)
+            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
         _limit_holders += 1
     try:
         yield

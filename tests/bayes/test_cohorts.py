@@ -1,5 +1,7 @@
 """Families, curves, groups, weights, sparsity and width."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,10 +59,10 @@ def test_curves_follow_a_bend_and_cost_a_straight_line_little():
 
 
 def test_a_very_long_table_keeps_the_curve_that_matters(monkeypatch):
-    monkeypatch.setattr("howsure.bayes.design.MOST_CURVE_CELLS", 0)
+    monkeypatch.setattr("howsure.bayes.curves.MOST_CELLS", 0)
     X, y = oracles.cohort(1000, 12, family="gaussian")
     model = BayesianRegressor(draws=50).fit(X, y + X[:, 2] ** 2)
-    assert len(model.predictor_.design.curves) <= 4
+    assert re.search("effects of [1-4] numbers? may curve", model.describe()[1])
     assert np.std(model.predict(X) - y - X[:, 2] ** 2) < 1.1
 
 

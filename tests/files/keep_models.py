@@ -1,9 +1,11 @@
 """Saves small models of every kind, with their answers, for later releases to open.
 
-When a format is released, run `python -m tests.files.keep_models`. Keep the older folders.
+`python -m tests.files.keep_models [NAME ...]` writes those of the present format anew: the ones
+named, or else the ones that are there. The folders of released formats never change.
 """
 
 import json
+import sys
 import warnings
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import howsure
-from howsure.files.model_file import FORMAT
+from howsure.saved import FORMAT
 from tests.conftest import clinic
 
 FOLDER = Path(__file__).parent / "saved"
@@ -27,8 +29,6 @@ ROWS = pd.DataFrame(
     ],
     columns=["age", "bmi", "health", "smoker", "site", "visit", "bend"],
 )
-COMPLETE = 3
-"""The first rows have no blanks."""
 ARRAYS = np.array([[0.1, -0.5, 1.0], [1.2, 0.3, -0.7], [-1.0, 0.0, 0.4]], np.float32)
 
 
@@ -114,7 +114,9 @@ def fitted():
             X[["age", "health"]], score
         ),
         "student": regressor(family="student", **straight).fit(few, score).recalibrate(few, score),
-        "counts": regressor(family="negative_binomial", **straight).fit(few, visits),
+        "counts": regressor(family="negative_binomial", random_state=1, **straight).fit(
+            few, visits
+        ),
         "factors": regressor(factors=2, family="student", **short).fit(X, score),
         "factors_and_columns": regressor(factors=1, interactions=[("age", "health")], **short).fit(
             X, score
@@ -141,13 +143,11 @@ def fitted():
 
 
 def main():
-    """A model that is there already stays as it is."""
-    (folder := FOLDER / f"format{FORMAT}").mkdir(parents=True, exist_ok=True)
-    for name, model in fitted().items():
-        path = folder / f"{name}.howsure"
-        if not path.exists():
-            model.save(path)
-        pin(path)
+    (folder := FOLDER / f"format{FORMAT}").mkdir(exist_ok=True)
+    models = fitted()
+    for name in sys.argv[1:] or [path.stem for path in folder.glob("*.howsure")] or models:
+        models[name].save(folder / f"{name}.howsure")
+        pin(folder / f"{name}.howsure")
 
 
 if __name__ == "__main__":

@@ -5,30 +5,48 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howsure
 from howsure import HowsureError
-from howsure.files import model_file
+from howsure.saved import container
 from tests import oracles
 from tests.files import keep_models
 
 SAVED = sorted(keep_models.FOLDER.glob("*/*.howsure"))
+PAIRS_ERROR = 0.25 / np.sqrt(128)  # in sds; strata leave under a quarter of a plain sample's error
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_models_of_every_format_give_the_answers_they_gave(path):
     model, pinned = keep_models.load(path), json.loads(path.with_suffix(".json").read_text())
     assert keep_models.facts(model) == pinned["facts"]
-    for name, found in keep_models.answers(model).items():
+    tables = keep_models.answers(model)
+    for name, found in tables.items():
         expected = pd.DataFrame(**pinned["tables"][name])
         expected = expected.astype(found.dtypes).rename_axis(found.index.name)
-        pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-6, obj=name)
+        for column, error in _monte_carlo_errors(name, tables).items():
+            rows = tables["frame"]["blanks"] > 0
+            assert ((found[column] - expected[column]).abs() <= error)[rows].all(), (name, column)
+            expected.loc[rows, column] = found.loc[rows, column]
+        pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-6, obj=name)
+
+
+def _monte_carlo_errors(name, tables):
+    """By column, for the few answers about blanks that rest on a sample which is not saved."""
+    found = tables[name]
+    if name == "ask_next":  # a variance, from 256 fills
+        return {column: np.sqrt(2 / 256) * found[column] for column in found}
+    if name == "log_prob":  # from 128 pairs of a fill and a draw, as are the quantiles below
+        return {"log_prob": PAIRS_ERROR}
+    frame = found.filter(regex="^(lower|upper)") if name == "frame" else []
+    return {column: PAIRS_ERROR * found["sd" + column[5:]] for column in frame}
 
 
 def test_the_present_format_has_its_saved_models():
-    assert f"format{model_file.FORMAT}" in {path.parent.name for path in SAVED}
+    assert f"format{container.FORMAT}" in {path.parent.name for path in SAVED}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -61,28 +79,28 @@ def test_a_damaged_file_never_loads_as_another_model(scratch, place, inserted, r
 
 
 def _content(path):
-    arrays = {}
-    text = repr(model_file._encode(vars(howsure.load(path)), arrays))
-    return model_file._digest(text, arrays)
+    howsure.load(path).save(path.with_suffix(".again"))
+    with safetensors.safe_open(path.with_suffix(".again"), "numpy") as file:
+        return file.metadata()["sha256"]
 
 
 def test_a_newer_format_asks_for_an_upgrade(models, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", 99)
+        patch.setattr(container, "FORMAT", 99)
         models["bayes risk"].save(tmp_path / "model")
     with pytest.raises(HowsureError, match=r"format 99.*Upgrade"):
         howsure.load(tmp_path / "model")
 
 
 def test_a_file_cannot_name_a_class_of_its_choosing(tmp_path):
-    model_file.write(tmp_path / "model", {"estimator": "Path", "settings": {}, "fitted": {}})
+    container.write(tmp_path / "model", {"estimator": "Path", "settings": {}, "fitted": {}})
     with pytest.raises(HowsureError, match="not a howsure model"):
         howsure.load(tmp_path / "model")
 
 
 def test_an_enormous_file_is_refused_unread(tmp_path):
     with (tmp_path / "model").open("wb") as stream:
-        stream.truncate(model_file.MOST_BYTES + 1)
+        stream.truncate(container.MOST_BYTES + 1)
     with pytest.raises(HowsureError, match="larger than a model can be"):
         howsure.load(tmp_path / "model")
 

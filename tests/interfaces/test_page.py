@@ -27,7 +27,7 @@ def site(tmp_path_factory):
     X.attrs = {"labels": {"smoker": f"Do you smoke? {MARKUP}"}, "units": {"age": "years"}}
     models = howsure.BayesianClassifier().fit(X, ill), howsure.BayesianRegressor().fit(X, score)
     for model in models:
-        model.save(folder / model.outcome_.name)
+        model.save(folder / model.model_.outcome.name)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = [sys.executable, "-m", "howsure", "serve", "ill", "score", "--port", str(port)]

@@ -32,7 +32,8 @@ def test_an_sd_that_varies_with_the_input(settings):
     x = rng.uniform(-1, 1, 5000)
     model = quick(components=1, **settings).fit(x[:, None], rng.normal(x, np.exp(x)))
     p = model.predict_dist(grid[:, None])
-    np.testing.assert_allclose(p.std(), np.exp(grid), rtol=0.1)
+    # The sds are calibrated on about 700 held-out rows, and then raised by one standard error.
+    np.testing.assert_allclose(p.std(), np.exp(grid), rtol=(1 + 4) / np.sqrt(2 * 700))
     assert np.abs((p.mean() - grid) / np.exp(grid)).max() < 0.15
     assert p.uncertainty()["model"].isna().all() == (settings == {"members": 1})
 

@@ -1,174 +1,184 @@
-"""From a training table to a posterior and a predictor."""
+"""From a training table to a predictor: set the problem, sample it, and keep what predicts."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, effective
-from howsure.bayes.chain import Problem
+from howsure.arrays import Array, effective_weights
+from howsure.bayes.coefficients import Coefficients, matched
+from howsure.bayes.curves import affordable_curves, pruned, usual_curves
 from howsure.bayes.design import Design
-from howsure.bayes.likelihood import Layout
-from howsure.bayes.posterior import is_converged, named_draws, worst
-from howsure.bayes.predictor import LinearPredictor
-from howsure.bayes.prior import GROUPS, Prior
-from howsure.bayes.sampling import sample
-from howsure.columns import Schema
+from howsure.bayes.hyperpriors import hyperpriors
+from howsure.bayes.layout import Layout
+from howsure.bayes.posterior import Posterior
+from howsure.bayes.predictor import BayesianPredictor
+from howsure.bayes.prior import Prior
+from howsure.bayes.problem import Problem
+from howsure.bayes.regression import Regression
+from howsure.bayes.sampling import Draws, Sample, sample
+from howsure.bayes.terms import GroupIntercepts, Interaction, Intercept, Pool, main_effects
 from howsure.errors import HowsureError
-from howsure.estimator import Training
-from howsure.families import Regression
-from howsure.imputation import (
-    FactorModel,
-    FactorScores,
-    InputModel,
-    InputPosterior,
-    Moments,
-    even_ranks,
-)
+from howsure.families import Family, Rescaling
+from howsure.imputation import FactorSampler, GaussianSampler, InputSampler, even_uniforms
+from howsure.model import Training, outcome_units
 
 MOST_COEFFICIENTS = 3000
+"""Each step takes a Cholesky factor of this size, which then lasts a good part of a second."""
+
+ALWAYS_FULL_TERMS, MOST_FULL_TERMS, MOST_FULL_SPARSE_TERMS = 150, 600, 1500
+MOST_CUBED_BLANKS = 2e9
+"""When "auto" takes a full covariance. It costs the cube of the terms, and the cube of each row's
+blanks. Factors would blur a few strong inputs among many, so the sparse prior is allowed more."""
+
+KEPT_DRAWS, FILLS = 512, 128
+"""For prediction with one location. Their Monte Carlo error is then well under a percentage
+point."""
+
+MOST_COLUMNS_FOR_FILLS, MORE_FILLS = 64, 512
+"""Columns can only be balanced among themselves while the fills far outnumber them."""
+
+CROSSED_DRAWS, CROSSED_FILLS = 128, 64
+"""With several locations, every fill is run under every draw, so there are fewer of each."""
+
+MOST_VARIANCE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Those of `BayesianClassifier` and `BayesianRegressor`, once they are checked."""
+
+    family: Family
+    family_was_picked: bool
     sparse: bool
-    prior_scale: float | None
-    smooth: bool | str
+    prior_scale: float | None  # None to learn it
+    smooth: bool | Literal["auto"]
     interactions: list[tuple[str, str]]
-    factors: int | str
+    factors: int | Literal["auto"]
     keep_groups: bool
     chains: int
     draws: int | None
 
 
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    """With factors, "coef" is that of the factors and the columns kept beside them."""
+def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
+    family = settings.family
+    units = outcome_units(family, data)
+    problem = _problem(data, settings, units, rng)
 
-    draws: dict[str, Array]
-    r_hat: float
-    ess: float
+    def summarise(draws: Draws) -> Posterior:
+        positions, scales = _one_chain_after_another(draws)
+        coefficients = Coefficients.from_draws(problem.layout, positions, scales[:, Pool.GROUPS], 0)
+        coefficients = coefficients.rescaled(family, units)
+        prior_scale = scales[:, Pool.INPUTS] if Pool.INPUTS in problem.prior.learned else None
+        return Posterior.of(coefficients, prior_scale, settings.chains, problem.design, family)
+
+    sampled = sample(problem, settings.chains, settings.draws, summarise, rng)
+    groups = data.schema.groups
+    kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
+    regression = _regression(problem, sampled, units, kept_groups, rng)
+    return BayesianPredictor(regression, sampled.posterior, settings.family_was_picked)
 
 
-def fit(
-    data: Training, family: Regression, settings: Settings, rng: np.random.Generator
-) -> tuple[Schema, LinearPredictor, Posterior]:
-    y, known = data.y.reshape(-1), data.known
-    shift, unit = (y[known].mean(), y[known].std()) if family.has_units else (0.0, 1.0)
-    weights = np.zeros(len(y), np.float32)
-    weights[known] = effective(data.weights[known])
-    inputs = _inputs(data, settings, rng)
-    schema, rows = inputs.schema, float(weights.sum())
-    design = Design.learn(
-        schema, inputs.answers, inputs.holes, settings.smooth, settings.interactions, rows
-    )
-    if settings.smooth == "auto":
-        design = design.affordable(inputs.answers, inputs.holes, data.outcome_columns)
-    holes, groups = design.holes(inputs.holes), data.groups
-    layout = Layout(
-        family.locations,
-        1 + len(holes.mask),
-        family.size - family.locations,
-        0 if groups is None else int(groups.max()) + 1,
-    )
+def _problem(
+    data: Training, settings: Settings, units: Rescaling, rng: np.random.Generator
+) -> Problem:
+    family, known = settings.family, data.known
+    weights = np.zeros(len(known), np.float32)
+    weights[known] = effective_weights(data.weights[known])
+    effective_rows = float(weights.sum())
+
+    inputs = _input_sampler(data, settings, rng)
+    design = _design(inputs, data, settings, effective_rows)
+    groups = None if data.groups is None else GroupIntercepts(data.groups)
+    auxiliaries = family.size - family.locations
+    layout = Layout(family.locations, design.size, auxiliaries, groups.size if groups else 0)
     if layout.dense > MOST_COEFFICIENTS:
         raise HowsureError(
             f"The model would have {layout.dense:,} coefficients, and the limit is "
             f"{MOST_COEFFICIENTS:,}. Use fewer columns, classes or curves, or set factors."
         )
-    prior = Prior(schema, design, layout, family, rows, settings.prior_scale, settings.sparse)
-    y = ((np.where(known, y, y[known][0]) - shift) / unit).astype(np.float32)
-    problem = Problem(family, inputs, design, holes, layout, prior, y, weights, groups)
 
-    checked: list[tuple[Array, Posterior]] = []
+    input_blocks = sum(block.pool is Pool.INPUTS for block in design.blocks)
+    by_pool = hyperpriors(settings.sparse, settings.prior_scale, input_blocks, effective_rows)
+    prior = Prior(design, groups, family, layout, by_pool)
 
-    def posterior_of(draws: Array) -> Posterior:
-        if not checked or checked[0][0] is not draws:
-            named = named_draws(draws, problem, schema, shift, unit)
-            checked[:] = [(draws, Posterior(named, *worst(named)))]
-        return checked[0][1]
+    def standardised(ends: Array) -> Array:
+        ends = ends.reshape(-1)
+        ends = np.where(known, ends, ends[known][0])  # a blank's weight is 0, but NaN * 0 is NaN
+        return np.asarray((ends - units.shift[0]) / units.slope[0], np.float32)
 
-    def converged(draws: Array) -> bool:
-        return is_converged(posterior_of(draws).r_hat, posterior_of(draws).ess)
-
-    draws, moments = sample(problem, settings.chains, settings.draws, converged, rng)
-    schema_read = data.schema
-    if schema_read.groups and not settings.keep_groups:
-        schema_read = replace(schema_read, groups=replace(schema_read.groups, labels=()))
-    predictor = _predictor(problem, draws, moments, data, schema_read, shift, unit, rng)
-    return schema_read, predictor, posterior_of(draws)
+    observed, blanks = data.observed.map(standardised), design.blanks(inputs.blanks)
+    return Problem(family, inputs, design, groups, blanks, layout, prior, observed, weights)
 
 
-def _inputs(
-    data: Training, settings: Settings, rng: np.random.Generator
-) -> InputPosterior | FactorScores:
-    schema, factors = data.schema, settings.factors
-    if factors == "auto":
-        # A full covariance costs the cube of the terms, and the cube of each row's blanks.
-        terms = len(schema.terms)
-        blanks = sum(w * blank for w, blank in zip(schema.widths, data.cells.blank, strict=True))
-        affordable = terms <= (1500 if settings.sparse else 600) and np.sum(blanks**3.0) < 2e9
-        factors = 0 if terms <= 150 or affordable else factors
-    if not factors:
-        return InputPosterior(schema, data.cells.values, effective(data.weights))
-    model = FactorModel.learn(
-        schema, data.cells.values, None if factors == "auto" else int(factors), rng
-    )
-    wanted = {name for pair in settings.interactions for name in pair}
-    return model.scores(schema, data.cells.values, data.outcome_columns, wanted)
+def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator) -> InputSampler:
+    """This is the one place where the input models are told apart."""
+    schema, values, factors = data.schema, data.cells.values, settings.factors
+    if factors == 0 or (factors == "auto" and _affords_full_covariance(data, settings.sparse)):
+        return GaussianSampler(schema, values, data.weights)
+    rank = None if factors == "auto" else factors
+    interacting = {name for pair in settings.interactions for name in pair}
+    return FactorSampler(schema, values, data.outcome_columns, rank, interacting, rng)
 
 
-def _predictor(
-    problem: Problem,
-    draws: Array,
-    moments: Moments | None,
-    data: Training,
-    schema: Schema,
-    shift: float,
-    unit: float,
-    rng: np.random.Generator,
-) -> LinearPredictor:
-    layout, family = problem.layout, problem.family
-    columns = len(problem.inputs.schema.columns) + layout.locations
-    if layout.locations == 1:
-        count, ranks = 512, even_ranks(rng, columns, 128 if columns <= 64 else 512)
+def _affords_full_covariance(data: Training, sparse: bool) -> bool:
+    terms = len(data.schema.terms)
+    if terms <= ALWAYS_FULL_TERMS:
+        return True
+    if terms > (MOST_FULL_SPARSE_TERMS if sparse else MOST_FULL_TERMS):
+        return False
+    blanks_per_row = data.schema.widths @ data.cells.blank
+    return bool(np.sum(blanks_per_row**3.0) < MOST_CUBED_BLANKS)
+
+
+def _design(
+    inputs: InputSampler, data: Training, settings: Settings, effective_rows: float
+) -> Design:
+    effects = main_effects(inputs.regressors)
+    by_name = {effect.column.name: effect for effect in effects}
+    interactions = [Interaction(by_name[a], by_name[b]) for a, b in settings.interactions]
+    if settings.smooth == "auto":
+        curves = affordable_curves(effects, inputs, data.outcome_columns, effective_rows)
     else:
-        count, ranks = 128, np.hstack([even_ranks(rng, columns, 32) for _ in range(2)])
-    few = _representative(draws.reshape(-1, draws.shape[-1]), count, layout.size, rng)
-    coef, shared = layout.coef(few) * unit, few[:, layout.shared_span].copy()
-    variances = problem.design.terms(problem.inputs.start(rng)[:, :20_000]).var(axis=1)
-    design, stays = problem.design.pruned(coef[..., 1:], variances)
-    coef = coef[..., np.append(True, stays)]
-    coef[..., 0] += shift
-    shared[:, :1] += np.log(unit)  # the log scale, wherever the unit is not 1
-    effects = layout.effects(few)[..., : len(schema.groups.labels) if schema.groups else 0] * unit
-    inputs: InputModel | FactorModel
-    if isinstance(problem.inputs, FactorScores):
-        inputs = problem.inputs.model
-    else:
-        moments = moments or problem.inputs.update(problem.inputs.answers, rng)
-        inputs = InputModel.learn(moments, schema, data.cells.values, data.weights, rng)
-    return LinearPredictor(
-        family,
-        inputs,
-        design,
-        np.moveaxis(coef, 0, -1).copy(),
-        shared.T.copy(),
-        np.moveaxis(effects, 0, -1).astype(np.float32, order="C"),
-        few[:, layout.size + GROUPS] * unit if layout.groups else None,
-        ranks,
-        moments.drift(count, rng) if moments else None,
+        curves = usual_curves(effects, inputs) if settings.smooth else []
+    return Design(inputs.regressors, (Intercept(), *effects, *interactions, *curves))
+
+
+def _regression(
+    problem: Problem, sampled: Sample, units: Rescaling, kept_groups: int, rng: np.random.Generator
+) -> Regression:
+    """A few of the draws and some fixed fills: a function that is quick, and always the same."""
+    draw_count, uniforms = _draws_and_fills(problem, rng)
+    positions, scales = _one_chain_after_another(sampled.draws)
+    chosen = np.resize(rng.permutation(len(positions)), draw_count)  # a short run's draws repeat
+    coefficients = Coefficients.from_draws(
+        problem.layout,
+        matched(positions[chosen], positions),
+        scales[chosen, Pool.GROUPS],
+        kept_groups,
     )
+    coefficients = coefficients.rescaled(problem.family, units)
+
+    some_rows = problem.inputs.init(rng)[:, :MOST_VARIANCE_ROWS]
+    term_variances = problem.design.matrix(some_rows).var(axis=1)
+    design, stays = pruned(problem.design, coefficients.coef, term_variances)
+    coefficients = replace(coefficients, coef=np.ascontiguousarray(coefficients.coef[:, stays]))
+
+    inputs = problem.inputs.fitted(sampled.statistics, rng)
+    fill_errors = inputs.estimation_errors(draw_count, rng)
+    return Regression(problem.family, inputs, design, coefficients, uniforms, fill_errors)
 
 
-def _representative(draws: Array, count: int, size: int, rng: np.random.Generator) -> Array:
-    """A few draws, moved so that their first `size` entries keep the mean and spread of all."""
-    few = draws[np.resize(rng.permutation(len(draws)), count)]
-    whole = draws[:, :size] - draws[:, :size].mean(axis=0)
-    part = few[:, :size] - few[:, :size].mean(axis=0)
-    if 3 * size < count < len(draws):
-        old, new = (np.asarray(np.linalg.qr(v / np.sqrt(len(v)), "r")) for v in (part, whole))
-        if np.all(old.diagonal()):
-            signs = np.sign(old.diagonal() * new.diagonal())[:, None]
-            part = part @ np.linalg.solve(old, signs * new)
-    few[:, :size] = part + draws[:, :size].mean(axis=0)
-    return np.asarray(few)
+def _draws_and_fills(problem: Problem, rng: np.random.Generator) -> tuple[int, Array]:
+    """How many draws to keep; and the uniforms behind the fills, as `Regression` has them."""
+    locations = problem.layout.locations
+    columns = len(problem.inputs.regressors.columns) + locations
+    if locations > 1:
+        halves = [even_uniforms(rng, columns, CROSSED_FILLS // 2) for _ in range(2)]
+        return CROSSED_DRAWS, np.hstack(halves)
+    fills = FILLS if columns <= MOST_COLUMNS_FOR_FILLS else MORE_FILLS
+    return KEPT_DRAWS, even_uniforms(rng, columns, fills)
+
+
+def _one_chain_after_another(draws: Draws) -> tuple[Array, Array]:
+    return np.concatenate(draws.positions), np.concatenate(draws.scales)

@@ -1,56 +1,64 @@
-"""The change of variables under which the posterior is nearly a standard normal."""
+"""The change of variables under which the posterior is nearly a standard normal.
+
+Given the scales, the posterior is about Normal(inverse(A) linear, inverse(A)), where A is the
+likelihood's curvature plus the prior's precision. With A = T'T, the *whitened* position is T x.
+For Hamiltonian Monte Carlo, A is the mass matrix.
+
+A is arrow shaped, as in `curvature`, with the parts D, C and diag(g). The group effects are
+eliminated first, so that thousands of groups cost little:
+
+    T = [ U  0       ]      r = sqrt(g),   B = C / r,   U'U = D - B'B
+        [ B  diag(r) ]
+"""
 
 import numpy as np
 from scipy.linalg.blas import dtrmv, dtrsv
 
 from howsure.arrays import Array
-from howsure.bayes.likelihood import Curvature
+from howsure.bayes.curvature import Curvature
 
 
 class Metric:
-    """T, where T'T is the likelihood's curvature plus the prior's precision.
+    """BLAS's triangular product and solve are called directly, as SciPy's checks cost more."""
 
-    Group effects are eliminated first, so thousands of groups cost little.
-    """
+    def __init__(self, curvature: Curvature, penalty: Array, precisions: Array) -> None:
+        """`penalty` and `precisions` are the prior's."""
+        self.dense = len(penalty)
+        self.has_groups = len(precisions) > self.dense
+        self.linear = curvature.linear
+        schur_complement = curvature.dense + penalty * precisions[: self.dense]
+        if self.has_groups:
+            self.r = np.sqrt(curvature.diagonal + precisions[self.dense :])
+            self.B = curvature.cross / self.r[:, None]
+            schur_complement -= self.B.T @ self.B
+        self.U = np.linalg.cholesky(schur_complement).T
 
-    def __init__(self, curvature: Curvature, penalty: Array, strengths: Array) -> None:
-        self.size, self.linear = len(penalty), curvature.linear
-        dense = curvature.dense + penalty * strengths[: self.size]
-        self.grouped = len(strengths) > self.size
-        if self.grouped:
-            self.root = np.sqrt(curvature.diagonal + strengths[self.size :])
-            self.cross = curvature.cross / self.root[:, None]
-            dense -= self.cross.T @ self.cross
-        self.factor = np.linalg.cholesky(dense).T
-
-    def log_volume(self) -> float:
-        groups = np.log(self.root).sum() if self.grouped else 0
-        return float(np.log(self.factor.diagonal()).sum() + groups)
+    def log_determinant(self) -> float:
+        """Of T."""
+        of_groups = np.log(self.r).sum() if self.has_groups else 0
+        return float(np.log(self.U.diagonal()).sum() + of_groups)
 
     def whiten(self, position: Array) -> Array:
         """T x."""
-        top: Array = dtrmv(self.factor, position[: self.size])
-        if not self.grouped:
-            return top
-        return np.append(
-            top, self.cross @ position[: self.size] + self.root * position[self.size :]
-        )
+        coef, effects = position[: self.dense], position[self.dense :]
+        top: Array = dtrmv(self.U, coef)
+        return np.append(top, self.B @ coef + self.r * effects) if self.has_groups else top
 
-    def colour(self, white: Array) -> Array:
-        """The inverse of `whiten`."""
-        top: Array = dtrsv(self.factor, white[: self.size])
-        if not self.grouped:
-            return top
-        return np.append(top, (white[self.size :] - self.cross @ top) / self.root)
+    def unwhiten(self, white: Array) -> Array:
+        """inverse(T) z."""
+        coef: Array = dtrsv(self.U, white[: self.dense])
+        if not self.has_groups:
+            return coef
+        return np.append(coef, (white[self.dense :] - self.B @ coef) / self.r)
 
-    def force(self, gradient: Array) -> Array:
-        """A gradient with respect to the position, as one with respect to the white variables."""
-        if not self.grouped:
-            return np.asarray(dtrsv(self.factor, gradient, trans=1))
-        bottom = gradient[self.size :] / self.root
-        top = dtrsv(self.factor, gradient[: self.size] - bottom @ self.cross, trans=1)
+    def whiten_gradient(self, gradient: Array) -> Array:
+        """inverse(T') g: a gradient by the position, as one by the whitened position."""
+        if not self.has_groups:
+            return np.asarray(dtrsv(self.U, gradient, trans=1))
+        bottom = gradient[self.dense :] / self.r
+        top = dtrsv(self.U, gradient[: self.dense] - bottom @ self.B, trans=1)
         return np.append(top, bottom)
 
-    def centre(self) -> Array:
-        """The approximate posterior mean, whitened."""
-        return self.force(self.linear)
+    def whitened_mean(self) -> Array:
+        """Of the approximate posterior: T inverse(A) linear, which is inverse(T') linear."""
+        return self.whiten_gradient(self.linear)

@@ -1,95 +1,113 @@
-"""The draws in the user's units, and how well they have converged."""
+"""The draws as users read them: by name, in their own units, and with their convergence."""
 
-import itertools
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.bayes.chain import Problem
-from howsure.bayes.prior import GROUPS, LINEAR
-from howsure.columns import Schema
-from howsure.families import Ordinal
+from howsure.bayes.coefficients import Coefficients
+from howsure.bayes.design import Design
+from howsure.families import Family
 from howsure.prediction.prediction import tails
 
 MOST_R_HAT, LEAST_ESS = 1.01, 400
-SUMMARISED = ("cutpoints", "sigma", "freedom", "shape", "group_sd")
+"""As Vehtari et al. (2021) advise."""
+
+LARGEST_LOG_RATIO = 700
+"""Its exponential is still a finite float."""
 
 
-def named_draws(
-    draws: Array, problem: Problem, schema: Schema, shift: float, unit: float
-) -> dict[str, Array]:
-    """`shift` and `unit` undo the outcome's standardisation. With several classes, each is
-    compared with the first."""
-    layout, family = problem.layout, problem.family
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """
+    Attributes:
+        draws: each (chains, draws, ...). They are "intercept" and "coef", which are those of the
+            input model's regressors; what the family reports; and any "group_sd" and "prior_scale".
+        r_hat, ess: the worst among those that a summary shows.
+    """
 
-    def contrast(values: Array) -> Array:
-        return values[:, :, 0] if layout.locations == 1 else values[:, :, 1:] - values[:, :, :1]
+    draws: dict[str, Array]
+    r_hat: float
+    ess: float
 
-    coef = contrast(layout.coef(draws)) * unit
-    intercept, coef = problem.design.in_units(schema, coef[..., 0] + shift, coef[..., 1:])
-    named = {"intercept": intercept, "coef": coef} | family.named(draws[..., layout.shared_span])
-    if "sigma" in named:
-        named["sigma"] = named["sigma"] * unit
-    if isinstance(family, Ordinal):
-        cuts = np.cumsum(np.insert(named.pop("gaps"), 0, 0, axis=-1), axis=-1)
-        named["cutpoints"] = cuts - intercept[..., None]
-    if layout.groups:
-        named["group_sd"] = draws[..., layout.size + GROUPS] * unit
-    if LINEAR in problem.prior.learned:
-        named["prior_scale"] = draws[..., layout.size + LINEAR]
-    return named
+    @classmethod
+    def of(
+        cls,
+        coefficients: Coefficients,
+        prior_scale: Array | None,
+        chains: int,
+        design: Design,
+        family: Family,
+    ) -> Self:
+        """From all the draws, one chain after another. `prior_scale` is None if it was fixed."""
+        coef = np.moveaxis(coefficients.coef, -1, 0)
+        # Only differences between classes have a meaning, so each is set against the first.
+        coef = coef[:, 0] if coefficients.locations == 1 else coef[:, 1:] - coef[:, :1]
+        intercept, coef = design.report(coef)
+        named = {"intercept": intercept, "coef": coef}
+        named |= family.report(intercept, coefficients.auxiliary.T)
+        if coefficients.groups:
+            named["group_sd"] = coefficients.groups.sd
+        if prior_scale is not None:
+            named["prior_scale"] = prior_scale
+        draws = {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in named.items()}
+        r_hat, ess = _diagnostics(_side_by_side(list(_shown(draws).values())))
+        return cls(draws, float(r_hat.max()), float(ess.min()))
+
+    @property
+    def converged(self) -> bool:
+        return self.r_hat < MOST_R_HAT and self.ess > LEAST_ESS
+
+
+def summary_table(
+    draws: dict[str, Array], terms: list[str], classes: list[str], family: Family, level: float
+) -> pd.DataFrame:
+    """A line for each coefficient, and then for each other parameter. `terms` names the "coef"."""
+    others = _shown(draws)
+    intercept, coef = others.pop("intercept"), others.pop("coef")
+    if family.reports_intercept:
+        coef, terms = np.concatenate([intercept[..., None], coef], axis=-1), ["intercept", *terms]
+    if family.locations > 1:
+        terms = [f"{label} vs {classes[0]}: {term}" for label in classes[1:] for term in terms]
+    names = list(terms)
+    for name, own in others.items():
+        is_vector = own.ndim > 2
+        names += family.row_names(name, classes) if is_vector else [name]
+
+    columns = _side_by_side([coef, *others.values()])
+    table = pd.DataFrame(index=pd.Index(names, name="term"))
+    table["mean"] = columns.mean(axis=(0, 1))
+    table["sd"] = columns.std(axis=(0, 1), ddof=1)
+    table["lower"], table["upper"] = np.quantile(columns, tails(level), axis=(0, 1))
+    if family.ratio:
+        is_coefficient = np.arange(len(table)) < len(terms)
+        for suffix, source in (("", "mean"), ("_lower", "lower"), ("_upper", "upper")):
+            ratios = np.exp(np.minimum(table[source], LARGEST_LOG_RATIO))
+            table[family.ratio + suffix] = np.where(is_coefficient, ratios, np.nan)
+    table["r_hat"], table["ess"] = _diagnostics(columns)
+    return table
+
+
+def _shown(draws: dict[str, Array]) -> dict[str, Array]:
+    """The prior's scale is no finding about the outcome, so nobody waits for it to converge."""
+    return {name: own for name, own in draws.items() if name != "prior_scale"}
+
+
+def _side_by_side(parts: list[Array]) -> Array:
+    """From several (chains, draws, ...) to one (chains, draws, parameters)."""
+    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=-1)
 
 
 @np.errstate(all="ignore")  # a chain that never moved has no R-hat, and has not converged
-def diagnose(draws: Array) -> tuple[Array, Array]:
-    """Rank-normalised split R-hat and bulk ESS of (chains, draws, parameters)."""
-    from arviz_stats.base import array_stats
+def _diagnostics(draws: Array) -> tuple[Array, Array]:
+    """Each parameter's rank-normalised split R-hat and bulk ESS (Vehtari et al. 2021)."""
+    from arviz_stats.base import array_stats  # slow to import, and not needed to predict
 
     if len(draws) == 1:  # R-hat can still compare the parts of one chain
         half = draws.shape[1] // 2
         draws = np.concatenate([draws[:, :half], draws[:, half : 2 * half]])
-    axes: Any = {"chain_axis": 0, "draw_axis": 1}
-    return array_stats.rhat(draws, **axes), array_stats.ess(draws, method="bulk", **axes)
-
-
-def worst(named: dict[str, Array]) -> tuple[float, float]:
-    """The largest R-hat and the smallest ESS among what a summary shows."""
-    parts = [named[name] for name in ("intercept", "coef", *SUMMARISED) if name in named]
-    r_hat, ess = diagnose(np.concatenate([p.reshape(*p.shape[:2], -1) for p in parts], axis=-1))
-    return float(r_hat.max()), float(ess.min())
-
-
-def is_converged(r_hat: float, ess: float) -> bool:
-    return r_hat < MOST_R_HAT and ess > LEAST_ESS
-
-
-def summarise(
-    named: dict[str, Array], terms: list[str], classes: list[str], ratio: str | None, level: float
-) -> pd.DataFrame:
-    """`classes` are in the order of the contrasts or of the cutpoints."""
-    coef, names = (
-        np.concatenate([named["intercept"][..., None], named["coef"]], -1),
-        ["intercept", *terms],
-    )
-    if coef.ndim == 4:
-        names = [f"{label} vs {classes[0]}: {name}" for label in classes[1:] for name in names]
-    elif "cutpoints" in named:  # they take the intercept's place
-        coef, names = coef[..., 1:], terms
-    parts, ratios = [coef.reshape(*coef.shape[:2], -1)], len(names)
-    for name in SUMMARISED:
-        if name in named:
-            parts.append(named[name].reshape(*coef.shape[:2], -1))
-            cuts = [f"cutpoint {a}|{b}" for a, b in itertools.pairwise(classes)]
-            names = names + (cuts if name == "cutpoints" else [name])
-    draws = np.concatenate(parts, axis=-1)
-    table = pd.DataFrame(index=pd.Index(names, name="term"))
-    table["mean"], table["sd"] = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1), ddof=1)
-    table["lower"], table["upper"] = np.quantile(draws, tails(level), axis=(0, 1))
-    if ratio:
-        for end, source in (("", "mean"), ("_lower", "lower"), ("_upper", "upper")):
-            logs = np.where(np.arange(len(table)) < ratios, table[source], np.nan)
-            table[ratio + end] = np.exp(np.minimum(logs, 700))
-    table["r_hat"], table["ess"] = diagnose(draws)
-    return table
+    r_hat = array_stats.rhat(draws, chain_axis=0, draw_axis=1)
+    ess = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="bulk")
+    return r_hat, ess

@@ -1,139 +1,132 @@
-"""The prior on the coefficients, and the scales that it learns."""
+"""The prior on the position, given the scales; and on the scales themselves.
+
+A block with coefficients b and penalty P has the *pooled* scale tau of its pool, and a *local*
+scale lambda, which is 1 unless the pool is a horseshoe:
+
+    b ~ Normal(0, (tau lambda)**2 inverse(P))
+
+A horseshoe's density is also multiplied by a *slab*, exp(-b'Pb / (2 SLAB_SD**2)). That cuts off
+its Cauchy tails where the data cannot, as with separated classes (after Piironen and Vehtari 2017).
+With several locations, a block has coefficients for each, and they share its scales.
+"""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from howsure.arrays import Array
 from howsure.bayes.design import Design
-from howsure.bayes.likelihood import Layout
-from howsure.columns import Column, Number, Schema
-from howsure.families import Regression
+from howsure.bayes.hyperpriors import Fixed, HalfCauchy, HalfNormal, Hyperprior
+from howsure.bayes.layout import Layout
+from howsure.bayes.terms import GroupIntercepts, Pool, TermBlock
+from howsure.families import Family
 
-INTERCEPT_SD = 5.0
 SLAB_SD = 2.5
-CURVE_SCALE = 0.1
-EXPECTED_STRONG_INPUTS = 5
+"""The weakly informative scale for standardised coefficients, of Gelman et al. (2008)."""
 
-LINEAR, CURVES, GROUPS, UNSCALED = range(4)
+START_LOG_RANGE = -1.5, -0.5
+"""Chains start apart, so that R-hat can tell whether they have met."""
 
 
-@dataclass(frozen=True, eq=False)
-class Scales:
-    shared: Array  # one for each kind of block
-    own: Array  # one for each block; 1 unless its kind has a horseshoe
+class Scales(NamedTuple):
+    pooled: Array  # by Pool
+    local: Array  # by block
+    precisions: Array  # by entry of the position: what its block's penalty is multiplied by
 
 
 class Prior:
-    """Coefficients come in *blocks*: a column's terms, an interaction, a curve, the groups.
-
-    A block is normal, with precision `penalty` / (its kind's scale * its own scale)**2.
-    Inputs and groups have a half-normal(0, 1) scale. Curves, and inputs under the sparse prior,
-    have a horseshoe: half-Cauchy shared and own scales, times a wide normal slab.
+    """
+    Attributes:
+        learned: the hyperprior of each pool that has blocks and whose scale is not fixed.
+        penalty: (dense, dense), block diagonal. It is 0 for the auxiliary outputs, which have
+            their family's priors. That of the group effects is the identity.
+        block_of: for each entry of the position, the place of its block.
+        pool_of, is_horseshoe: for each block.
+        block_sizes, pool_sizes: how many entries of the position each has.
     """
 
     def __init__(
         self,
-        schema: Schema,
         design: Design,
+        groups: GroupIntercepts | None,
+        family: Family,
         layout: Layout,
-        family: Regression,
-        rows: float,
-        scale: float | None,
-        sparse: bool,
+        hyperpriors: dict[Pool, Hyperprior],
     ) -> None:
-        """A `scale` fixes that of the inputs, and puts the plain identity penalty on them."""
-        columns = [_penalty(c) if scale is None else np.eye(len(c.centre)) for c in schema.columns]
-        inputs = columns + [np.kron(columns[a], columns[b]) for a, b in design.interactions]
-        blocks = [np.zeros((1, 1)), *inputs, *(np.eye(curve.size) for curve in design.curves)]
-        self.kind = np.array(
-            [UNSCALED, *[LINEAR] * len(inputs), *[CURVES] * len(design.curves), GROUPS]
-        )
-        by_term = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-        rest = np.repeat([0, len(blocks)], [layout.shared, layout.size - layout.dense])
-        self.block = np.concatenate([np.tile(by_term, layout.locations), rest])
-        self.sizes = np.bincount(self.block, minlength=len(self.kind))
-        self.penalty = block_diag(*blocks * layout.locations, np.zeros((layout.shared,) * 2))
-        self.layout, self.family = layout, family
+        self.family = family
+        self.layout = layout
+        self.hyperpriors = hyperpriors
 
-        self.cauchy = {CURVES: CURVE_SCALE}
-        if sparse:  # Piironen and Vehtari's guess at the shared scale
-            self.cauchy[LINEAR] = 2 * EXPECTED_STRONG_INPUTS / len(inputs) / math.sqrt(rows)
-        self.horseshoe = np.isin(self.kind, list(self.cauchy))
-        self.slab = self.horseshoe / SLAB_SD**2
-        self.counts = np.bincount(self.kind, self.sizes, 4)
-        self.scale = scale
-        self.learned = [k for k in (LINEAR, CURVES, GROUPS) if self.counts[k] and (k or not scale)]
-        self.intercepts = np.arange(layout.locations) * layout.terms
+        blocks: list[TermBlock] = [*design.blocks, *([groups] if groups else [])]
+        self.pool_of = np.array([block.pool for block in blocks])
+        self.is_horseshoe = np.array([hyperpriors[block.pool].is_horseshoe for block in blocks])
+        self.block_sizes = layout.locations * np.array([block.size for block in blocks])
+        self.pool_sizes = np.bincount(self.pool_of, self.block_sizes, len(Pool))
+        self.learned: dict[Pool, HalfNormal | HalfCauchy] = {
+            pool: hyperprior.scale
+            for pool, hyperprior in hyperpriors.items()
+            if self.pool_sizes[pool] and not isinstance(hyperprior.scale, Fixed)
+        }
+
+        self.block_of = np.zeros(layout.size, int)  # any block will do for the auxiliary outputs
+        for place, span in enumerate(design.spans):
+            layout.coef(self.block_of)[:, span] = place
+        layout.effects(self.block_of)[:] = len(design.blocks)
+
+        penalties = [
+            block.penalty() if block.pool in self.learned else np.eye(block.size)
+            for block in design.blocks
+        ]
+        unpenalised = np.zeros((layout.auxiliaries, layout.auxiliaries))
+        self.penalty = block_diag(*penalties * layout.locations, unpenalised)
 
     def start(self, rng: np.random.Generator) -> Scales:
-        shared = np.exp(rng.uniform(-1.5, -0.5, 4)) * [1, 0.2, 1, 1]
-        shared[LINEAR], shared[UNSCALED] = self.scale or shared[LINEAR], 1
-        return Scales(shared, np.ones(len(self.kind)))
+        pooled = np.exp(rng.uniform(*START_LOG_RANGE, len(Pool)))
+        for pool, hyperprior in self.hyperpriors.items():
+            scale = hyperprior.scale
+            pooled[pool] = (
+                scale.value if isinstance(scale, Fixed) else pooled[pool] * hyperprior.start
+            )
+        return self.scales(pooled, np.ones(len(self.pool_of)))
 
-    def strengths(self, scales: Scales) -> Array:
-        """The multiple of `penalty` that is each coefficient's precision."""
-        return np.asarray(((scales.shared[self.kind] * scales.own) ** -2 + self.slab)[self.block])
+    def scales(self, pooled: Array, local: Array) -> Scales:
+        by_block = (pooled[self.pool_of] * local) ** -2 + self.is_horseshoe / SLAB_SD**2
+        return Scales(pooled, local, by_block[self.block_of])
 
-    def penalised(self, position: Array) -> Array:
+    def log_density(self, position: Array, scales: Scales) -> float:
+        """Of the position, the pooled scales' logs included, and given the local scales."""
+        quadratic = position @ (scales.precisions * self._penalised(position))
+        total = self._auxiliary_log_density(position) - 0.5 * quadratic
+        for pool, hyperprior in self.learned.items():
+            scale = scales.pooled[pool]
+            normalising_constant = -self.pool_sizes[pool] * math.log(scale)
+            total += hyperprior.log_density(scale) + normalising_constant
+        return float(total)
+
+    def gradient(self, position: Array, scales: Scales) -> Array:
+        """Of `log_density`, by the position."""
+        gradient = -scales.precisions * self._penalised(position)
+        gradient[self.layout.auxiliary] = self.auxiliary_gradient(position)
+        return np.asarray(gradient)
+
+    def squares(self, position: Array) -> Array:
+        """b'Pb for each block."""
+        return np.bincount(self.block_of, position * self._penalised(position), len(self.pool_of))
+
+    def auxiliary_gradient(self, position: Array) -> Array:
+        gradient = position[self.layout.auxiliary].copy()
+        for prior, span in self.family.auxiliary_priors:
+            gradient[span] = prior.gradient(gradient[span])
+        return gradient
+
+    def _auxiliary_log_density(self, position: Array) -> float:
+        auxiliary = position[self.layout.auxiliary]
+        priors = self.family.auxiliary_priors
+        return float(sum(prior.log_density(auxiliary[span]).sum() for prior, span in priors))
+
+    def _penalised(self, position: Array) -> Array:
+        """Each block's P b."""
         dense = self.layout.dense
         return np.concatenate([self.penalty @ position[:dense], position[dense:]])
-
-    def unscaled(self, position: Array) -> tuple[float, Array]:
-        """The energy of the intercepts and the family's shared outputs, and its gradient."""
-        gradient, intercepts = np.zeros(len(position)), position[self.intercepts]
-        energy, gradient[self.layout.shared_span] = self.family.prior(
-            position[self.layout.shared_span]
-        )
-        gradient[self.intercepts] = intercepts / INTERCEPT_SD**2
-        return energy + 0.5 * float(intercepts @ intercepts) / INTERCEPT_SD**2, gradient
-
-    def energy(self, position: Array, strengths: Array) -> tuple[float, Array]:
-        """The negative log density, less the terms in the scales alone; and its gradient."""
-        energy, gradient = self.unscaled(position)
-        pull = strengths * self.penalised(position)
-        return energy + 0.5 * pull @ position, gradient + pull
-
-    def scale_energy(self, kind: int, scale: float) -> float:
-        """The terms in one shared scale alone, for a density over its log."""
-        return float(self._hyper(kind, scale) + self.counts[kind] * math.log(scale))
-
-    def _hyper(self, kind: int, scale: float) -> float:
-        width = self.cauchy.get(kind)
-        return (math.log1p((scale / width) ** 2) if width else scale**2 / 2) - math.log(scale)
-
-    def redraw(self, position: Array, scales: Scales, rng: np.random.Generator) -> Scales:
-        """New scales, given the coefficients."""
-        squares = np.bincount(self.block, position * self.penalised(position), len(self.kind))
-        shared, own = scales.shared.copy(), scales.own
-        if self.horseshoe.any():  # a half-Cauchy is an inverse gamma mixed over another
-            rate = rng.standard_exponential(len(own)) / (1 + own**-2)
-            rate += squares / (2 * shared[self.kind] ** 2)
-            drawn = np.sqrt(rate / rng.standard_gamma((self.sizes + 1) / 2))
-            own = np.where(self.horseshoe, np.clip(drawn, 1e-6, 1e6), 1)
-        totals = np.bincount(self.kind, squares / own**2, 4)
-        for kind in self.learned:
-            scale = math.sqrt(totals[kind] / rng.chisquare(self.counts[kind])) + 1e-12
-            if self._hyper(kind, scale) - self._hyper(kind, shared[kind]) < rng.exponential():
-                shared[kind] = scale
-        return Scales(shared, own)
-
-
-def _penalty(column: Column) -> Array:
-    """Any two levels differ a priori as much as two numbers that lie 2 sd apart.
-
-    Standardised indicators would let a level seen in three rows have an enormous effect, and would
-    make the prior depend on which level is the reference.
-    """
-    if isinstance(column, Number):
-        two_values = len(column.values) == 2
-        return np.array([[(2 * column.sd / (column.high - column.low)) ** -2 if two_values else 1]])
-    count = len(column.centre)
-    if column.ordered:  # a random walk, whose two ends differ by that much
-        steps = np.eye(count) - np.eye(count, k=-1)
-        precision = steps.T @ steps * count / 4
-    else:
-        precision = (np.eye(count) - 1 / (count + 1)) / 2
-    return np.asarray(precision / np.outer(column.scale, column.scale))

@@ -1,83 +1,107 @@
 """Running the chains: a warm-up, and then more draws until they have converged."""
 
-import math
 from collections.abc import Callable
-from functools import partial
 from threading import Event
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.bayes.chain import Chain, Problem
-from howsure.imputation import Moments
+from howsure.bayes.chain import WARM_UP_SWEEPS, Chain
+from howsure.bayes.posterior import Posterior
+from howsure.bayes.problem import Problem
+from howsure.bayes.state import Tuning
+from howsure.imputation import Statistics
 from howsure.work import each, progress
 
+Result = TypeVar("Result")
+Advance = Callable[[int], None]
+
 DRAWS = 500
-WARM_UP_SWEEPS, WARM_UP_STEPS = 24, 4
+"""Kept from each chain. Four such chains can show an ESS of 400 even if they mix rather slowly."""
+
 BUDGET = 6e9
 """Work for one chain, counted in numbers touched. A limit in seconds would not be repeatable."""
+
+THINNING_RANGE = 4, 64
+"""Whatever the budget, a run may grow to the first of these times its length, and not past the
+last."""
+
+WORK_PER_ROW, WORK_PER_BLANK, CUBES_PER_WORK, WORK_PER_STEP = 20, 10, 30, 100_000
+"""What parts of a step cost, beside reading one number of the design: a row's likelihood, a blank's
+fill, the Cholesky factors, and Python's own overhead."""
+
+LEAST_THREADED_WORK = 300_000
+"""With less in a step, NumPy's calls are so short that threads only wait for each other."""
+
+
+class Draws(NamedTuple):
+    positions: Array  # (chains, draws, size)
+    scales: Array  # (chains, draws, pools)
+
+
+class Sample(NamedTuple):
+    draws: Draws
+    posterior: Posterior
+    statistics: list[Statistics]  # of the input model, for each chain that has any
 
 
 def sample(
     problem: Problem,
-    chains: int,
-    draws: int | None,
-    converged: Callable[[Array], bool],
+    chain_count: int,
+    draw_count: int | None,
+    summarise: Callable[[Draws], Posterior],
     rng: np.random.Generator,
-) -> tuple[Array, Moments | None]:
-    """Draws shaped (chains, draws, ...), as `Chain.sweep` gives them, and the mean input model.
+) -> Sample:
+    """Without a `draw_count`, the run doubles until it has converged or its budget is spent.
 
-    Without `draws`, each round doubles the run and keeps every other draw, so that a saved model
-    has the same size however long it took.
+    Each doubling keeps every other draw, so a saved model has the same size however long it took.
     """
-    rows, layout = problem.holes.rows, problem.layout
-    work = rows * (layout.dense + 20) + 10 * len(problem.holes) + layout.dense**3 // 30
-    most_thinning = np.clip(BUDGET / (DRAWS * (work + 100_000)), 4, 64)
+    chains = [Chain(problem, stream) for stream in rng.spawn(chain_count)]
+    work = _work_per_step(problem)
+    threads = work > LEAST_THREADED_WORK
+
+    def warm_up(place: int, advance: Advance) -> Tuning:
+        return chains[place].warm_up(advance)
+
+    tunings = _on_each_chain(warm_up, chain_count, "Warming up", WARM_UP_SWEEPS, threads)
+
+    def run(title: str, steps: int, thinning: int) -> Array:
+        def task(place: int, advance: Advance) -> Array:
+            return chains[place].sample(tunings[place], steps, thinning, advance)
+
+        return np.array(_on_each_chain(task, chain_count, title, steps, threads))
+
+    affordable = BUDGET / (DRAWS * (work + WORK_PER_STEP))
+    most_thinning = 1 if draw_count else np.clip(affordable, *THINNING_RANGE)
+    kept, thinning = run("Sampling", draw_count or DRAWS, 1), 1
+    while True:
+        draws = Draws(*np.split(kept, [problem.layout.size], axis=-1))
+        posterior = summarise(draws)
+        if posterior.converged or 2 * thinning > most_thinning:
+            return Sample(
+                draws, posterior, [chain.statistics for chain in chains if chain.statistics]
+            )
+        steps_so_far, thinning = DRAWS * thinning, 2 * thinning
+        kept = np.concatenate([kept[:, 1::2], run("Sampling on", steps_so_far, thinning)], axis=1)
+
+
+def _work_per_step(problem: Problem) -> int:
+    rows, dense = len(problem.weights), problem.layout.dense
+    passes = rows * (dense + WORK_PER_ROW)
+    return passes + WORK_PER_BLANK * len(problem.blanks) + dense**3 // CUBES_PER_WORK
+
+
+def _on_each_chain(
+    task: Callable[[int, Advance], Result], chains: int, title: str, steps: int, threads: bool
+) -> list[Result]:
+    """`task(place, advance)` for each chain, under one progress bar."""
     stop = Event()
+    with progress(title, chains * steps) as advance_bar:
 
-    def on_chains(title: str, steps: int, task: Callable[..., Array]) -> Array:
-        with progress(title, chains * steps) as advance:
+        def advance(done: int) -> None:
+            if stop.is_set():  # lets Ctrl-C end the other threads too
+                raise InterruptedError
+            advance_bar(done)
 
-            def tick(done: int) -> None:
-                if stop.is_set():  # lets Ctrl-C end the other threads too
-                    raise InterruptedError
-                advance(done)
-
-            # Threads cost more than they gain while NumPy's calls are short.
-            return np.array(list(each(partial(task, tick=tick), runs, work > 300_000, stop)))
-
-    runs = [Chain(problem, stream) for stream in rng.spawn(chains)]
-    on_chains("Warming up", WARM_UP_SWEEPS, _warm_up)
-    count, thinning = draws or DRAWS, 1
-    kept = on_chains("Sampling", count, partial(_run, steps=count, thinning=1))
-    while not draws and 2 * thinning <= most_thinning and not converged(kept):
-        steps, thinning = count * thinning, 2 * thinning
-        more = on_chains("Sampling on", steps, partial(_run, steps=steps, thinning=thinning))
-        kept = np.concatenate([kept[:, 1::2], more], axis=1)
-    models = [run.moments for run in runs if run.moments]
-    return kept, Moments.average(models) if models else None
-
-
-@np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
-def _warm_up(chain: Chain, tick: Callable[[int], None]) -> Array:
-    for sweep in range(WARM_UP_SWEEPS):
-        if sweep in (0, 2, 5):
-            chain.climb()
-        elif sweep % 4 == 0:
-            chain.measure(1 / (sweep // 4 - 1) if sweep > 8 else 1)
-        chain.tuning = 1 / math.sqrt(1 + sweep)
-        chain.sweep(WARM_UP_STEPS)
-        tick(1)
-    chain.tuning, chain.sweeps = 0, 0
-    chain.angle *= 0.9  # it can hover where one more leap begins, and one too few mixes badly
-    return chain.position
-
-
-@np.errstate(all="ignore")
-def _run(chain: Chain, steps: int, thinning: int, tick: Callable[[int], None]) -> Array:
-    kept = []
-    for done in range(0, steps, chain.steps):
-        draws = chain.sweep(min(chain.steps, steps - done))
-        kept.append(draws[(-done - 1) % thinning :: thinning].copy())
-        tick(len(draws))
-    return np.concatenate(kept)
+        return list(each(lambda place: task(place, advance), range(chains), threads, stop))

@@ -19,6 +19,7 @@ from howsure.cli.tables import for_model, labelled_rows, reads_a_table
 from howsure.errors import about
 
 if TYPE_CHECKING:
+    from howsure.evaluation.display import Result
     from howsure.files.options import Options
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
@@ -118,8 +119,7 @@ def compare(
         categorical=categorical,
         seed=seed,
     )
-    suitable = list(Method)[len(target) > 1 : 3 if found.classes else None]
-    models = {one.value: found.estimator(one) for one in method or suitable}
+    models = {one.value: found.estimator(one) for one in method or found.suitable_methods()}
     with about(data):
         result = howsure.compare(models, found.X, found.y, sample_weight=found.weights, folds=folds)
     _present(
@@ -154,7 +154,7 @@ def shortlist(
         say(written(howsure.shortlist(found, table)))
 
 
-def _present(result: Any, tables: dict[str, Any], json: bool, report: Path | None) -> None:
+def _present(result: "Result", tables: dict[str, Any], json: bool, report: Path | None) -> None:
     if json:
         print(result.to_json())
     else:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -13,6 +13,8 @@ from howsure.errors import HowsureError, listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from howsure.estimator import Estimator
 
 Data = Annotated[
     Path,
@@ -47,7 +49,7 @@ def aligned(rows: Iterable[Sequence[str]]) -> str:
 
 
 def written(table: "pd.DataFrame") -> str:
-    from howsure.evaluation.display import figure
+    from howsure.evaluation.formatting import figure
 
     return str(table.map(figure).to_string(index_names=False))
 
@@ -99,11 +101,11 @@ def column(pattern: str | None, names: list[str], option: str) -> str | None:
     return found[0] if found else None
 
 
-def load_estimator(path: Path) -> Any:
-    from howsure.loading import load
+def load_estimator(path: Path) -> "Estimator":
+    from howsure.estimator import Estimator, load
 
     model = load(path)
-    if not hasattr(model, "predict_dist"):
+    if not isinstance(model, Estimator):
         raise HowsureError(
             f"{path} holds an imputer, which predicts no outcome. Use it from Python."
         )

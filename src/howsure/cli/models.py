@@ -22,9 +22,10 @@ from howsure.errors import HowsureError, about, counted
 
 if TYPE_CHECKING:
     from howsure.files.options import Options
+    from howsure.model import Model
 
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
-MOST_LISTED = 200
+MOST_LISTED, MOST_LISTED_CLASSES = 200, 12
 
 
 @reads_a_table
@@ -108,7 +109,7 @@ def fit(
     )
     with about(data):
         model.fit(found.X, found.y, found.weights)
-    note("\n".join(["", _columns(model), "", _cohort(model), *model.describe()]))
+    note("\n".join(["", _columns(model.model_), "", _cohort(model.model_), *model.describe()]))
     model.save(output)
     note(f"Saved to {output}.")
 
@@ -124,18 +125,17 @@ def show(model: common.Model) -> None:
     """
     import pandas as pd
 
-    found = load_estimator(model)
-    say("\n".join([*found.describe(), _cohort(found), *found.cohort_.notes, "", _columns(found)]))
-    if hasattr(found, "summary"):
+    found = load_estimator(model).model_
+    say("\n".join([*found.describe(), _cohort(found), *found.cohort.notes, "", _columns(found)]))
+    if found.predictor.terms:
         table = found.summary()
         ratios = table.filter(like="_ratio").columns
         table = table.drop(columns=ratios[1:]).astype({"ess": int})
         say(f"\nCoefficients, with 90% intervals:\n{written(table)}")
-    if found.scores_:
-        names = ["estimate", "lower", "upper", "baseline"]
-        table = pd.DataFrame.from_dict(found.scores_["scores"], orient="index", columns=names)
-        say(f"\nScores on {counted(found.scores_['rows'], 'row')}, with 95% intervals:")
-        say("\n".join([written(table), *found.scores_["findings"]]))
+    if validation := found.validation:
+        table = pd.DataFrame(list(validation.scores.values()), index=list(validation.scores))
+        say(f"\nScores on {counted(validation.rows, 'row')}, with 95% intervals:")
+        say("\n".join([written(table), *validation.findings]))
 
 
 @reads_a_table
@@ -162,27 +162,28 @@ def recalibrate(
     with about(data):
         found = found.recalibrate(X, y, others["weight"])
     found.save(output)
-    note(f"{found.recalibrations_[-1]}\nSaved to {output}.")
+    note(f"{found.model_.recalibrations[-1]}\nSaved to {output}.")
 
 
-def _cohort(model: Any) -> str:
-    cohort = model.cohort_
-    counts = [
-        f"{model.outcome_.title(p)} in {count:,}" for p, count in enumerate(cohort.class_counts)
-    ]
-    return (
-        f"Trained on {counted(cohort.rows, 'row')}{': ' if counts else ''}{'; '.join(counts[:12])}."
-    )
+def _cohort(model: "Model") -> str:
+    from howsure.columns import Classes
+
+    cohort, outcome = model.cohort, model.outcome
+    rows = f"Trained on {counted(cohort.rows, 'row')}"
+    if not isinstance(outcome, Classes):
+        return f"{rows}."
+    counts = enumerate(cohort.class_counts[:MOST_LISTED_CLASSES])
+    return f"{rows}: {'; '.join(f'{outcome.title(place)} in {n:,}' for place, n in counts)}."
 
 
-def _columns(model: Any) -> str:
+def _columns(model: "Model") -> str:
     rows = [("column", "read as", "blank", "values")]
     for one, share in zip(
-        model.schema_.columns[:MOST_LISTED], model.cohort_.blank_shares, strict=False
+        model.schema.columns[:MOST_LISTED], model.cohort.blank_shares, strict=False
     ):
         kind, values = one.describe()
         rows.append((one.name, kind, "<1%" if 0 < share < 0.005 else f"{share:.0%}", values))
-    rest = len(model.schema_.columns) - MOST_LISTED
+    rest = len(model.schema.columns) - MOST_LISTED
     return aligned(rows) + (f"\n... and {rest:,} more" if rest > 0 else "")
 
 

@@ -14,6 +14,7 @@ from howsure.cli.tables import for_model, reads_a_table
 from howsure.errors import HowsureError, about, counted
 
 if TYPE_CHECKING:
+    from howsure.estimator import Estimator
     from howsure.files.options import Options
 
 CELLS_AT_ONCE = 1_600_000
@@ -57,6 +58,7 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
+    from howsure.columns import Classes
     from howsure.files.reading import read_parts
     from howsure.files.writing import beside, write_table
     from howsure.prediction.prediction import tails
@@ -89,8 +91,9 @@ def predict(
             raise HowsureError(f"{data} has no rows.")
 
     write_table(results(), output)
-    if getattr(found.outcome_, "event", None) is not None:
-        note(f"The probability is that of {found.outcome_.title(found.outcome_.event)}.")
+    outcome = found.model_.outcome
+    if isinstance(outcome, Classes) and outcome.event is not None:
+        note(f"The probability is that of {outcome.title(outcome.event)}.")
     for name, count in unfamiliar.most_common(10):
         note(
             f"Note: {name!r} is unlike the training data in {counted(count, 'row')}; "
@@ -99,7 +102,12 @@ def predict(
 
 
 def _on_cluster(
-    model: Any, data: Path, output: Path | None, options: "Options", level: float, address: str
+    model: "Estimator",
+    data: Path,
+    output: Path | None,
+    options: "Options",
+    level: float,
+    address: str,
 ) -> None:
     from howsure.dask import predict_folder
 

@@ -12,6 +12,7 @@ from howsure.cli.common import column, columns
 from howsure.errors import HowsureError, require_choice
 
 if TYPE_CHECKING:
+    from howsure.estimator import Estimator
     from howsure.files.options import Options
 
 Target = Annotated[
@@ -65,6 +66,7 @@ NETWORKS: dict[Method, dict[str, Any]] = {
     Method.MEAN_SD: {"members": 1, "components": 1},
     Method.MDN: {},
 }
+CLASS_METHODS = [Method.BAYES, Method.ENSEMBLE, Method.DROPOUT]
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,11 @@ class Study:
         seed: int,
     ) -> Self:
         from howsure.columns.codes import declared, without
-        from howsure.estimator.choice import CLASS_FAMILIES, NUMBER_FAMILIES, holds_classes
+        from howsure.families import ClassFamily, Family
         from howsure.files.reading import read_whole
+        from howsure.model.choice import family_names, holds_classes
 
-        require_choice("--family", family, ["auto", *CLASS_FAMILIES, *NUMBER_FAMILIES])
+        require_choice("--family", family, ["auto", *family_names(Family)])
         everything: list[str] = []
 
         def wanted(names: list[str]) -> list[str]:
@@ -127,7 +130,7 @@ class Study:
             .infer_objects()
         )
         classes = len(targets) == 1 and bool(
-            family in CLASS_FAMILIES
+            family in family_names(ClassFamily)
             or event
             or order
             or (family == "auto" and holds_classes(y.iloc[:, 0]))
@@ -154,19 +157,25 @@ class Study:
             settings,
         )
 
-    def estimator(self, method: Method, **more: Any) -> Any:
-        kind = "Classifier" if self.classes else "Regressor"
+    def estimator(self, method: Method, **more: object) -> "Estimator":
         if method == Method.BAYES:
-            return getattr(howsure, f"Bayesian{kind}")(**self.settings, **more)
-        if self.classes and method in (Method.MEAN_SD, Method.MDN):
+            bayesian = howsure.BayesianClassifier if self.classes else howsure.BayesianRegressor
+            return bayesian(**self.settings).set_params(**more)  # type: ignore[no-any-return]
+        if not self.classes:
+            return howsure.NeuralRegressor(**self.settings, **NETWORKS[method])
+        if method not in CLASS_METHODS:
             raise HowsureError(
                 f"--method {method} predicts numbers, and {self.y.name!r} holds classes. "
                 "Use ensemble or dropout, or pass --family gaussian."
             )
-        own = {
-            k: v for k, v in NETWORKS[method].items() if not (self.classes and k == "components")
-        }
-        return getattr(howsure, f"Neural{kind}")(**self.settings, **own)
+        own = {name: value for name, value in NETWORKS[method].items() if name != "components"}
+        return howsure.NeuralClassifier(**self.settings, **own)
+
+    def suitable_methods(self) -> list[Method]:
+        if self.classes:
+            return CLASS_METHODS
+        has_several_targets = self.y.ndim > 1
+        return list(NETWORKS) if has_several_targets else list(Method)
 
 
 def _ordered(y: Any, order: list[str]) -> Any:

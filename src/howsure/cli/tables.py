@@ -13,6 +13,7 @@ from howsure.cli.common import column, columns, note
 from howsure.errors import HowsureError
 
 if TYPE_CHECKING:
+    from howsure.estimator import Estimator
     from howsure.files.options import Options
 
 
@@ -68,22 +69,23 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def for_model(model: Any, reading: "Options") -> "Options":
+def for_model(model: "Estimator", reading: "Options") -> "Options":
     """Options that read the model's columns as it learned them, and say which are absent."""
     from howsure.files.expected import expecting
 
-    return expecting(model.schema_, replace(reading, notify=lambda text: note(f"Note: {text}")))
+    return expecting(
+        model.model_.schema, replace(reading, notify=lambda text: note(f"Note: {text}"))
+    )
 
 
 def labelled_rows(
-    model: Any, path: Path, reading: "Options", **others: str | None
+    model: "Estimator", path: Path, reading: "Options", **others: str | None
 ) -> tuple[Any, Any, dict[str, Any]]:
     """A file's inputs and outcome, and the columns that options such as `by` name."""
     from howsure.files.reading import read_whole
 
-    options, outcome = for_model(model, reading), model.outcome_
-    groups = model.schema_.groups
-    own_group = groups.name if groups else model.group
+    options, outcome = for_model(model, reading), model.model_.outcome
+    own_group = model.model_.cohort.group
     has_words = any(isinstance(label, str) for label in getattr(outcome, "labels", ()))
 
     def targets(names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """From a user's table to numbers: what each column is, and how its cells are read."""
 
 from howsure.columns.category import Category
-from howsure.columns.curves import Curve
+from howsure.columns.curves import SplineBasis
 from howsure.columns.groups import Groups, numbered
 from howsure.columns.number import Number
 from howsure.columns.outcome import Classes, Targets, as_outcome, has_outcome
@@ -14,10 +14,10 @@ __all__ = [
     "Cells",
     "Classes",
     "Column",
-    "Curve",
     "Groups",
     "Number",
     "Schema",
+    "SplineBasis",
     "Targets",
     "as_outcome",
     "as_table",

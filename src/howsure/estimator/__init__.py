@@ -1,19 +1,19 @@
-"""What the Bayesian and the neural estimators share."""
+"""The scikit-learn estimators: thin, mutable shells around a frozen `Model`.
 
-from howsure.estimator.adjustment import Adjuster, Adjustment
-from howsure.estimator.estimator import Classifier, Estimator, Regressor
-from howsure.estimator.table import TableEstimator, training_table, warn
-from howsure.estimator.training import Cohort, Training
+They check settings, read the user's table, and keep what was learned as `model_`. The neural ones
+are not imported here, as they import JAX.
+"""
+
+from howsure.estimator.bayesian import BayesianClassifier, BayesianRegressor
+from howsure.estimator.estimator import Estimator, model_of
+from howsure.estimator.imputer import BayesianImputer
+from howsure.estimator.loading import load
 
 __all__ = [
-    "Adjuster",
-    "Adjustment",
-    "Classifier",
-    "Cohort",
+    "BayesianClassifier",
+    "BayesianImputer",
+    "BayesianRegressor",
     "Estimator",
-    "Regressor",
-    "TableEstimator",
-    "Training",
-    "training_table",
-    "warn",
+    "load",
+    "model_of",
 ]

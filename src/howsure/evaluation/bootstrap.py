@@ -1,5 +1,6 @@
 """Intervals for scores, by resampling rows or whole groups."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,13 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.work import each
 
-REPEATS, MOST_ROWS, CELLS_AT_ONCE = 500, 20_000, 200_000
+REPEATS, CELLS_AT_ONCE = 500, 200_000
+MOST_ROWS, LEAST_UNITS = 20_000, 1000
+"""A larger sample is resampled in part, if so many independent units are then left."""
+
+Z_95 = 1.96
+CLEAR_ERRORS = 3
+"""A report makes many checks, so a finding needs so many standard errors."""
 
 Scorer = Callable[[Array, Array], dict[str, Array]]
 """From some rows and (repeats, rows) weights that add up to 1, to each score's (repeats,)."""
@@ -34,37 +41,35 @@ class Sample:
         return pd.Series({name: float(values[0]) for name, values in found.items()})
 
     def intervals(self, scorer: Scorer, rows: Array) -> pd.DataFrame:
-        """`estimate`, and the `lower` and `upper` ends of a 95% percentile interval."""
-        estimate, units, rng = (
-            self.estimates(scorer, rows),
-            self.units(rows),
-            np.random.default_rng(0),
-        )
-        # In a large sample, the spread in a part of it is scaled down by the square-root law.
-        count = every = int(units.max()) + 1
-        if every > 1000 and len(rows) > MOST_ROWS:
-            count = max(every * MOST_ROWS // len(rows), 1000)
-            units = rng.permutation(every)[units]
-            rows, units = rows[units < count], units[units < count]
-        centre = self.estimates(scorer, rows) if count < every else estimate
-        size = min(CELLS_AT_ONCE // len(rows) + 1, REPEATS)
+        """`estimate`, and the `lower` and `upper` ends of a 95% percentile interval (Efron
+        1979)."""
+        rng = np.random.default_rng(0)
+        estimate, units = self.estimates(scorer, rows), self.units(rows)
+        centre, shrinkage, count = estimate, 1.0, int(units.max()) + 1
+        if count > LEAST_UNITS and len(rows) > MOST_ROWS:
+            # The spread in a part is scaled down by the square-root law (Bickel et al. 1997).
+            kept = max(count * MOST_ROWS // len(rows), LEAST_UNITS)
+            units = rng.permutation(count)[units]
+            rows, units = rows[units < kept], units[units < kept]
+            centre, shrinkage, count = self.estimates(scorer, rows), np.sqrt(kept / count), kept
+        at_once = min(CELLS_AT_ONCE // len(rows) + 1, REPEATS)
 
         @np.errstate(all="ignore")
         def resample(rng: np.random.Generator) -> pd.DataFrame:
-            drawn = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
-            weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(size, count)
-            weights = weights[:, units] * self.weights[rows]
+            drawn = rng.integers(count, size=(at_once, count)) + count * np.arange(at_once)[:, None]
+            times_drawn = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(at_once, count)
+            weights = times_drawn[:, units] * self.weights[rows]
             return pd.DataFrame(scorer(rows, weights / weights.sum(axis=1, keepdims=True)))
 
-        repeats = pd.concat(list(each(resample, rng.spawn(-(-REPEATS // size)))))
-        ends = (
-            repeats.replace([np.inf, -np.inf], np.nan).quantile([0.025, 0.975]) - centre
-        ) * np.sqrt(count / every) + estimate
+        repeats = pd.concat(list(each(resample, rng.spawn(math.ceil(REPEATS / at_once)))))
+        percentiles = repeats.replace([np.inf, -np.inf], np.nan).quantile([0.025, 0.975])
+        ends = estimate + (percentiles - centre) * shrinkage
         table = pd.DataFrame({"estimate": estimate, "lower": ends.iloc[0], "upper": ends.iloc[1]})
         return table.rename_axis("score")
 
 
 def departs(score: pd.Series, ideal: float, least: float) -> int:
-    """+1 or -1 if the score lies three standard errors, and `least`, above or below `ideal`."""
-    gap, error = score["estimate"] - ideal, (score["upper"] - score["lower"]) / 3.92
-    return int(np.sign(gap)) if abs(gap) > least and abs(gap) > 3 * error else 0
+    """+1 or -1 if the score lies clearly, and by `least`, above or below `ideal`; or else 0."""
+    gap = score["estimate"] - ideal
+    standard_error = (score["upper"] - score["lower"]) / (2 * Z_95)
+    return int(np.sign(gap)) if abs(gap) > least and abs(gap) > CLEAR_ERRORS * standard_error else 0

@@ -4,9 +4,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from howsure.arrays import Array, effective, sigmoid
-from howsure.evaluation.bootstrap import Sample, departs
-from howsure.prediction import ClassPrediction
+from howsure.arrays import TINY, Array, effective_weights, sigmoid
+from howsure.evaluation.bootstrap import Z_95, Sample, departs
+from howsure.evaluation.row_scores import class_losses
+from howsure.families import Observations
+from howsure.prediction import ClassPrediction, Prediction
+from howsure.prediction.prediction import Results
+
+LEAST_MISCALIBRATION = 0.1
+"""In the intercept or the slope. Less changes a risk by about a tenth of itself at most."""
+
+CURVE_KNOTS = 0.05, 0.35, 0.65, 0.95
+"""As quantiles, where Harrell (2015) puts the four knots of a natural spline."""
+
+CURVE_RANGE, CURVE_POINTS, CURVE_RIDGE = (0.005, 0.995), 60, 1e-2
+
+MOST_NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 40, 1.5, 1e-4
+"""For logistic fits. A longer step could overshoot, where the risks are near 0 or 1."""
 
 
 class ClassScores:
@@ -15,8 +29,9 @@ class ClassScores:
 
     headline = ("log_loss", "brier", "auc", "calibration_slope", "calibration_intercept")
     main = "log_loss"
+    brief_rows = 16_000  # that `brief` can score in a moment
 
-    def __init__(self, prediction: ClassPrediction, y: Array) -> None:
+    def __init__(self, prediction: ClassPrediction, observed: Observations) -> None:
         self.prediction, outcome = prediction, prediction.outcome
         place = outcome.place(None)
         self.places = list(range(len(outcome.labels))) if place is None else [place]
@@ -24,28 +39,19 @@ class ClassScores:
         self.suffixes = [f"_{outcome.written[p]}" if place is None else "" for p in self.places]
         self.risks = prediction.proba().T[self.places]
         self.logits = logit(np.clip(self.risks, 1e-12, 1 - 1e-12))
-        self.events = (y == np.array(self.places)[:, None]).astype(float)
-        self.losses = -prediction.log_prob(prediction.classes_[y.astype(int)])
+        self.events = (observed.points == np.array(self.places)[:, None]).astype(float)
+        self.losses = class_losses(prediction, observed)
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         risks, events, logits = self.risks[:, rows], self.events[:, rows], self.logits[:, rows]
-        auc, slope, intercept = np.swapaxes(
-            [
-                (_auc(x, y, weights), *_calibration(x, y, weights))
-                for x, y in zip(logits, events, strict=True)
-            ],
-            0,
-            1,
-        )
-        scores = {
-            "log_loss": weights @ self.losses[rows],
-            "brier": weights @ np.square(risks - events).sum(axis=0),
-            "auc": auc.mean(axis=0),
-            "calibration_slope": slope.mean(axis=0),
-            "calibration_intercept": intercept[
-                np.nan_to_num(np.abs(intercept)).argmax(axis=0), range(len(weights))
-            ],
-        }
+        by_class = list(zip(logits, events, strict=True))
+        auc = np.array([_auc(*own, weights) for own in by_class])
+        slope, intercept = np.stack([_calibration(*own, weights) for own in by_class], axis=1)
+        furthest_off = np.nan_to_num(np.abs(intercept)).argmax(axis=0)
+        scores = {name: weights @ losses[rows] for name, losses in self.losses.items()}
+        scores["auc"] = auc.mean(axis=0)
+        scores["calibration_slope"] = slope.mean(axis=0)
+        scores["calibration_intercept"] = intercept[furthest_off, np.arange(len(weights))]
         for place, suffix in enumerate(self.suffixes):
             scores[f"mean_predicted{suffix}"] = weights @ risks[place]
             scores[f"mean_observed{suffix}"] = weights @ events[place]
@@ -56,7 +62,7 @@ class ClassScores:
         """Of giving every row the observed rate."""
         rates = self.events[:, rows] @ weights / weights.sum()
         every = rates if len(rates) > 1 else np.append(rates, 1 - rates)
-        entropy = -np.sum(every * np.log(np.maximum(every, 1e-300)))
+        entropy = -np.sum(every * np.log(np.maximum(every, TINY)))
         return {
             "log_loss": entropy,
             "brier": np.sum(rates * (1 - rates)),
@@ -64,16 +70,15 @@ class ClassScores:
             "calibration_intercept": 0.0,
         }
 
-    @staticmethod
-    def brief(prediction: ClassPrediction, y: Array) -> dict[str, Array]:
-        """Row by row, for comparing sets of answers."""
-        lower, upper = prediction.proba_interval(0.9)
-        place = prediction.outcome.place(None)
-        place = len(prediction.classes_) - 1 if place is None else place
+    def brief(self, prediction: Prediction, observed: Observations) -> Results:
+        """Row by row, for comparing sets of answers. With several classes, it is of the last."""
+        assert isinstance(prediction, ClassPrediction)
+        place = self.places[-1]
+        lower, upper = prediction.proba_interval()
         return {
-            "log_loss": -prediction.log_prob(prediction.classes_[y.astype(int)]),
+            "log_loss": class_losses(prediction, observed)["log_loss"],
             "mean_predicted": prediction.proba()[:, place],
-            "mean_observed": y == place,
+            "mean_observed": observed.points == place,
             "width": (upper - lower)[:, place],
         }
 
@@ -83,14 +88,16 @@ class ClassScores:
             predicted, observed = (
                 scores.loc[f"mean_{w}{suffix}", "estimate"] for w in ("predicted", "observed")
             )
-            if way := departs(scores.loc[f"calibration_intercept{suffix}"], 0, 0.1):
+            if way := departs(
+                scores.loc[f"calibration_intercept{suffix}"], 0, LEAST_MISCALIBRATION
+            ):
                 digits = int(min(predicted, observed) < 0.03 or abs(predicted - observed) < 0.02)
                 found[f"shifted{suffix}"] = (
                     f"Risks of {title} run too {'low' if way > 0 else 'high'}: about "
                     f"{predicted:.{digits}%} predicted against {observed:.{digits}%} observed."
                 )
         slope = scores.loc["calibration_slope"]
-        if way := departs(slope, 1, 0.1):
+        if way := departs(slope, 1, LEAST_MISCALIBRATION):
             name, how = (
                 ("underconfident", "too near the average")
                 if way > 0
@@ -104,7 +111,10 @@ class ClassScores:
 
     def calibration_curve(self, sample: Sample) -> pd.DataFrame:
         """Observed against predicted risk, by a logistic spline, with a 95% band."""
-        units, weights = sample.units(np.arange(len(self.losses))), effective(sample.weights)
+        units, weights = (
+            sample.units(np.arange(len(sample.weights))),
+            effective_weights(sample.weights),
+        )
         curves = [
             _curve(x, y, weights, units) for x, y in zip(self.logits, self.events, strict=True)
         ]
@@ -112,100 +122,92 @@ class ClassScores:
 
     def net_benefit(self, sample: Sample) -> pd.DataFrame:
         """Of acting on every risk at or above a threshold, and of acting for all (Vickers 2006)."""
-        thresholds, weights, tables = (
-            np.arange(1, 100) / 100,
-            sample.weights / sample.weights.sum(),
-            [],
-        )
+        thresholds = np.arange(1, 100) / 100
+        odds = thresholds / (1 - thresholds)
+        weights = sample.weights / sample.weights.sum()
+        tables = []
         for risks, events in zip(self.risks, self.events, strict=True):
-            passed = np.searchsorted(thresholds, risks, side="right")
-            true, false = (
-                np.bincount(passed, weights * w, 100)[::-1].cumsum()[::-1]
-                for w in (events, 1 - events)
-            )
-            odds = thresholds / (1 - thresholds)
-            columns = {
-                "threshold": thresholds,
-                "model": true[1:] - odds * false[1:],
-                "all": true[0] - odds * false[0],
-            }
-            tables.append(pd.DataFrame(columns))
+            thresholds_reached = np.searchsorted(thresholds, risks, side="right")
+            true = _at_least(thresholds_reached, weights * events)
+            false = _at_least(thresholds_reached, weights * (1 - events))
+            benefits = {"model": true[1:] - odds * false[1:], "all": true[0] - odds * false[0]}
+            tables.append(pd.DataFrame({"threshold": thresholds, **benefits}))
         return pd.concat(tables, keys=self.titles, names=["class", None]).droplevel(1)
 
 
+def _at_least(thresholds_reached: Array, weights: Array) -> Array:
+    """The weight of the rows that reach at least 0, 1, and so on to 99 thresholds."""
+    return np.bincount(thresholds_reached, weights, 100)[::-1].cumsum()[::-1]
+
+
 def _auc(scores: Array, events: Array, weights: Array) -> Array:
+    """The chance that a case scores above a control, with ties as half (Hanley and McNeil 1982)."""
     order = np.argsort(scores)
-    ties = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
-    weights = weights.take(order, axis=1)
-    cases, controls = (
-        np.add.reduceat(weights * w[order], ties, axis=1) for w in (events, 1 - events)
-    )
-    below = np.cumsum(controls, axis=1) - controls / 2
-    return np.asarray(np.vecdot(cases, below) / (cases.sum(axis=1) * controls.sum(axis=1)))
+    distinct_scores = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
+    weights, events = weights.take(order, axis=1), events[order]
+    cases = np.add.reduceat(weights * events, distinct_scores, axis=1)
+    controls = np.add.reduceat(weights * (1 - events), distinct_scores, axis=1)
+    controls_below = np.cumsum(controls, axis=1) - controls / 2
+    return np.asarray(np.vecdot(cases, controls_below) / (cases.sum(axis=1) * controls.sum(axis=1)))
 
 
 def _calibration(logits: Array, events: Array, weights: Array) -> tuple[Array, Array]:
-    """The slope on the predicted log odds; and the intercept with that slope held at 1."""
+    """The slope on the predicted log odds; and the intercept with that slope held at 1 (Cox
+    1958)."""
     ones, sd = np.ones((1, len(logits))), logits.std()
-    intercept = _logistic(ones, logits, events, weights)[0][:, 0]
-    both = np.abs(weights @ events - 0.5) < 0.5 - 1e-12
-    slope = (
-        _logistic(np.vstack([ones, (logits - logits.mean()) / (sd + 1e-300)]), 0, events, weights)[
-            0
-        ][:, 1]
-        / sd
-    )
-    return np.where(both & (sd > 1e-9), slope, np.nan), np.where(both, intercept, np.nan)
+    standardised = (logits - logits.mean()) / (sd + TINY)
+    with_offset, _ = _logistic(ones, logits, events, weights)
+    with_slope, _ = _logistic(np.vstack([ones, standardised]), 0, events, weights)
+    has_both_outcomes = np.abs(weights @ events - 0.5) < 0.5 - 1e-12
+    slope = np.where(has_both_outcomes & (sd > 1e-9), with_slope[:, 1] / sd, np.nan)
+    return slope, np.where(has_both_outcomes, with_offset[:, 0], np.nan)
 
 
 def _logistic(
     terms: Array, offset: Array | float, events: Array, weights: Array, ridge: float = 1e-9
 ) -> tuple[Array, Array]:
-    """One fit for each row of `weights`: the coefficients, and the information matrices."""
-    coef, pairs = (
-        np.zeros((len(weights), len(terms))),
-        (terms[:, None] * terms).reshape(-1, len(events)),
-    )
-    for _ in range(40):
+    """One Newton fit for each row of `weights`: the coefficients, and the information matrices."""
+    size = len(terms)
+    coef = np.zeros((len(weights), size))
+    products = (terms[:, None] * terms).reshape(size * size, -1)
+    for _ in range(MOST_NEWTON_STEPS):
         risks = sigmoid(coef @ terms + offset)
-        information = ((weights * risks * (1 - risks)) @ pairs.T).reshape(
-            -1, len(terms), len(terms)
-        )
-        information += ridge * np.eye(len(terms))
-        step = np.linalg.solve(
-            information, ((weights * (events - risks)) @ terms.T - ridge * coef)[..., None]
-        )[..., 0]
-        size = np.abs(step).max(axis=1, keepdims=True)
-        coef += step / np.maximum(size / 1.5, 1)
-        if size.max() < 1e-4:
+        information = ((weights * risks * (1 - risks)) @ products.T).reshape(-1, size, size)
+        information += ridge * np.eye(size)
+        gradient = (weights * (events - risks)) @ terms.T - ridge * coef
+        step = np.linalg.solve(information, gradient[..., None])[..., 0]
+        length = np.abs(step).max(axis=1, keepdims=True)
+        coef += step / np.maximum(length / LONGEST_STEP, 1)
+        if length.max() < TOLERANCE:
             break
     return coef, information
 
 
 def _curve(logits: Array, events: Array, weights: Array, units: Array) -> pd.DataFrame:
-    grid = np.linspace(np.quantile(logits, 0.005), np.quantile(logits, 0.995), 60)
-    knots = np.unique(np.quantile(logits, [0.05, 0.35, 0.65, 0.95]))
+    """The band has sandwich standard errors, which allow for weights and groups."""
+    first, last = np.quantile(logits, CURVE_RANGE)
+    grid = np.linspace(first, last, CURVE_POINTS)
+    knots = np.unique(np.quantile(logits, CURVE_KNOTS))
+    terms, grid_terms = _natural_spline(logits, knots), _natural_spline(grid, knots)
+    (coef,), (information,) = _logistic(terms, 0, events, weights[None], CURVE_RIDGE)
 
-    def basis(x: Array) -> Array:
-        """A natural cubic spline, in units of the knots' range."""
-        span = knots[-1] - knots[0] + 1e-9
-        cubes = np.maximum(x - knots[:, None], 0) ** 3
-        rises = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None]) / span**2
-        return np.vstack([np.ones(len(x)), (x - knots[0]) / span, *(rises[:-1] - rises[-1:])])
+    residuals = weights * (events - sigmoid(coef @ terms))
+    scores = np.array([np.bincount(units, term * residuals) for term in terms])
+    bread = np.linalg.solve(information, grid_terms)
+    variances = np.sum(bread * (scores @ scores.T @ bread), axis=0)
+    centre, margin = coef @ grid_terms, Z_95 * np.sqrt(np.maximum(variances, 0))
+    logs = {
+        "predicted": grid,
+        "observed": centre,
+        "lower": centre - margin,
+        "upper": centre + margin,
+    }
+    return pd.DataFrame({name: sigmoid(values) for name, values in logs.items()})
 
-    terms = basis(logits)
-    (coef,), (information,) = _logistic(terms, 0, events, weights[None], 1e-2)
-    scores = np.array(
-        [np.bincount(units, term * weights * (events - sigmoid(coef @ terms))) for term in terms]
-    )
-    errors = np.linalg.solve(
-        information, basis(grid)
-    )  # a sandwich, which allows for weights and groups
-    centre, sd = (
-        coef @ basis(grid),
-        np.sqrt(np.maximum(np.vecdot(errors.T, (scores @ scores.T @ errors).T), 0)),
-    )
-    ends = {"observed": centre, "lower": centre - 1.96 * sd, "upper": centre + 1.96 * sd}
-    return pd.DataFrame(
-        {name: sigmoid(values) for name, values in ({"predicted": grid} | ends).items()}
-    )
+
+def _natural_spline(x: Array, knots: Array) -> Array:
+    """(terms, len(x)), in units of the knots' range (Hastie et al. 2009, section 5.2.1)."""
+    span = knots[-1] - knots[0] + 1e-9
+    cubes = np.maximum(x - knots[:, None], 0) ** 3
+    d = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None]) / span**2
+    return np.vstack([np.ones(len(x)), (x - knots[0]) / span, *(d[:-1] - d[-1:])])

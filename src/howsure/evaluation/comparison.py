@@ -2,26 +2,36 @@
 
 import time
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold
 
 from howsure.arrays import Array
-from howsure.columns import as_outcome, as_table, as_weights, has_outcome
+from howsure.columns import Classes, Targets, as_outcome, as_table, as_weights, has_outcome
 from howsure.errors import HowsureError, HowsureWarning, listed, require_count
+from howsure.estimator import Estimator
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.display import Result
-from howsure.evaluation.evaluation import column_of, group_numbers
+from howsure.evaluation.labels import group_numbers, labels_of
+from howsure.evaluation.row_scores import class_losses, crps, number_losses
+from howsure.families import Observations
+from howsure.model.folds import balanced_folds, group_folds
+from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
+from howsure.prediction.prediction import Results
 from howsure.work import progress
 
 
+class FoldResult(NamedTuple):
+    losses: pd.DataFrame  # of each test row; models are ranked by the first column
+    fit_seconds: float
+
+
 def compare(
-    models: Any,
+    models: Iterable[Estimator] | Mapping[str, Estimator],
     X: Any,
     y: Any,
     *,
@@ -36,103 +46,126 @@ def compare(
     row; by default, the models' own group.
     """
     require_count("folds", folds, 2)
-    models = dict(models) if isinstance(models, Mapping) else _by_name(list(models))
-    if not models or len({is_classifier(model) for model in models.values()}) > 1:
-        raise HowsureError("models must be all classifiers or all regressors, and one at least.")
-    first = next(iter(models.values()))
-    if any(getattr(model, "network", None) for model in models.values()):
-        X, names = np.asarray(X), []
-    else:
-        table, named = as_table(X)
-        X, names = table if named else table.to_numpy(), list(table)
-    outcomes, weights = as_outcome(y, len(X), True), as_weights(sample_weight, len(X))
-    used, outcome, places, *_ = first._outcomes(outcomes.squeeze(axis=1), weights, len(X), names)
-    known = has_outcome(places)
-    rows, places = np.flatnonzero(used)[known], places[known].reshape(known.sum(), -1)
+    models = _by_name(models)
+    X, names = _as_inputs(X, models.values())
+    y = as_outcome(y, len(X), True)
+    outcomes = next(iter(models.values())).read_outcomes(
+        y.squeeze(axis=1), sample_weight, len(X), names
+    )
+    known = has_outcome(outcomes.observed.points)
+    rows = np.flatnonzero(outcomes.used)[known]
 
     if group is None:
         group = next((model.group for model in models.values() if model.group is not None), None)
     elif not np.ndim(group):  # the column is no input for any of them
         models = {name: clone(model).set_params(group=group) for name, model in models.items()}
-    labels = column_of(X, group, len(X), "group")
+    labels = labels_of(X, group, len(X), "group")
     groups = None if labels is None else group_numbers(labels.iloc[rows])
-    tests = _folds(places[:, 0], groups, folds, is_classifier(first))
-    for test in tests if is_classifier(first) else []:
-        if len(lost := np.setdiff1d(places[test], np.delete(places, test))):
-            raise HowsureError(
-                f"The class {listed(outcome.labels[int(p)] for p in lost)} is in one fold only, "
-                "so it cannot be both learned and tested. Merge it with another."
-            )
+    first_outcome = outcomes.observed.points[known].reshape(len(rows), -1)[:, 0]
+    tests = _folds(outcomes.outcome, first_outcome, groups, folds)
 
-    jobs = [(name, test) for name in models for test in tests]
-    run = Parallel(n_jobs, return_as="generator")
-    tasks = (
-        delayed(_fold)(
-            models[name], X, outcomes, None if sample_weight is None else weights, rows[test]
-        )
-        for name, test in jobs
-    )
-    parts: dict[str, list[tuple[pd.DataFrame, float]]] = {name: [] for name in models}
+    weights = None if sample_weight is None else as_weights(sample_weight, len(X))
+    jobs = [(name, rows[test]) for name in models for test in tests]
+    tasks = (delayed(_run_fold)(models[name], X, y, weights, test) for name, test in jobs)
+    results: dict[str, list[FoldResult]] = {name: [] for name in models}
     with progress("Cross-validating", len(jobs)) as advance:
-        for result, (name, _) in zip(run(tasks), jobs, strict=True):
-            parts[name].append(result)
+        for result, (name, _) in zip(
+            Parallel(n_jobs, return_as="generator")(tasks), jobs, strict=True
+        ):
+            results[name].append(result)
             advance(1)
-    order = np.argsort(np.concatenate(tests))
-    losses = {
-        name: pd.concat([table for table, _ in found]).iloc[order] for name, found in parts.items()
-    }
-    seconds = {name: float(np.mean([time for _, time in found])) for name, found in parts.items()}
-    return Comparison(outcome.name, losses, seconds, Sample(weights[rows], groups), len(tests))
+
+    by_row = np.argsort(np.concatenate(tests))
+    losses, seconds = {}, {}
+    for name, by_fold in results.items():
+        losses[name] = pd.concat([result.losses for result in by_fold]).iloc[by_row]
+        seconds[name] = float(np.mean([result.fit_seconds for result in by_fold]))
+    sample = Sample(outcomes.weights[known], groups)
+    return Comparison(outcomes.outcome.name, losses, seconds, sample, len(tests))
 
 
-def _by_name(models: list[Any]) -> dict[str, Any]:
-    names = [type(model).__name__ for model in models]
-    names = names if len(set(names)) == len(names) else [" ".join(repr(m).split()) for m in models]
-    return {
-        name if names.count(name) == 1 else f"{name} {p + 1}": m
-        for p, (name, m) in enumerate(zip(names, models, strict=True))
-    }
+def _by_name(models: Iterable[Estimator] | Mapping[str, Estimator]) -> dict[str, Estimator]:
+    """A list is named by class; or by settings, and then by place, where that does not tell."""
+    if not isinstance(models, Mapping):
+        models = list(models)
+        names = [type(model).__name__ for model in models]
+        if len(set(names)) < len(names):
+            names = [" ".join(repr(model).split()) for model in models]
+        names = [
+            name if names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(names, 1)
+        ]
+        models = dict(zip(names, models, strict=True))
+    for model in models.values():
+        if not isinstance(model, Estimator):
+            raise HowsureError(
+                f"compare takes howsure's classifiers or regressors, not {type(model).__name__}."
+            )
+    if len({is_classifier(model) for model in models.values()}) != 1:
+        raise HowsureError("models must be all classifiers or all regressors, and one at least.")
+    return dict(models)
 
 
-def _folds(y: Array, groups: Array | None, folds: int, classes: bool) -> list[Array]:
-    if len(y) < 2 * folds:
-        raise HowsureError(f"{folds} folds take {2 * folds} rows with an outcome, not {len(y)}.")
-    if groups is not None:
-        if groups.max() < 2:
-            raise HowsureError("Cross-validating by group takes three groups or more.")
-        return [test for _, test in GroupKFold(min(folds, groups.max() + 1)).split(y, y, groups)]
-    order = np.lexsort((np.random.default_rng(0).random(len(y)), y))
-    return [np.sort(order[fold::folds]) for fold in range(folds)]
+def _as_inputs(X: Any, models: Iterable[Estimator]) -> tuple[pd.DataFrame | Array, list[str]]:
+    """X in a form whose rows can be picked, and the names of its columns."""
+    if any(getattr(model, "network", None) for model in models):
+        return np.asarray(X), []
+    table, named = as_table(X)
+    return table if named else table.to_numpy(), list(table)
 
 
-def _fold(
-    model: Any, X: Any, y: pd.DataFrame, weights: Array | None, test: Array
-) -> tuple[pd.DataFrame, float]:
-    """Each test row's losses, and the seconds that the fit took."""
-    train, take = np.setdiff1d(np.arange(len(X)), test), getattr(X, "iloc", X)
+def _folds(outcome: Classes | Targets, y: Array, groups: Array | None, count: int) -> list[Array]:
+    """Each fold's test rows."""
+    if len(y) < 2 * count:
+        raise HowsureError(f"{count} folds take {2 * count} rows with an outcome, not {len(y)}.")
+    if groups is None:
+        tests = balanced_folds(y, isinstance(outcome, Classes), count, seed=0)
+    elif groups.max() < 2:
+        raise HowsureError("Cross-validating by group takes three groups or more.")
+    else:
+        tests = group_folds(groups, count)
+    for test in tests:
+        if isinstance(outcome, Classes) and len(lost := np.setdiff1d(y[test], np.delete(y, test))):
+            raise HowsureError(
+                f"The class {listed(outcome.labels[int(place)] for place in lost)} is in one fold "
+                "only, so it cannot be both learned and tested. Merge it with another."
+            )
+    return tests
+
+
+def _run_fold(
+    estimator: Estimator,
+    X: pd.DataFrame | Array,
+    y: pd.DataFrame,
+    weights: Array | None,
+    test: Array,
+) -> FoldResult:
+    train, by_position = np.setdiff1d(np.arange(len(X)), test), getattr(X, "iloc", X)
+    train_weights = None if weights is None else weights[train]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HowsureWarning)  # the same notes, for every fold
         start = time.perf_counter()
-        model = clone(model).fit(
-            take[train], y.iloc[train].squeeze(axis=1), None if weights is None else weights[train]
+        fitted = clone(estimator).fit(
+            by_position[train], y.iloc[train].squeeze(axis=1), train_weights
         )
         seconds = time.perf_counter() - start
-    prediction, truth = model.predict_dist(take[test]), model.read_outcome(y.iloc[test], len(test))
-    if is_classifier(model):
-        errors = prediction.proba() - (truth[:, None] == np.arange(len(model.classes_)))
-        losses = -prediction.log_prob(model.classes_[truth.astype(int)])
-        return pd.DataFrame(
-            {"log_loss": losses, "brier": (errors**2).sum(axis=1) / (1 + (errors.shape[1] == 2))}
-        ), seconds
-    if truth.shape[1] > 1:
-        return pd.DataFrame({"nll": -prediction.log_prob(truth)}), seconds
+    prediction = fitted.predict_dist(by_position[test])
+    observed = fitted.model_.read_outcome(y.iloc[test], len(test))
+    return FoldResult(pd.DataFrame(_losses(prediction, observed)), seconds)
 
-    def scores(part: Any, at: Array) -> dict[str, Array]:
-        (lower, upper), y = part.interval(0.9), truth[at, 0]
-        covered = (lower <= y) & (y <= upper)
-        return {"crps": part.crps(y), "nll": -part.log_prob(y), "coverage": covered}
 
-    return pd.DataFrame(prediction.in_one_pass(scores)), seconds
+def _losses(prediction: Prediction, observed: Observations) -> Results:
+    if isinstance(prediction, ClassPrediction):
+        return class_losses(prediction, observed)
+    assert isinstance(prediction, NumberPrediction)
+
+    def of_part(part: NumberPrediction, positions: Array) -> Results:
+        own = observed[positions]
+        if len(part.outcome.names) > 1:  # only their joint density gives one score for them all
+            return {"nll": number_losses(part, own, levels=())["nll"][:, 0]}
+        scores = {"crps": crps(part, own.points), **number_losses(part, own)}
+        return {name: scores[name][:, 0] for name in ("crps", "nll", "coverage")}
+
+    return prediction.in_one_pass(of_part)
 
 
 class Comparison(Result):
@@ -152,23 +185,23 @@ class Comparison(Result):
         sample: Sample,
         folds: int,
     ) -> None:
-        self.outcome, self.sample, self.folds = outcome, sample, folds
+        self.outcome = outcome
+        self.sample = sample
+        self.folds = folds
+        shares = sample.weights / sample.weights.sum()
         means = pd.DataFrame(
-            {
-                name: sample.weights @ table.astype(float) / sample.weights.sum()
-                for name, table in losses.items()
-            }
+            {name: shares @ table.astype(float) for name, table in losses.items()}
         ).T
         self.score = str(means.columns[0])
         means = means.sort_values(self.score)
-        own = {name: losses[name][self.score].to_numpy() for name in means.index}
         self.best = means.index[0]
+        own = {name: losses[name][self.score].to_numpy() for name in means.index}
 
-        def intervals(values: dict[str, Array]) -> pd.DataFrame:
-            return sample.intervals(
-                lambda rows, w: {n: w @ v[rows] for n, v in values.items()},
-                np.arange(len(sample.weights)),
-            )
+        def intervals(by_model: dict[str, Array]) -> pd.DataFrame:
+            def weighted_means(rows: Array, weights: Array) -> dict[str, Array]:
+                return {name: weights @ values[rows] for name, values in by_model.items()}
+
+            return sample.intervals(weighted_means, np.arange(len(sample.weights)))
 
         gaps = intervals({name: values - own[self.best] for name, values in own.items()})
         gaps.columns = ["difference", "difference_lower", "difference_upper"]

@@ -4,51 +4,11 @@ import json
 import os
 from abc import ABC, abstractmethod
 from html import escape
-from typing import Any
 
 import pandas as pd
 
+from howsure.evaluation.formatting import figure
 from howsure.files.atomic import replacing
-
-TITLES = {
-    "log_loss": "Log loss",
-    "brier": "Brier score",
-    "auc": "AUC",
-    "nll": "NLL",
-    "crps": "CRPS",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "coverage": "Coverage of the 90% interval",
-    "width": "Width of the 90% interval",
-    "pit_bias": "PIT bias (0 is right)",
-    "pit_spread": "PIT spread (1 is right)",
-    "calibration_slope": "Calibration slope (1 is right)",
-    "calibration_intercept": "Calibration intercept (0 is right)",
-    "r_hat": "R-hat",
-    "ess": "ESS",
-    "sd": "SD",
-}
-TITLES |= {
-    f"{name}_{level}": f"{name.title()} of the {level}% interval"
-    for name in ("coverage", "width")
-    for level in (50, 80, 95)
-}
-
-
-def title(name: object) -> str:
-    text = str(name).replace("_", " ")
-    return TITLES.get(str(name), text[:1].upper() + text[1:])
-
-
-def figure(value: Any) -> str:
-    """A number to three or four figures."""
-    if not isinstance(value, float):
-        return f"{value:,}" if isinstance(value, int) else str(value)
-    if value != value:
-        return ""
-    if abs(value) >= 100:
-        return f"{value:,.0f}" if abs(value) < 1e9 else f"{value:.3g}"
-    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"
 
 
 class Result(ABC):
@@ -81,7 +41,7 @@ class Result(ABC):
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """One self-contained page that prints well, and holds no individual's row."""
-        from howsure.evaluation.report import render
+        from howsure.evaluation.report import render  # Matplotlib is slow to import
 
         page = render(self.template, self)
         with replacing(path) as stream:

@@ -2,31 +2,41 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Groups, as_outcome, as_table, as_weights, has_outcome, numbered
-from howsure.columns.codes import matching
+from howsure.columns import Cells, as_outcome, as_weights, has_outcome
 from howsure.columns.labels import match, tally
 from howsure.errors import HowsureError, counted, listed
+from howsure.estimator import Estimator, model_of
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.display import Result
+from howsure.evaluation.labels import group_numbers, labels_of
 from howsure.evaluation.number_scores import NumberScores
 from howsure.evaluation.shift import shift
-from howsure.prediction import ClassPrediction, Prediction
+from howsure.families import Observations
+from howsure.model import Model, Validation
+from howsure.model.records import Score
+from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
 
 LEAST_SUBGROUP, MOST_SUBGROUPS = 10, 50
+MOST_SUBGROUP_VALUES = 12
+"""A number with more values, which is then no month or grade, is cut into quarters."""
+
 SHARES_BLANKED = (0, 0.25, 0.5, 0.75, 1)
-MOST_SINGLE_COLUMNS = 60
+MOST_SINGLE_COLUMNS, LEAST_BLANKED_ROWS = 60, 200
+
+Mask = Callable[[tuple[int, ...]], Array]
+"""From the shape of some cells, to which of them are to be blanked."""
 
 
 def evaluate(
-    model: Any,
+    model: Estimator | Prediction,
     X: Any,
     y: Any = None,
     *,
@@ -43,55 +53,31 @@ def evaluate(
     """
     if isinstance(model, Prediction):
         X, y = (None, X) if y is None else (X, y)
-        prediction, cells, model = model, None, None
-        y = prediction.outcome.read(as_outcome(y, len(prediction), True))
+        estimator, cells, prediction = None, None, model
+        outcomes = as_outcome(y, len(prediction), True)
+        observed = Observations.exactly(prediction.outcome.read(outcomes))
     else:
-        cells = model._read(X)
-        prediction, y = model._prediction(cells), model.read_outcome(y, len(cells.index))
-        if group is None and model.group is not None:
-            group = column_of(X, model.group, len(y), None)
-    weights = as_weights(sample_weight, len(y))
-    rows = np.flatnonzero(has_outcome(y) & (weights > 0))
+        estimator, fitted = model, model_of(model)
+        cells = fitted.schema.read(X)
+        prediction = fitted.predict_cells(cells)
+        observed = fitted.read_outcome(y, len(prediction))
+        group = fitted.read_groups(X) if group is None else group
+
+    weights = as_weights(sample_weight, len(prediction))
+    rows = np.flatnonzero(has_outcome(observed.points) & (weights > 0))
     if len(rows) < 2:
         raise HowsureError(f"Evaluating takes two rows with an outcome, not {len(rows)}.")
-    by, group = (column_of(X, one, len(y), name) for name, one in (("by", by), ("group", group)))
-    sample = Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows]))
+    by = labels_of(X, by, len(prediction), "by")
+    group = labels_of(X, group, len(prediction), "group")
     return Evaluation(
-        model,
-        cells[rows] if cells is not None and len(cells.values) else None,
-        prediction[rows],
-        y[rows],
-        sample,
-        None if by is None else by.iloc[rows],
-        len(y) - len(rows),
+        estimator=estimator,
+        cells=cells[rows] if cells is not None and len(cells.values) else None,
+        prediction=prediction[rows],
+        observed=observed[rows],
+        sample=Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows])),
+        by=None if by is None else by.iloc[rows],
+        left_out=len(prediction) - len(rows),
     )
-
-
-def column_of(X: Any, wanted: Any, rows: int, option: str | None) -> pd.Series | None:
-    """A column of X by name, or the labels themselves. Without `option`, it may be absent."""
-    if wanted is None:
-        return None
-    if np.ndim(wanted):
-        if len(wanted) != rows:
-            raise HowsureError(f"{option} has {len(wanted):,} labels for {rows:,} rows.")
-        return pd.Series(wanted.to_pandas() if hasattr(wanted, "to_pandas") else wanted)
-    if X is None:
-        raise HowsureError(
-            f"With a Prediction, {option} needs one label for each row, and not a name."
-        )
-    table, _ = as_table(X)
-    if isinstance(wanted, int) and str(wanted) not in table.columns:
-        return table.iloc[:, wanted]
-    try:
-        return table[matching(str(wanted), list(table), option or "")[0]]
-    except HowsureError:
-        if option:
-            raise
-        return None
-
-
-def group_numbers(labels: pd.Series) -> Array:
-    return numbered(Groups.learn("", labels).read(labels))
 
 
 class Evaluation(Result):
@@ -103,20 +89,29 @@ class Evaluation(Result):
 
     def __init__(
         self,
-        model: Any,
+        estimator: Estimator | None,
         cells: Cells | None,
-        prediction: Any,
-        y: Array,
+        prediction: Prediction,
+        observed: Observations,
         sample: Sample,
         by: pd.Series | None,
         left_out: int,
     ) -> None:
-        self.model, self.cells, self.y, self.sample = model, cells, y, sample
-        self.by, self.left_out, self.outcome = by, left_out, prediction.outcome
-        self.scorer: Any = (
-            ClassScores if isinstance(prediction, ClassPrediction) else NumberScores
-        )(prediction, y)
-        self.scores = self._scores(np.arange(len(y)))
+        """A ready prediction comes with no `estimator`, and only a table has `cells`."""
+        self.estimator = estimator
+        self.model: Model | None = None if estimator is None else estimator.model_
+        self.cells = cells
+        self.observed = observed
+        self.y = observed.points
+        self.sample = sample
+        self.left_out = left_out
+        self.outcome = prediction.outcome
+        self.scorer: ClassScores | NumberScores
+        if isinstance(prediction, ClassPrediction):
+            self.scorer = ClassScores(prediction, observed)
+        else:
+            self.scorer = NumberScores(cast(NumberPrediction, prediction), observed)
+        self.scores = self._scores(np.arange(len(self.y)))
         self.findings: dict[str, str] = self.scorer.findings(self.scores)
         """What is wrong, if anything, by name: "shifted", "overconfident", "underconfident"."""
         self.subgroups = None if by is None else self._subgroups(by)
@@ -126,34 +121,13 @@ class Evaluation(Result):
         return self.sample.intervals(self.scorer, rows).assign(baseline=pd.Series(baseline))
 
     def _subgroups(self, by: pd.Series) -> pd.DataFrame:
-        """Numbers with many values are cut into quarters. Scores of a few rows would leak them."""
-        if by.dtype.kind in "fiu" and by.nunique() > 12:
-            by = pd.qcut(by, 4, duplicates="drop").map(
-                lambda part: f"{part.left:.4g} to {part.right:.4g}", na_action="ignore"
-            )
-        counts = tally(by)
-        ordered = (
-            list(by.dtype.categories)
-            if isinstance(by.dtype, pd.CategoricalDtype)
-            else sorted(counts, key=str)
-        )
-        labels = tuple(label for label in ordered if counts.get(label, 0) >= LEAST_SUBGROUP)
-        if len(labels) > MOST_SUBGROUPS:
-            raise HowsureError(
-                f"by makes {len(labels):,} subgroups, and the limit is {MOST_SUBGROUPS}."
-            )
-        places, small = match(by, labels)
-        parts = {label: places == place for place, label in enumerate(labels)}
-        parts |= {"(smaller groups)": small, "(blank)": np.isnan(places) & ~small}
-        tables = {
-            label: (
-                self._scores(np.flatnonzero(rows))
-                if rows.sum() >= LEAST_SUBGROUP
-                else self.scores * np.nan
-            ).assign(rows=rows.sum())
-            for label, rows in parts.items()
-            if rows.any()
-        }
+        tables = {}
+        for label, is_member in _subgroup_members(by).items():
+            rows = np.flatnonzero(is_member)
+            if len(rows) >= LEAST_SUBGROUP:
+                tables[label] = self._scores(rows).assign(rows=len(rows))
+            elif len(rows):  # the scores of a few rows would give them away
+                tables[label] = (self.scores * np.nan).assign(rows=len(rows))
         return pd.concat(tables, names=[by.name or "subgroup"])
 
     @property
@@ -167,7 +141,7 @@ class Evaluation(Result):
     @cached_property
     def shift(self) -> pd.DataFrame | None:
         """Which columns differ from the training data. None without a model of a table."""
-        return None if self.cells is None else shift(self.model, self.cells)
+        return shift(self.model, self.cells) if self.model and self.cells else None
 
     @cached_property
     def calibration_curve(self) -> pd.DataFrame:
@@ -187,37 +161,41 @@ class Evaluation(Result):
         """By the share of answers blanked at random: the score, calibration and interval width."""
         if self.cells is None:
             return None
-        chance = np.random.default_rng(0).random
-        return self._blanked(
-            {share: lambda shape, s=share: chance(shape) < s for share in SHARES_BLANKED}, "blanked"
-        )
+        rng = np.random.default_rng(0)
+
+        def at_random(share: float, shape: tuple[int, ...]) -> Array:
+            return rng.random(shape) < share
+
+        masks: dict[object, Mask] = {share: partial(at_random, share) for share in SHARES_BLANKED}
+        return self._blanked(masks, "blanked")
 
     @cached_property
     def without_column(self) -> pd.DataFrame | None:
         """The same with one column blanked at a time. The first line blanks none."""
-        if self.cells is None or len(self.cells.values) > MOST_SINGLE_COLUMNS:
+        if not (self.model and self.cells) or len(self.cells.values) > MOST_SINGLE_COLUMNS:
             return None
-        masks: dict[Any, Any] = {"(none)": lambda shape: False}
-        for place, column in enumerate(self.model.schema_.columns):
+
+        def one_column(place: int | None, shape: tuple[int, ...]) -> Array:
+            return np.asarray(np.arange(shape[0]) == place)[:, None]
+
+        masks: dict[object, Mask] = {"(none)": partial(one_column, None)}
+        for place, column in enumerate(self.model.schema.columns):
             if not self.cells.blank[place].all():
-                masks[column.name] = lambda shape, p=place: (np.arange(shape[0]) == p)[:, None]
+                masks[column.name] = partial(one_column, place)
         return self._blanked(masks, "without")
 
-    def _blanked(self, masks: dict[Any, Callable[..., Any]], name: str) -> pd.DataFrame:
+    def _blanked(self, masks: dict[object, Mask], name: str) -> pd.DataFrame:
         """On the same random rows for every line, and few enough to stay quick."""
-        assert self.cells is not None
-        budget = 16_000 if isinstance(self.scorer, ClassScores) else 2500
-        rows = np.random.default_rng(0).permutation(len(self.y))[: max(budget // len(masks), 200)]
-        cells, lines = self.cells[rows], {}
+        assert self.model and self.cells
+        count = max(self.scorer.brief_rows // len(masks), LEAST_BLANKED_ROWS)
+        rows = np.random.default_rng(0).permutation(len(self.y))[:count]
+        cells, weights, lines = self.cells[rows], self.sample.weights[rows], {}
         for label, mask in masks.items():
             fewer = replace(cells, values=np.where(mask(cells.values.shape), np.nan, cells.values))
-            found = self.scorer.brief(self.model._prediction(fewer), self.y[rows])
-            lines[label] = {
-                k: np.average(v, weights=self.sample.weights[rows]) for k, v in found.items()
-            }
-        return (
-            pd.DataFrame.from_dict(lines, orient="index").rename_axis(name).assign(rows=len(rows))
-        )
+            scores = self.scorer.brief(self.model.predict_cells(fewer), self.observed[rows])
+            lines[label] = {key: np.average(own, weights=weights) for key, own in scores.items()}
+        table = pd.DataFrame.from_dict(lines, orient="index")
+        return table.rename_axis(name).assign(rows=len(rows))
 
     def sentences(self) -> list[str]:
         """The result in plain words."""
@@ -248,7 +226,7 @@ class Evaluation(Result):
             lines.append(
                 "The model is recalibrated already. If that was on rows like these, its shape is "
                 "at fault, and it needs fitting anew."
-                if self.model.recalibrations_
+                if self.model.recalibrations
                 else "Recalibrating on rows like these adjusts the level and spread, not the shape."
             )
         return lines
@@ -260,9 +238,28 @@ class Evaluation(Result):
 
     def store(self) -> None:
         """Keep the headline scores in the model, for `howsure show` and the web page."""
-        scores = {name: line.tolist() for name, line in self.headline.iterrows()}
-        self.model.scores_ = {
-            "rows": len(self.y),
-            "scores": scores,
-            "findings": list(self.findings.values()),
-        }
+        if self.estimator is None or self.model is None:
+            raise HowsureError("A ready prediction has no model to store scores in.")
+        if self.estimator.model_.predictor is not self.model.predictor:
+            raise HowsureError("The model has been fitted again since these scores were taken.")
+        scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
+        validation = Validation(len(self.y), scores, tuple(self.findings.values()))
+        self.estimator.model_ = replace(self.model, validation=validation)
+
+
+def _subgroup_members(by: pd.Series) -> dict[object, Array]:
+    """Which rows each subgroup has. Those too small to score are put together."""
+    if by.dtype.kind in "fiu" and by.nunique() > MOST_SUBGROUP_VALUES:
+        quarters = pd.qcut(by, 4, duplicates="drop")
+        by = quarters.map(lambda part: f"{part.left:.4g} to {part.right:.4g}", na_action="ignore")
+    counts = tally(by)
+    is_declared = isinstance(by.dtype, pd.CategoricalDtype)
+    in_order = list(by.dtype.categories) if is_declared else sorted(counts, key=str)
+    labels = tuple(label for label in in_order if counts.get(label, 0) >= LEAST_SUBGROUP)
+    if len(labels) > MOST_SUBGROUPS:
+        raise HowsureError(
+            f"by makes {len(labels):,} subgroups, and the limit is {MOST_SUBGROUPS}."
+        )
+    places, is_small = match(by, labels)
+    members: dict[object, Array] = {label: places == place for place, label in enumerate(labels)}
+    return members | {"(smaller groups)": is_small, "(blank)": np.isnan(places) & ~is_small}

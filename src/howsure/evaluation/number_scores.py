@@ -4,16 +4,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
 from howsure.evaluation.bootstrap import departs
-from howsure.families import NegativeBinomial
-from howsure.prediction import NumberPrediction
+from howsure.evaluation.row_scores import as_given, crps, number_losses
+from howsure.families import NegativeBinomial, Observations
+from howsure.prediction import NumberPrediction, Prediction
+from howsure.prediction.prediction import Results
 
 LEVELS = (0.9, 0.5, 0.8, 0.95)
 
+LEAST_PIT_BIAS, LEAST_PIT_SPREAD = 0.15, 0.08
+"""Either would take a 90% interval's coverage, or one of its tails, about two points off."""
 
-def level_name(name: str, level: float) -> str:
-    return name if level == 0.9 else f"{name}_{level:.0%}"[:-1]
+LEAST_PIT = 1e-4
+"""So that one gross miss cannot make a finding by itself."""
 
 
 class NumberScores:
@@ -26,13 +30,18 @@ class NumberScores:
 
     headline = ("nll", "crps", "rmse", "mae", "coverage", "width")
     main = "nll"
+    brief_rows = 2500  # that `brief` can score in a moment
 
-    def __init__(self, prediction: NumberPrediction, y: Array) -> None:
-        self.prediction, self.y, self.titles = prediction, y, list(prediction.outcome.names)
-        self.suffixes = [f"_{name}" if y.shape[1] > 1 else "" for name in self.titles]
-        chance = np.random.default_rng(0).random(y.shape)
-        self.parts = prediction.in_one_pass(lambda part, at: _by_row(part, y[at], chance[at]))
-        self.pit, self.losses = self.parts.pop("pit"), self.parts.pop("nll")[:, 0]
+    def __init__(self, prediction: NumberPrediction, observed: Observations) -> None:
+        self.prediction = prediction
+        self.y = observed.points
+        self.titles = list(prediction.outcome.names)
+        self.suffixes = [f"_{name}" if len(self.titles) > 1 else "" for name in self.titles]
+        uniform = np.random.default_rng(0).random(self.y.shape)
+        by_row = prediction.in_one_pass(lambda part, at: _by_row(part, observed[at], uniform[at]))
+        self.parts = dict(by_row)
+        self.pit = self.parts.pop("pit")
+        self.losses = self.parts.pop("nll")[:, 0]
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         means = {name: weights @ values[rows] for name, values in self.parts.items()}
@@ -50,7 +59,7 @@ class NumberScores:
         weights, scores = weights / weights.sum(), {"nll": 0.0}
         for y, suffix in zip(self.y[rows].T, self.suffixes, strict=True):
             mean, order = weights @ y, np.argsort(y)
-            variance, reached = weights @ (y - mean) ** 2 + 1e-300, np.cumsum(weights[order])[:-1]
+            variance, reached = weights @ (y - mean) ** 2 + TINY, np.cumsum(weights[order])[:-1]
             if self.prediction.counts and mean > 0:
                 outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
                 scores["nll"] += weights @ NegativeBinomial().nll(outputs, y)
@@ -67,19 +76,11 @@ class NumberScores:
             scores |= {name + suffix: value for name, value in own.items()}
         return scores
 
-    @staticmethod
-    def brief(prediction: NumberPrediction, y: Array) -> dict[str, Array]:
+    def brief(self, prediction: Prediction, observed: Observations) -> Results:
         """Row by row, for comparing sets of answers. The interval is the first target's."""
-
-        def work(part: NumberPrediction, at: Array) -> dict[str, Array]:
-            lower, upper = np.reshape(part.interval(0.9), (2, len(at), -1))[..., 0]
-            return {
-                "nll": -part.log_prob(_squeezed(y[at])),
-                "coverage": (lower <= y[at, 0]) & (y[at, 0] <= upper),
-                "width": upper - lower,
-            }
-
-        return prediction.in_one_pass(work)
+        assert isinstance(prediction, NumberPrediction)
+        scores = prediction.in_one_pass(lambda part, at: number_losses(part, observed[at]))
+        return {name: by_target[:, 0] for name, by_target in scores.items()}
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
         found = {}
@@ -88,12 +89,12 @@ class NumberScores:
                 scores.loc[name + suffix, "estimate"]
                 for name in ("mean_predicted", "mean_observed", "coverage")
             )
-            if way := departs(scores.loc[f"pit_bias{suffix}"], 0, 0.15):
+            if way := departs(scores.loc[f"pit_bias{suffix}"], 0, LEAST_PIT_BIAS):
                 found[f"shifted{suffix}"] = (
                     f"Predictions of {title} run too {'low' if way > 0 else 'high'}: on average "
                     f"{predicted:.4g} predicted against {observed:.4g} observed."
                 )
-            if way := departs(scores.loc[f"pit_spread{suffix}"], 1, 0.08):
+            if way := departs(scores.loc[f"pit_spread{suffix}"], 1, LEAST_PIT_SPREAD):
                 name, how = ("overconfident", "narrow") if way > 0 else ("underconfident", "wide")
                 found[name + suffix] = (
                     f"The model is {name}: its intervals for {title} are too {how}, "
@@ -102,33 +103,31 @@ class NumberScores:
         return found
 
 
-def _squeezed(y: Array) -> Array:
-    return y[:, 0] if y.shape[1] == 1 else y
-
-
-def _by_row(prediction: NumberPrediction, y: Array, chance: Array) -> dict[str, Array]:
-    """What the scores are means of, each (rows, targets or 1).
-
-    Where a value has probability of its own, a count or a zero, `chance` spreads the PIT over it.
-    """
-    ends = prediction.quantile([(1 + way * level) / 2 for level in LEVELS for way in (-1, 1)])
-    top = prediction.cdf(_squeezed(y)).reshape(y.shape)
-    bottom = (
-        prediction.cdf(_squeezed(y) - 1).reshape(y.shape)
-        if prediction.counts
-        else top * (y > prediction.outcome.least)
-    )
-    pit, errors = bottom + (top - bottom) * chance, prediction.expected() - y
-    parts = {
-        "nll": -prediction.log_prob(_squeezed(y))[:, None],
+def _by_row(prediction: NumberPrediction, observed: Observations, uniform: Array) -> Results:
+    """What the scores are means of, each (rows, targets or 1)."""
+    y = observed.points
+    losses = number_losses(prediction, observed, LEVELS)
+    errors, pit = prediction.expected() - y, _pit(prediction, y, uniform)
+    z = ndtri(np.clip(pit, LEAST_PIT, 1 - LEAST_PIT))
+    return {
         "pit": pit,
-        "crps": prediction.crps(_squeezed(y)).reshape(y.shape),
+        "crps": crps(prediction, y),
         "rmse": errors**2,
         "mae": np.abs(errors),
+        **losses,
+        "mean_predicted": prediction.expected(),
+        "mean_observed": y,
+        "pit_bias": z,
+        "pit_spread": z * z,
     }
-    for level, (lower, upper) in zip(LEVELS, ends.reshape(len(LEVELS), 2, *y.shape), strict=True):
-        parts[level_name("coverage", level)] = (lower <= y) & (y <= upper)
-        parts[level_name("width", level)] = upper - lower
-    z = ndtri(np.clip(pit, 1e-4, 1 - 1e-4))
-    means = {"mean_predicted": errors + y, "mean_observed": y}
-    return parts | means | {"pit_bias": z, "pit_spread": z * z}
+
+
+def _pit(prediction: NumberPrediction, y: Array, uniform: Array) -> Array:
+    """The probability integral transform. Where a value has probability of its own, as a count or
+    a zero does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
+    at_most = prediction.cdf(as_given(y)).reshape(y.shape)
+    if prediction.counts:
+        below = prediction.cdf(as_given(y) - 1).reshape(y.shape)
+    else:
+        below = at_most * (y > prediction.outcome.least)
+    return np.asarray(below + (at_most - below) * uniform)

@@ -1,27 +1,62 @@
 """The figures of a report. Each takes a result and, if you like, Matplotlib axes to draw on."""
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import PercentFormatter
 
-from howsure.evaluation.number_scores import LEVELS, level_name
+from howsure.evaluation.bootstrap import Sample
+from howsure.evaluation.class_scores import ClassScores
+from howsure.evaluation.number_scores import LEVELS, NumberScores
+from howsure.evaluation.row_scores import level_name
 from howsure.prediction.plots import INK, WASH, axes, literal
 
 GREY, ACCENT = "#666666", "#c55a11"
+
+
+class OfClasses(Protocol):
+    """An `Evaluation` of predicted classes."""
+
+    scorer: ClassScores
+    sample: Sample
+    calibration_curve: pd.DataFrame
+    net_benefit: pd.DataFrame
+
+
+class OfNumbers(Protocol):
+    """An `Evaluation` of predicted numbers."""
+
+    scorer: NumberScores
+    sample: Sample
+    scores: pd.DataFrame
+
+
+class OfTable(Protocol):
+    """An `Evaluation` of a model of a table."""
+
+    fewer_answers: pd.DataFrame
+
+
+class OfModels(Protocol):
+    """A `Comparison`."""
+
+    score: str
+    scores: pd.DataFrame
 
 
 def _colour(place: int, count: int) -> str:
     return INK if count == 1 else f"C{place}"
 
 
-def _percent(*sides: Any) -> None:
+def _percent(*sides: Axis) -> None:
     for side in sides:
         side.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def calibration(result: Any, ax: Axes | None = None) -> Axes:
+def calibration(result: OfClasses, ax: Axes | None = None) -> Axes:
     """Observed against predicted risk, with a 95% band."""
     ax, curves = axes(ax), result.calibration_curve
     top = min(1.05 * max(curves["predicted"].max(), curves["upper"].max()), 1)
@@ -38,7 +73,7 @@ def calibration(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def risk_by_outcome(result: Any, ax: Axes | None = None) -> Axes:
+def risk_by_outcome(result: OfClasses, ax: Axes | None = None) -> Axes:
     """The predicted risks of rows that had the outcome, and of those that did not."""
     ax, scorer = axes(ax), result.scorer
     edges = np.linspace(0, min(np.ceil(scorer.risks.max() * 10) / 10, 1), 21)
@@ -56,7 +91,7 @@ def risk_by_outcome(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def net_benefit(result: Any, ax: Axes | None = None) -> Axes:
+def net_benefit(result: OfClasses, ax: Axes | None = None) -> Axes:
     """The decision curve."""
     ax, tables = axes(ax), result.net_benefit
     for place, (title, table) in enumerate(tables.groupby(level=0, sort=False)):
@@ -90,7 +125,7 @@ def net_benefit(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def pit(result: Any, ax: Axes | None = None) -> Axes:
+def pit(result: OfNumbers, ax: Axes | None = None) -> Axes:
     """Where outcomes fell in their predicted distributions. Flat is right."""
     ax, titles, edges = axes(ax), result.scorer.titles, np.linspace(0, 1, 11)
     for place, (title, values) in enumerate(zip(titles, result.scorer.pit.T, strict=True)):
@@ -114,7 +149,7 @@ def pit(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def coverage(result: Any, ax: Axes | None = None) -> Axes:
+def coverage(result: OfNumbers, ax: Axes | None = None) -> Axes:
     """How often intervals held the outcome, against how often they should."""
     ax, scorer, levels = axes(ax), result.scorer, sorted(LEVELS)
     ax.plot([0.4, 1], [0.4, 1], "--", color=GREY, label="perfect calibration")
@@ -129,7 +164,7 @@ def coverage(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def fewer_answers(result: Any, ax: Axes | None = None, column: str | None = None) -> Axes:
+def fewer_answers(result: OfTable, ax: Axes | None = None, column: str | None = None) -> Axes:
     """A column of `result.fewer_answers`; by default the score."""
     ax, table = axes(ax), result.fewer_answers
     column = column or table.columns[0]
@@ -150,7 +185,7 @@ def fewer_answers(result: Any, ax: Axes | None = None, column: str | None = None
     return ax
 
 
-def differences(result: Any, ax: Axes | None = None) -> Axes:
+def differences(result: OfModels, ax: Axes | None = None) -> Axes:
     """Each model of a comparison against the best, with a 95% interval."""
     ax, table = axes(ax), result.scores
     places = np.arange(len(table))

@@ -2,18 +2,17 @@
 
 import base64
 import io
-from typing import Any
 
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-import howsure
 from howsure.evaluation import plots
-from howsure.evaluation.display import figure, title
+from howsure.evaluation.formatting import figure, title
+from howsure.version import VERSION
 
 
-def picture(name: str, result: Any, **settings: Any) -> str:
+def picture(name: str, result: object, **settings: str) -> str:
     """A plot as a data address. A bare Figure needs no display, and leaves pyplot alone."""
     canvas, stream = Figure((4.4, 3.3), layout="constrained"), io.BytesIO()
     getattr(plots, name)(result, canvas.subplots(), **settings)
@@ -21,7 +20,7 @@ def picture(name: str, result: Any, **settings: Any) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()
 
 
-def render(template: str, result: Any) -> str:
+def render(template: str, result: object) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("howsure.evaluation"),
         autoescape=True,
@@ -32,6 +31,4 @@ def render(template: str, result: Any) -> str:
         "figure": lambda value: figure(value.item() if isinstance(value, np.generic) else value),
         "named": title,
     }
-    return pages.get_template(template).render(
-        result=result, picture=picture, version=howsure.__version__
-    )
+    return pages.get_template(template).render(result=result, picture=picture, version=VERSION)

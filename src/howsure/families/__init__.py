@@ -2,23 +2,48 @@
 
 A family has `size`, the number of outputs that it takes for a row, and `nll(outputs, y)`, the
 negative log-likelihood of each row. `nll` takes NumPy, JAX and PyTorch arrays, with gradients.
+
+To add one, subclass `NumberFamily` or `ClassFamily`, and `register` it.
 """
 
-from howsure.families.classes import Bernoulli, Categorical, Ordinal
-from howsure.families.family import ClassFamily, Family, NumberFamily, Regression
-from howsure.families.mixture import GaussianMixture
-from howsure.families.numbers import Gaussian, NegativeBinomial, Student
+from howsure.families.bernoulli import Bernoulli
+from howsure.families.categorical import Categorical
+from howsure.families.classes import ClassFamily
+from howsure.families.family import Family, Outputs, Rescaling
+from howsure.families.gaussian import Gaussian
+from howsure.families.gaussian_mixture import GaussianMixture
+from howsure.families.negative_binomial import NegativeBinomial
+from howsure.families.numbers import NumberFamily, Parameters
+from howsure.families.observations import COUNTS, REALS, Observations, Support
+from howsure.families.ordinal import Ordinal
+from howsure.families.parameters import IDENTITY, LOG, LOGIT, Link, Parameter, Role
+from howsure.families.registry import FAMILIES, register
+from howsure.families.student import Student
 
 __all__ = [
+    "COUNTS",
+    "FAMILIES",
+    "IDENTITY",
+    "LOG",
+    "LOGIT",
+    "REALS",
     "Bernoulli",
     "Categorical",
     "ClassFamily",
     "Family",
     "Gaussian",
     "GaussianMixture",
+    "Link",
     "NegativeBinomial",
     "NumberFamily",
+    "Observations",
     "Ordinal",
-    "Regression",
+    "Outputs",
+    "Parameter",
+    "Parameters",
+    "Rescaling",
+    "Role",
     "Student",
+    "Support",
+    "register",
 ]

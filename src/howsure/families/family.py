@@ -1,174 +1,245 @@
-"""What families provide."""
+"""What every family provides. All other code works through this, and never asks which it has."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
-from array_api_compat import device, is_torch_array
 
-from howsure.arrays import Array, Tensor, choose, namespace
+from howsure.arrays import Array, Tensor, like
 from howsure.errors import HowsureError
+from howsure.families.observations import Observations, Support
+from howsure.families.parameters import Parameter, Role
+from howsure.families.priors import OutputPrior
+
+Outputs: TypeAlias = tuple[Tensor, ...]
+"""A model's outputs, split by parameter: (...,) for a number, and (..., length) for a vector."""
+
+Settings: TypeAlias = Mapping[str, float | list[int]]
+
+DIFFERENCE_STEP = 1e-4
+"""For central differences in float64. A second difference is then still good to eight digits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaling:
+    """A change of location and spread: for standardising, calibrating and recalibrating.
+
+    The location's output becomes `shift + slope * output`, and the spread is multiplied by
+    `exp(log_spread)`. `shift` is (..., locations), and the others are (..., 1) or (..., targets).
+    """
+
+    shift: Array
+    slope: Array
+    log_spread: Array
+
+    @classmethod
+    def to_units(cls, mean: Array, sd: Array) -> Self:
+        """From a standardised outcome, to one with this mean and sd."""
+        return cls(mean, sd, np.log(sd))
+
+    def then(self, other: "Rescaling") -> "Rescaling":
+        return Rescaling(
+            shift=other.shift + other.slope * self.shift,
+            slope=other.slope * self.slope,
+            log_spread=self.log_spread + other.log_spread,
+        )
 
 
 class Family(ABC):
-    """`outputs` is always (..., size), and its leading axes broadcast against those of `y`."""
+    """The distribution of an outcome y, given a model's outputs for its row.
 
-    name: ClassVar[str]
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """How many outputs a model must give for one row."""
-
-    @abstractmethod
-    def nll(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """(...,): the negative log-likelihood of each row, with all its constants."""
-
-    @abstractmethod
-    def moments(self, outputs: Array) -> tuple[Array, Array]:
-        """The outcome's mean and variance, each (..., targets or classes)."""
-
-    @abstractmethod
-    def sample(self, outputs: Array, rng: np.random.Generator) -> Array:
-        """One outcome for each row: (...,) for classes, and (..., targets) for numbers."""
-
-    @abstractmethod
-    def adjust(self, outputs: Tensor, shift: Tensor, slope: Tensor, log_spread: Tensor) -> Tensor:
-        """Outputs whose location is `shift + slope * location`, and whose spread is multiplied.
-
-        `shift` is (..., locations), and the others are (..., 1) or (..., targets).
-        """
-
-    def check(self, outputs: Tensor) -> None:
-        if outputs.ndim == 0 or outputs.shape[-1] != self.size:
-            raise HowsureError(
-                f"{self} takes {self.size} outputs for each row along the last axis, "
-                f"and these have shape {tuple(outputs.shape)}."
-            )
-
-    def _beside(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """`y` as floats in the library of `outputs`. A column of outcomes is one for each row."""
-        self.check(outputs)
-        y = like(outputs, y)
-        return y[..., 0] if y.ndim > 1 and tuple(y.shape[-2:]) == (*outputs.shape[-2:-1], 1) else y
-
-
-def like(tensor: Tensor, values: Tensor) -> Tensor:
-    """`values` with the library, type and device of `tensor`."""
-    xp = namespace(tensor)
-    if is_torch_array(values):
-        return values.to(tensor)
-    if is_torch_array(tensor):
-        return xp.asarray(np.array(values), dtype=tensor.dtype, device=device(tensor))
-    return xp.asarray(values, dtype=xp.result_type(tensor.dtype, xp.float32))
-
-
-class ClassFamily(Family):
-    """`y` is the place of the class, counted from 0."""
-
-    classes: int
-
-    @abstractmethod
-    def shares(self, outputs: Array) -> Array:
-        """(..., classes): the probabilities."""
-
-    def moments(self, outputs: Array) -> tuple[Array, Array]:
-        """Of each class's indicator. Two classes are one yes/no, so they give class 1 alone."""
-        shares = self.shares(outputs)[..., int(self.classes == 2) :]
-        return shares, shares * (1 - shares)
-
-    def sample(self, outputs: Array, rng: np.random.Generator) -> Array:
-        return choose(self.shares(outputs), rng.random(outputs.shape[:-1]))
-
-
-class NumberFamily(Family):
-    """Each target's distribution is a weighted sum of components, often just one."""
-
-    counts: ClassVar[bool] = False
-
-    @property
-    def targets(self) -> int:
-        return 1
-
-    @abstractmethod
-    def parameters(self, outputs: Array) -> tuple[Array, tuple[Array, ...]]:
-        """Weights (..., components), and parameters (..., components, targets)."""
-
-    @abstractmethod
-    def cdf(self, y: Array, *parameters: Array) -> Array:
-        """Of each component."""
-
-    @abstractmethod
-    def density(self, y: Array, *parameters: Array) -> Array:
-        """Of each component; for counts, the probability."""
-
-    @abstractmethod
-    def mean_variance(self, *parameters: Array) -> tuple[Array, Array]:
-        """Of each component."""
-
-    @abstractmethod
-    def random(self, rng: np.random.Generator, *parameters: Array) -> Array:
-        """One outcome from each component."""
-
-    def moments(self, outputs: Array) -> tuple[Array, Array]:
-        weights, parameters = self.parameters(outputs)
-        means, variances = self.mean_variance(*parameters)
-        if weights.shape[-1] == 1:
-            return means[..., 0, :], variances[..., 0, :]
-        mean = np.einsum("...k,...kt->...t", weights, means)
-        spread = variances + np.square(means - mean[..., None, :])
-        return mean, np.einsum("...k,...kt->...t", weights, spread)
-
-    def sample(self, outputs: Array, rng: np.random.Generator) -> Array:
-        weights, parameters = self.parameters(outputs)
-        chosen = choose(weights, rng.random(outputs.shape[:-1]))[..., None, None]
-        return self.random(rng, *(np.take_along_axis(p, chosen, -2)[..., 0, :] for p in parameters))
-
-
-class Regression(Family):
-    """A family that the Bayesian sampler can fit.
-
-    Its first `locations` outputs are linear in the inputs. The rest, such as a log sd, are
-    *shared* by all rows; a network lets them vary too.
+    Methods take the outputs either *packed*, as one array (..., size), or split by parameter, as
+    `Outputs`. Either way, their leading axes broadcast against those of y.
     """
 
-    ratio: ClassVar[str | None] = None  # what exp(coefficient) is called
-    has_units: ClassVar[bool] = False  # whether location and scale follow the outcome's units
+    name: ClassVar[str]
+    support: ClassVar[Support]
+
+    ratio: ClassVar[str | None] = None
+    """What exp(coefficient) is called, if it means anything."""
+
+    reports_intercept: ClassVar[bool] = True
+    """False where `report` folds the intercept into other parameters."""
+
+    is_regression: ClassVar[bool] = True
+    """Whether a linear predictor can be its location, so that `family=` may name it."""
+
+    # What each family defines.
 
     @property
-    def locations(self) -> int:
-        return 1
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]:
+        """In the order of their outputs, with the location first."""
 
     @abstractmethod
-    def loss(self, location: Tensor, shared: Tensor, y: Tensor) -> Tensor:
-        """`nll`, with the outputs in two parts so that shared ones are worked on once."""
-
-    @abstractmethod
-    def slopes(self, location: Array, shared: Array, y: Array) -> list[Array]:
-        """The derivatives of `loss` by each output, each (rows,)."""
+    def log_density(self, y: Tensor, outputs: Outputs) -> Tensor:
+        """With all its constants, and in the array library of `outputs`."""
 
     @abstractmethod
     def start(self, y: Array) -> Array:
-        """(size,): outputs that roughly fit `y` without any input."""
+        """(size,): outputs that roughly fit y, without any input.
 
-    def prior(self, shared: Array) -> tuple[float, Array]:
-        """The negative log prior density of the shared outputs, and its gradient."""
-        return 0.0, shared
+        A family that `has_units` is given y with a mean of 0 and an sd of 1.
+        """
 
-    def named(self, shared: Array) -> dict[str, Array]:
-        """The shared outputs as users know them."""
+    @abstractmethod
+    def moments(self, packed: Array) -> tuple[Array, Array]:
+        """The outcome's mean and variance, each (..., targets or classes)."""
+
+    @abstractmethod
+    def sample(self, packed: Array, rng: np.random.Generator) -> Array:
+        """One outcome for each row: (...,) for classes, and (..., targets) for numbers."""
+
+    # What a family may refine.
+
+    def log_likelihood(self, observed: Observations, outputs: Outputs) -> Array:
+        """A class is always observed exactly. `NumberFamily` takes intervals too."""
+        return np.asarray(self.log_density(observed.lower, outputs))
+
+    def density_score(self, y: Array, outputs: Outputs) -> list[Array]:
+        """The derivative of `log_density` by each output, each (rows,).
+
+        A closed form makes the sampler faster. The posterior is the same either way.
+        """
+        return self.differentiate(lambda moved: self.log_density(y, moved), outputs)
+
+    def typical_log_sd(self, outputs: Outputs) -> Tensor:
+        """How wide each row's distribution is, if a network's training should allow for that."""
+        return 0.0
+
+    def report(self, intercept: Array, auxiliary: Array) -> dict[str, Array]:
+        """Draws of the auxiliary outputs (..., auxiliary), as the parameters that users know."""
+        outputs = self.split_auxiliary(auxiliary)
+        return {
+            parameter.name: parameter.link.to_parameter(values)
+            for parameter, values in zip(self.parameters[1:], outputs, strict=True)
+        }
+
+    def row_names(self, name: str, classes: list[str]) -> list[str]:
+        """What a summary calls the entries of a vector that `report` gives."""
+        length = next(parameter.size for parameter in self.parameters if parameter.name == name)
+        return [f"{name}[{place}]" for place in range(length)]
+
+    def describe(self) -> str:
+        return f"family {self.name}"
+
+    def settings(self) -> Settings:
+        """What a saved model needs, besides `name`, to make the family again."""
         return {}
 
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """The inverse of `settings`."""
+        return cls()
+
+    # What follows from these.
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each parameter's outputs lie in a packed array."""
+        ends = accumulate((parameter.size for parameter in self.parameters), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(ends)]
+
+    @property
+    def size(self) -> int:
+        """How many outputs a model must give for one row."""
+        return int(self.spans[-1].stop)
+
+    @property
+    def locations(self) -> int:
+        """How many linear predictors it takes: one, or one for each class or target."""
+        return self.parameters[0].size
+
+    @property
+    def has_units(self) -> bool:
+        """Whether it is a location-scale family, whose outputs follow the outcome's units."""
+        return self.span_of(Role.SCALE) is not None
+
+    @cached_property
+    def auxiliary_priors(self) -> list[tuple[OutputPrior, slice]]:
+        """The prior of each parameter but the location, and its span among their outputs."""
+        priors, skipped = [], self.parameters[0].size
+        for parameter, span in zip(self.parameters[1:], self.spans[1:], strict=True):
+            if parameter.prior is None:
+                raise HowsureError(f"{parameter.name!r} of family {self.name!r} needs a prior.")
+            priors.append((parameter.prior, slice(span.start - skipped, span.stop - skipped)))
+        return priors
+
+    def span_of(self, role: Role) -> slice | None:
+        """Of the first parameter with this role, if there is one."""
+        for parameter, span in zip(self.parameters, self.spans, strict=True):
+            if parameter.role is role:
+                return span
+        return None
+
+    def split(self, packed: Tensor) -> Outputs:
+        boundary = self.parameters[0].size
+        return self.split_apart(packed[..., :boundary], packed[..., boundary:])
+
+    def split_apart(self, location: Tensor, auxiliary: Tensor) -> Outputs:
+        """From two packed arrays, so that what is the same for all rows is worked on once."""
+        if self.parameters[0].length is None:
+            location = location[..., 0]
+        return (location, *self.split_auxiliary(auxiliary))
+
+    def split_auxiliary(self, auxiliary: Tensor) -> Outputs:
+        outputs, start = [], 0
+        for parameter in self.parameters[1:]:
+            place = start if parameter.length is None else slice(start, start + parameter.length)
+            outputs.append(auxiliary[..., place])
+            start += parameter.size
+        return tuple(outputs)
+
     def nll(self, outputs: Tensor, y: Tensor) -> Tensor:
-        y = self._beside(outputs, y)
-        return self.loss(outputs[..., : self.locations], outputs[..., self.locations :], y)
+        """The negative log-likelihood of each row, from packed outputs of any array library."""
+        self.check(outputs)
+        y = like(outputs, y)
+        is_column = y.ndim > 1 and tuple(y.shape[-2:]) == (*outputs.shape[-2:-1], 1)
+        return -self.log_density(y[..., 0] if is_column else y, self.split(outputs))
 
-    def adjust(self, outputs: Tensor, shift: Tensor, slope: Tensor, log_spread: Tensor) -> Tensor:
-        location = shift + slope * outputs[..., : self.locations]
-        shared = self._respread(outputs[..., self.locations :], slope, log_spread)
-        xp = namespace(location)
-        shared = xp.broadcast_to(shared, (*location.shape[:-1], shared.shape[-1]))
-        return xp.concat([location, shared], axis=-1)
+    def check(self, packed: Tensor) -> None:
+        if packed.ndim == 0 or packed.shape[-1] != self.size:
+            raise HowsureError(
+                f"{self} takes {self.size} outputs for each row along the last axis, "
+                f"and these have shape {tuple(packed.shape)}."
+            )
 
-    def _respread(self, shared: Tensor, slope: Tensor, log_spread: Tensor) -> Tensor:
-        return shared
+    def score(self, observed: Observations, outputs: Outputs) -> list[Array]:
+        """The derivative of `log_likelihood` by each output, each (rows,)."""
+        if observed.all_exact:
+            return self.density_score(observed.lower, outputs)
+        return self.differentiate(lambda moved: self.log_likelihood(observed, moved), outputs)
+
+    def differentiate(self, function: Callable[[Outputs], Array], outputs: Outputs) -> list[Array]:
+        """The derivative of `function` by each output, by central differences."""
+
+        def at(step: Array) -> Array:
+            moves = self.split(step)
+            return function(tuple(old + move for old, move in zip(outputs, moves, strict=True)))
+
+        steps = DIFFERENCE_STEP * np.eye(self.size)
+        return [(at(step) - at(-step)) / (2 * DIFFERENCE_STEP) for step in steps]
+
+    def rescale(self, packed: Array, by: Rescaling) -> Array:
+        """Packed outputs, with their location and spread changed."""
+        parts = []
+        for parameter, span in zip(self.parameters, self.spans, strict=True):
+            values = packed[..., span]
+            if parameter.role is Role.LOCATION:
+                values = _cycled(by.shift, values) + _cycled(by.slope, values) * values
+            elif parameter.spread_power:
+                values = values + parameter.spread_power * _cycled(by.log_spread, values)
+            parts.append(values)
+        leading = parts[0].shape[:-1]
+        parts = [np.broadcast_to(part, (*leading, part.shape[-1])) for part in parts]
+        return np.concatenate(parts, axis=-1)
+
+
+def _cycled(by_target: Array, outputs: Array) -> Array:
+    """A value for each target, repeated for each of a mixture's components."""
+    targets = by_target.shape[-1]
+    return by_target if targets == 1 else np.tile(by_target, outputs.shape[-1] // targets)

@@ -1,24 +1,34 @@
-"""What the blanks could be: one joint model of the inputs, and fills drawn from it."""
+"""What the blanks could be: one joint model of the inputs, and fills drawn from it.
 
-from howsure.imputation.blanks import Blanks, Holes
+`input_model` has the interface. It has two forms: `gaussian`, with a full covariance, and
+`factors`, with one of low rank.
+"""
+
+from howsure.imputation.blanks import Blanks, Fills
 from howsure.imputation.conditional import Conditional
-from howsure.imputation.factors import FactorModel, FactorScores
-from howsure.imputation.input_model import InputModel
-from howsure.imputation.moments import InputPosterior, Moments
-from howsure.imputation.shapes import NORMAL, RANKS, even_ranks, evened, random_ranks
+from howsure.imputation.factors import FactorModel, FactorSampler
+from howsure.imputation.gaussian import GaussianModel, GaussianSampler
+from howsure.imputation.input_model import InputModel, InputSampler, Statistics, average
+from howsure.imputation.patterns import Patterns
+from howsure.imputation.uniforms import NORMAL, balanced, even_uniforms, random_uniforms
+from howsure.imputation.wishart import Moments
 
 __all__ = [
     "NORMAL",
-    "RANKS",
     "Blanks",
     "Conditional",
     "FactorModel",
-    "FactorScores",
-    "Holes",
+    "FactorSampler",
+    "Fills",
+    "GaussianModel",
+    "GaussianSampler",
     "InputModel",
-    "InputPosterior",
+    "InputSampler",
     "Moments",
-    "even_ranks",
-    "evened",
-    "random_ranks",
+    "Patterns",
+    "Statistics",
+    "average",
+    "balanced",
+    "even_uniforms",
+    "random_uniforms",
 ]

@@ -1,94 +1,114 @@
-"""The fitted model of the inputs, from which a new row's blanks are filled."""
+"""What every model of the inputs provides: while the sampler runs, and once it is fitted.
 
-from dataclasses import dataclass
-from typing import Self
+An input model also decides what the outcome is regressed on. These *regressors* are the table's
+own columns, unless there are too many, and it offers a few summaries of them instead.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
+from scipy.special import chdtr
 
 from howsure.arrays import Array
-from howsure.columns import Curve, Number, Schema
-from howsure.imputation.blanks import Blanks, Holes
-from howsure.imputation.conditional import Conditional
-from howsure.imputation.moments import Moments
-from howsure.imputation.shapes import random_ranks
+from howsure.columns import Schema
+from howsure.imputation.blanks import Blanks, Fills
 
-MOST_ROWS, MOST_BENDS, BEND_SIZE = 20_000, 12, 2
+Statistics: TypeAlias = tuple[Array, ...]
+"""What one step learned. Their mean over a chain's steps defines the fitted model."""
 
 
-@dataclass(frozen=True, eq=False)
-class InputModel:
-    """One Gaussian over some *bends* and then the terms.
+class InputModel(ABC):
+    """A fitted distribution of a table's columns. `values` are always (columns, rows), as in
+    Cells."""
 
-    A bend is a curved function of a number. Where that number is given, its bend informs the
-    blanks too, so that short and long sleep can both point to poor health. Bends are never drawn.
+    schema: Schema
+
+    @abstractmethod
+    def fill(self, values: Array, uniforms: Array, possible: bool = False) -> Fills:
+        """Of the regressors' terms. A row's fills are the same in any batch.
+
+        Args:
+            uniforms: (regressors or more, fills).
+            possible: keep to values that the columns could hold.
+        """
+
+    @abstractmethod
+    def distances(self, values: Array) -> Array:
+        """(rows,): the squared Mahalanobis distance of each row's answers from the centre."""
+
+    def novelty(self, values: Array) -> Array:
+        """(rows,): the share of the model's own rows that are more typical, on the answers given.
+
+        Under a Gaussian, the distance is chi-squared, with a degree of freedom for each known term.
+        """
+        known_terms = self.schema.widths @ ~np.isnan(values)
+        return np.where(known_terms, chdtr(np.maximum(known_terms, 1), self.distances(values)), 0)
+
+    @property
+    def regressors(self) -> Schema:
+        return self.schema
+
+    def fill_columns(self, values: Array, uniforms: Array) -> Fills:
+        """As `fill`, but of the table's own terms. `uniforms` is (`uniforms_needed`, fills)."""
+        return self.fill(values, uniforms)
+
+    @property
+    def uniforms_needed(self) -> int:
+        return len(self.schema.columns)
+
+    def by_column(self, intercept: Array, coef: Array) -> tuple[Array, Array]:
+        """Coefficients of the regressors as those of the table's own terms, all in users' units.
+
+        `coef` is (..., regressors' terms and then others). The others stay as they are.
+        """
+        return intercept, coef
+
+    def estimation_errors(self, draws: int, rng: np.random.Generator) -> Array | None:
+        """(1 + regressors' terms, draws): how far the fills' means could be off, if that is known.
+
+        A mean fill is a regression's prediction, from coefficients that were estimated. These are
+        draws of the errors in such a regression's intercept and slopes, for a residual sd of 1.
+        """
+        return None
+
+    def approximation(self) -> str | None:
+        """A sentence for users, if the regressors make the posterior approximate."""
+        return None
+
+
+class InputSampler(ABC):
+    """The inputs' part of a Gibbs sampler over a training table. It is shared by all the chains.
+
+    Attributes:
+        known: (regressors' terms, rows), with 0 in each of `blanks`.
     """
 
-    moments: Moments
-    bends: tuple[Curve, ...]
+    regressors: Schema
+    known: Array
+    blanks: Blanks
 
-    @classmethod
-    def learn(
-        cls,
-        moments: Moments,
-        schema: Schema,
-        values: Array,
-        weights: Array,
-        rng: np.random.Generator,
-    ) -> Self:
-        """Add to the terms' `moments` those bends that the terms clearly predict."""
-        plain, rows = cls(moments, ()), rng.permutation(len(weights))[:MOST_ROWS]
-        weights = weights[rows] / weights[rows].sum()
-        chance = len(schema.terms) * (weights @ weights)  # the share that noise would explain
-        if chance > 0.2:
-            return plain
-        terms, holes, given = plain.given(schema, values[:, rows])
-        curves = [
-            curve
-            for column, span in zip(schema.columns, schema.spans, strict=True)
-            if isinstance(column, Number) and not holes.mask[span.start].all()
-            if (curve := Curve.learn(span.start, terms[span][~holes.mask[span]], BEND_SIZE))
-        ]
-        terms.put(holes.flat, given.draw(random_ranks(rng, (len(holes), 1))))
-        centred = terms - (terms @ weights)[:, None]
-        inverse = np.linalg.inv((centred * weights) @ centred.T + 1e-3 * np.eye(len(terms)))
-        found = []
-        for curve in curves:
-            bend = curve(terms[curve.term])
-            products = (bend * weights) @ centred.T
-            variances = np.square(bend) @ weights - np.square(bend @ weights)
-            explained = np.vecdot(products @ inverse, products) / (variances + 1e-12) + 1e-12
-            if explained.max() > max(0.02, chance * (1 + 8 / np.sqrt(len(terms)))):
-                slopes = products @ inverse * np.maximum(1 - chance / explained, 0)[:, None]
-                found.append((explained.max(), curve, slopes, bend - slopes @ terms))
-        if not found:
-            return plain
-        _, bends, parts, rests = zip(*sorted(found, key=lambda f: -f[0])[:MOST_BENDS], strict=True)
-        spread, rest = np.vstack([*parts, np.eye(len(terms))]), np.vstack(rests)
-        mean, covariance = spread @ moments.mean, spread @ moments.covariance @ spread.T
-        own = slice(len(rest))
-        mean[own] += rest @ weights
-        noise = np.atleast_2d(np.cov(rest, aweights=weights))
-        covariance[own, own] += noise + np.diag(0.01 * noise.diagonal() + 1e-6)
-        return cls(Moments(mean, covariance, moments.rows), bends)
+    @abstractmethod
+    def init(self, rng: np.random.Generator) -> Array:
+        """(terms, rows) in float32: a completed table to start a chain from."""
 
-    def given(
-        self, schema: Schema, values: Array, dtype: type = float
-    ) -> tuple[Array, Holes, Conditional]:
-        """The terms with 0 in each hole, the holes, and their distribution."""
-        answers, blank = schema.encode(values), np.isnan(values)
-        terms = [bend.term for bend in self.bends for _ in range(bend.size)]
-        unknown = np.repeat(blank, schema.widths, axis=0)[terms]
-        known = np.vstack([*(bend(answers[bend.term]) for bend in self.bends), answers])
-        known[: len(unknown)] *= ~unknown
-        holes, moments = Blanks(schema, blank, unknown), self.moments
-        return answers, holes, Conditional(holes, known, moments.mean, moments.precision, dtype)
+    @abstractmethod
+    def step(self, terms: Array, count: int, rng: np.random.Generator) -> tuple[Statistics, Fills]:
+        """Draw the input model given a completed table; and from that, `count` independent fills.
 
-    def fill(
-        self, schema: Schema, values: Array, ranks: Array, possible: bool = False
-    ) -> tuple[Array, Holes, Array]:
-        """The terms with 0 in each hole; the holes; and (holes, fills), the same for any batch."""
-        if not np.isnan(values).any():
-            answers = schema.encode(values)
-            return answers, Holes(np.zeros(answers.shape, bool)), np.zeros((0, ranks.shape[1]))
-        answers, holes, given = self.given(schema, values, float if possible else np.float32)
-        return answers, holes, given.draw(ranks, True, possible)
+        The fills ignore the outcome. It is for the caller to accept or reject them.
+        """
+
+    @abstractmethod
+    def fitted(self, steps: Sequence[Statistics], rng: np.random.Generator) -> InputModel:
+        """From the statistics of some steps, or their means. A complete table needs none."""
+
+
+def average(steps: Sequence[Statistics], weights: Sequence[float] | None = None) -> Statistics:
+    shares = np.ones(len(steps)) if weights is None else np.array(weights, float)
+    shares /= shares.sum()
+    return tuple(
+        np.asarray(sum(share * value for share, value in zip(shares, values, strict=True)))
+        for values in zip(*steps, strict=True)
+    )

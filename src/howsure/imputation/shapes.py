@@ -1,45 +1,22 @@
-"""From a blank's conditional mean and sd to a value with its column's own shape.
-
-Chance enters as *ranks*: whole numbers below RANKS, each standing for one quantile.
-"""
+"""From a blank's conditional mean and sd, to a value with its column's own shape."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.columns import Column, Number
+from howsure.imputation.uniforms import NORMAL, RESOLUTION, UNIFORM
 
-RANKS = 2048
-UNIFORM = ((np.arange(RANKS) + 0.5) / RANKS).astype(np.float32)
-NORMAL = ndtri(UNIFORM) / ndtri(UNIFORM).std()
+NEARLY_NORMAL = 0.998
+"""A column whose quantiles correlate so well with a normal's is drawn as one, which is quicker."""
 
+TAIL = RESOLUTION // 20
+"""Near a bound, the spread is narrowed until no more than this twentieth would pass it."""
 
-def random_ranks(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    return rng.integers(RANKS, size=shape, dtype=np.uint16)
-
-
-def even_ranks(rng: np.random.Generator, columns: int, fills: int) -> Array:
-    """(columns, fills): scrambled Sobol points, which cover the possibilities evenly."""
-    from scipy.stats import qmc
-
-    return evened(qmc.Sobol(columns, rng=rng).random(fills).T)
-
-
-def evened(points: Array) -> Array:
-    """Ranks near `points`, with one in each stratum and columns as uncorrelated as they can be.
-
-    A sum of blanks then has the right mean and variance, even from a few fills.
-    """
-    middles = ((np.arange(points.shape[1]) + 0.5) / points.shape[1] * RANKS).astype(np.uint16)
-    for _ in range(4):
-        ranks = middles[points.argsort(axis=1).argsort(axis=1)]
-        left, _, right = np.linalg.svd(NORMAL[ranks].astype(float), full_matrices=False)
-        points = left[:, : len(middles) - 1] @ right[: len(middles) - 1]
-    return np.asarray(ranks)
+LEAST_NARROWING = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,10 +26,10 @@ class Levels:
     absent: Array  # each indicator's standardised value when it is 0
     gap: Array  # and how much more it is when it is 1
 
-    def draw(self, mean: Array, sd: Array, ranks: Array, possible: bool) -> Array:
+    def draw(self, mean: Array, sd: Array, uniforms: Array, possible: bool) -> Array:
         """`mean` is (terms, rows, fills)."""
         absent, gap = (v.astype(mean.dtype)[:, None, None] for v in (self.absent, self.gap))
-        shares, uniform = (mean - absent) / gap, UNIFORM[ranks]
+        shares, uniform = (mean - absent) / gap, UNIFORM[uniforms]
         if len(shares) == 1:
             return np.asarray((uniform < shares) * gap + absent)
         chances = np.maximum(shares, 0)
@@ -73,27 +50,27 @@ class Spread:
     """The spread around the mean has the column's shape, and turns normal as more is explained."""
 
     column: Number
-    quantiles: Array  # standardised, by rank
+    quantiles: Array  # standardised, at each of UNIFORM
     likeness: float  # their correlation with NORMAL
 
-    def draw(self, mean: Array, sd: Array, ranks: Array, possible: bool) -> Array:
+    def draw(self, mean: Array, sd: Array, uniforms: Array, possible: bool) -> Array:
         """`mean` is (1, rows, fills)."""
-        if self.likeness > 0.998 and not possible:  # as good as normal, which is quicker
-            return np.asarray(mean + sd * NORMAL[ranks])
+        if self.likeness > NEARLY_NORMAL and not possible:
+            return np.asarray(mean + sd * NORMAL[uniforms])
         own = np.minimum(sd * sd, 1)
         normal = 1 - own
         sd = sd / np.sqrt(own * own + normal * normal + 2 * self.likeness * own * normal)
-        spread = (sd * own) * self.quantiles[ranks] + (sd * normal) * NORMAL[ranks]
+        spread = (sd * own) * self.quantiles[uniforms] + (sd * normal) * NORMAL[uniforms]
         if not possible:
             return np.asarray(mean + spread)
 
         # Near a bound, narrow the spread: clipping alone would pile values there and move the mean.
         column = self.column
         room = 1.0
-        for bound, rank in ((column.low, RANKS // 20), (column.high, RANKS - RANKS // 20)):
-            reach = sd * (own * self.quantiles[rank] + normal * NORMAL[rank])
+        for bound, tail in ((column.low, TAIL), (column.high, RESOLUTION - TAIL)):
+            reach = sd * (own * self.quantiles[tail] + normal * NORMAL[tail])
             room = np.minimum(room, ((bound - column.mean) / column.sd - mean) / reach)
-        values = (mean + np.maximum(room, 0.25) * spread) * column.sd + column.mean
+        values = (mean + np.maximum(room, LEAST_NARROWING) * spread) * column.sd + column.mean
         return np.asarray((column.nearest(values) - column.mean) / column.sd)
 
 
@@ -110,8 +87,8 @@ def shape_of(column: Column) -> Shape:
         return Levels(absent / column.scale, gap / column.scale)
     if column not in _tables:
         quantiles = column.quantile(UNIFORM)
-        if quantiles[0] == quantiles[-1]:  # it varies in fewer rows than one in RANKS
+        if quantiles[0] == quantiles[-1]:  # it varies in fewer rows than one in RESOLUTION
             quantiles = NORMAL
         quantiles = ((quantiles - quantiles.mean()) / quantiles.std()).astype(np.float32)
-        _tables[column] = quantiles, float(quantiles @ NORMAL) / RANKS
+        _tables[column] = quantiles, float(quantiles @ NORMAL) / RESOLUTION
     return Spread(column, *_tables[column])

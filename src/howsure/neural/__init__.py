@@ -1,5 +1,6 @@
 """Ensembles, MC dropout, mean-and-sd networks and mixture density networks, on JAX."""
 
-from howsure.neural.estimators import Neural, NeuralClassifier, NeuralRegressor
+from howsure.neural.ensemble import Ensemble
+from howsure.neural.fitting import Settings, fit
 
-__all__ = ["Neural", "NeuralClassifier", "NeuralRegressor"]
+__all__ = ["Ensemble", "Settings", "fit"]

@@ -1,41 +1,60 @@
 """Trained members as a fixed function from inputs to a family's outputs."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Self
 
 import jax
 import numpy as np
 
-from howsure.arrays import Array, distinct_rows
-from howsure.columns import Cells
-from howsure.estimator import Adjustment
-from howsure.families import Family
-from howsure.imputation import Holes, evened
+from howsure.arrays import Array, distinct_rows, slices
+from howsure.columns import Cells, Classes, Targets
+from howsure.errors import counted
+from howsure.families import Family, NumberFamily, Rescaling
+from howsure.imputation import InputModel
+from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
 from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
-from howsure.neural.inputs import TableInputs
+from howsure.neural.inputs import NetworkInputs
 from howsure.neural.loop import Members, forward
-from howsure.neural.own import OwnInputs
-from howsure.prediction import Filled, Source
+from howsure.prediction import Block, Source
 
-SKETCH_FILLS, SKETCH_MASKS = 32, 16
+MEANS_MASKS = 16
+"""Dropout masks for `Detail.MEANS`, over all the members."""
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble:
-    """A draw is one member under one dropout mask. `adjustment` calibrates and restores units."""
+class Ensemble(Predictor):
+    """A draw is one member under one dropout mask.
 
-    family: Family
-    inputs: TableInputs | OwnInputs
+    Attributes:
+        rescaling: calibrates, and restores the outcome's units. It may differ by draw.
+        least: as in `Head`, in the outcome's units.
+        steps: at which training was stopped.
+    """
+
+    outcome_family: Family
+    inputs: NetworkInputs
     head: Head
-    weights: list[Array]  # as in Members
-    buffers: list[Array]
-    keys: Array  # (members, masks, 2)
-    adjustment: Adjustment
-    least: Array  # see Head.least; in the outcome's units
-    steps: int  # at which training was stopped
+    members: Members
+    rescaling: Rescaling
+    least: Array
+    steps: int
+
+    @property
+    def family(self) -> Family:
+        return self.outcome_family
+
+    @property
+    def input_model(self) -> InputModel | None:
+        return self.inputs.input_model
+
+    @property
+    def draws(self) -> int:
+        members, masks, _ = self.members.keys.shape
+        return int(members * masks)
 
     @cached_property
     def architecture(self) -> Architecture:
@@ -43,80 +62,94 @@ class Ensemble:
 
     @cached_property
     def _on_device(self) -> tuple[Head, Members]:
-        members = Members(self.weights, self.buffers, self.keys)
-        return jax.device_put(self.head), jax.device_put(members)
+        return jax.device_put(self.head), jax.device_put(self.members)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
+        """For pickling, without what is cached on this machine's device."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def source(self, schema: Any, cells: Cells) -> Source:
-        draws = self.keys.shape[0] * self.keys.shape[1]
-        return self.filled(schema, cells, draws, self.inputs.fills, self._crossed)
-
-    def filled(
-        self, schema: Any, cells: Cells, draws: int, fills: int, run: Callable[[Array], Array]
-    ) -> Filled:
-        """`run` maps (rows, fills, ...) to (rows, fills, draws, size)."""
-
-        def fill(rows: Array) -> Callable[[slice], Array]:
-            x = self.inputs.complete(schema, cells, rows)
-            return lambda part: run(x[part])
-
-        return Filled(self.family, draws, fills, fill)
-
-    def _crossed(self, x: Array) -> Array:
-        flat = x.reshape(1, -1, *x.shape[2:])
-        if x.shape[1] == 1:
-            return self.outputs(flat)[:, None]
-        first, same = distinct_rows(flat[0])  # fills of levels often repeat
-        by_output = np.moveaxis(self.outputs(flat[:, first]), -1, 0)
-        return np.moveaxis(by_output.take(same.reshape(x.shape[:2]), axis=1), 0, -1)
-
-    def fills(self, schema: Any, values: Array, ranks: Array) -> tuple[Holes, Array]:
-        assert isinstance(self.inputs, TableInputs)
-        return self.inputs.model.fill(schema, values, ranks)[1:]
-
-    @cached_property
-    def sketch(self) -> "Sketch":
-        assert isinstance(self.inputs, TableInputs)
-        mean = (
-            np.reshape(part, (-1, part.shape[-1])).mean(axis=0) for part in astuple(self.adjustment)
-        )
-        keys = self.keys[:, : -(-SKETCH_MASKS // len(self.keys))]
-        draws, fills = keys.shape[0] * keys.shape[1], self.inputs.fills
-        ranks = self.inputs.ranks[:, np.arange(SKETCH_FILLS + -SKETCH_FILLS % draws) % fills]
-        return Sketch(
-            replace(
-                self,
-                inputs=replace(self.inputs, ranks=evened(ranks)),
-                weights=[array.repeat(keys.shape[1], axis=0) for array in self.weights],
-                buffers=[array.repeat(keys.shape[1], axis=0) for array in self.buffers],
-                keys=keys.reshape(draws, 1, 2),
-                adjustment=Adjustment(*mean),
-            )
-        )
-
-    def adjusted(self, adjustment: Adjustment) -> "Ensemble":
-        return replace(self, adjustment=self.adjustment.then(adjustment))
 
     def outputs(self, x: Array) -> Array:
         """From (members or 1, rows, ...) to (rows, draws, size)."""
         outputs = forward(self.architecture, *self._on_device, x).astype(float)
-        outputs = self.adjustment(self.family, outputs)
+        outputs = self.family.rescale(outputs, self.rescaling)
         return np.asarray(np.maximum(outputs, self.least, out=outputs))
 
+    def source(self, cells: Cells, detail: Detail) -> Source:
+        if detail is Detail.MEANS:
+            return SharedOut(self._for_means, cells)
+        return Crossed(
+            self, cells, detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
+        )
 
-@dataclass(frozen=True, eq=False)
-class Sketch:
-    """The members, with one mask each, share out the fills, and count as one draw."""
+    @cached_property
+    def _for_means(self) -> "Ensemble":
+        """A few draws, each a member of its own, with the mean rescaling; and a few fills for
+        each."""
+        arrays, keys = self.members
+        keys = keys[:, : math.ceil(MEANS_MASKS / len(keys))]
+        arrays = jax.tree.map(lambda array: array.repeat(keys.shape[1], axis=0), arrays)
+        keys = keys.reshape(-1, 1, 2)
+        fills = len(keys) * math.ceil(MEANS_FILLS / len(keys))
+        mean = Rescaling(*(np.atleast_2d(part).mean(axis=0) for part in astuple(self.rescaling)))
+        return replace(
+            self,
+            inputs=self.inputs.with_fills(fills),
+            members=Members(arrays, keys),
+            rescaling=mean,
+        )
 
-    ensemble: Ensemble
+    def rescaled(self, by: Rescaling) -> Self:
+        return replace(self, rescaling=self.rescaling.then(by))
 
-    def source(self, schema: Any, cells: Cells) -> Source:
-        return self.ensemble.filled(schema, cells, 1, self.ensemble.inputs.fills, self._shared_out)
+    def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:
+        members, masks, _ = self.members.keys.shape
+        networks = f"{counted(members, 'network')} ({self.inputs.describe()})"
+        held_out = "rows" if cohort.group is None else f"groups of {cohort.group!r}"
+        lines = [
+            f"{networks} for {outcome.name}; {self.family.describe()}.",
+            f"Stopped at step {self.steps:,}, and calibrated, on held-out {held_out}.",
+        ]
+        if masks > 1:
+            lines.append(f"MC dropout, with {masks} fixed masks for each network.")
+        return lines
 
-    def _shared_out(self, x: Array) -> Array:
-        (rows, fills, size), model = x.shape, self.ensemble
-        members = min(len(model.keys), fills)  # a run of fills is evenly spread by itself
-        by_member = x.reshape(rows, members, -1, size).swapaxes(0, 1).reshape(members, -1, size)
-        return model.outputs(by_member).reshape(rows, -1, 1, model.family.size)
+
+class Crossed(Source):
+    """Every fill under every draw. Only a mixture over fills is large enough to be worth
+    reducing."""
+
+    def __init__(self, ensemble: Ensemble, cells: Cells, reduces: bool) -> None:
+        super().__init__(ensemble.family, ensemble.draws, ensemble.inputs.fills)
+        self.ensemble = ensemble
+        self.cells = cells
+        self.reduces = reduces
+
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        x = self.ensemble.inputs.complete(self.cells, rows)
+        has_blanks = x.shape[1] > 1
+        for part in slices(len(rows), self.rows_per_block(has_blanks)):
+            yield Block.crossed(self.family, self._outputs(x[part]), self.reduces and has_blanks)
+
+    def _outputs(self, x: Array) -> Array:
+        """From (rows, fills, ...) to (rows, fills, draws, size)."""
+        rows, fills, *row_shape = x.shape
+        flat = x.reshape(rows * fills, *row_shape)
+        if fills == 1:
+            return self.ensemble.outputs(flat[None])[:, None]
+        first, which = distinct_rows(flat)  # fills of levels often repeat
+        by_output = np.moveaxis(self.ensemble.outputs(flat[None, first]), -1, 0)
+        return np.moveaxis(by_output.take(which.reshape(rows, fills), axis=1), 0, -1)
+
+
+class SharedOut(Crossed):
+    """Each member takes its own run of the fills, and together they count as one draw."""
+
+    def __init__(self, ensemble: Ensemble, cells: Cells) -> None:
+        super().__init__(ensemble, cells, reduces=False)
+        self.draws = 1
+
+    def _outputs(self, x: Array) -> Array:
+        rows, fills, features = x.shape
+        runs = min(self.ensemble.draws, fills)  # a complete row's one fill goes to every member
+        by_member = x.reshape(rows, runs, -1, features).swapaxes(0, 1).reshape(runs, -1, features)
+        return self.ensemble.outputs(by_member).reshape(rows, -1, 1, self.family.size)

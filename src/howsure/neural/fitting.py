@@ -1,85 +1,129 @@
 """From training rows to a calibrated ensemble, by one rule for all data."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.estimator import Adjuster, Adjustment, Training
-from howsure.families import Family, GaussianMixture
-from howsure.neural.architecture import parts
+from howsure.errors import HowsureError
+from howsure.families import ClassFamily, Family, Rescaling
+from howsure.model import Training, outcome_units
 from howsure.neural.ensemble import Ensemble
-from howsure.neural.head import Head, sd_floors
+from howsure.neural.head import Head, rounding_sds
 from howsure.neural.holdout import holdouts
-from howsure.neural.inputs import TableInputs
-from howsure.neural.loop import stacked
-from howsure.neural.own import OwnInputs
+from howsure.neural.inputs import NetworkInputs
+from howsure.neural.loop import Members, stacked
+from howsure.neural.own import NetworkFunction, OwnInputs
+from howsure.neural.table_inputs import TableInputs
 from howsure.neural.training import Checkpoint, Task, random_keys, train_members
 
+# The recipe was tuned on inner splits of the UCI tables' training rows.
+USUAL_LAYERS, WIDE_LAYERS, ROWS_FOR_WIDE_LAYERS = (64, 64, 64), (128, 128, 128), 20_000
+SMALL_TABLE_ROWS, SMALL_TABLE_STEPS, SMALL_TABLE_BATCH = 2000, 4000, 64
+ROWS_PER_STEP, STEPS_RANGE, BATCH = 4, (2000, 30_000), 128
+
+FREQUENCIES = (0.8, 0.15)
+"""Of the waves at the start. Fine ones suit sharp structure, and broad ones smooth structure."""
+
+LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
+"""Many rows can choose the frequency from a short pilot run."""
+
 DROPOUT_DRAWS = 64
-PILOT_ROWS = 4000
+"""Masks, over all the members."""
 
 
-DETAILS = (0.8, 0.15)
-"""Fine waves suit sharp structure, and broad ones smooth structure."""
+@dataclass(frozen=True)
+class Settings:
+    """Those of `NeuralClassifier` and `NeuralRegressor`, once they are checked. None is "auto"."""
+
+    family: Family
+    members: int
+    dropout: float
+    hidden: tuple[int, ...] | None
+    steps: int | None
+    batch_size: int | None
+    network: NetworkFunction | None
 
 
-def fit(
-    data: Training,
-    family: Family,
-    inputs: TableInputs | OwnInputs,
-    members: int,
-    steps: int | None,
-    batch_size: int | None,
-    rng: np.random.Generator,
-) -> Ensemble:
-    y, weights = data.y[data.known], data.weights[data.known]
-    units, floors = Adjuster.plain(family).widened(0), np.zeros(1)
-    if isinstance(family, GaussianMixture) or getattr(family, "has_units", False):
-        mean, sd = y.mean(axis=0), y.std(axis=0)
-        units, floors, y = Adjustment(mean, sd, np.log(sd)), sd_floors(y, sd), (y - mean) / sd
-    y = (y[:, 0] if y.shape[1:] == (1,) else y).astype(np.float32)
-    groups = None if data.groups is None else data.groups[data.known]
-    small = len(y) < 2000
-    task = Task(
-        inputs.architecture(family.size),
-        family,
-        Head.learn(family, y, floors),
-        inputs.training(data, rng),
-        y,
-        (weights / weights.mean()).astype(np.float32),
-        holdouts(members, y.reshape(len(y), -1)[:, 0], groups, rng),
-        steps or (4000 if small else int(np.clip(len(y) // 4, 2000, 30_000))),
-        batch_size or (64 if small else 128),
-        patient=steps is not None,
-    )
+def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Ensemble:
+    """A deep ensemble (Lakshminarayanan, Pritzel and Blundell 2017)."""
+    family, members = settings.family, settings.members
+    if data.groups is not None and len(np.unique(data.groups[data.known])) < 2:
+        raise HowsureError("Only one group has rows with an outcome, so none can be held out.")
+    inputs, units = _inputs(data, settings, rng), outcome_units(family, data)
+    task = _task(data, settings, inputs, units, rng)
     best = _best_run(task, inputs, members, rng)
-    masks = -(-DROPOUT_DRAWS // members) if task.architecture.drops else 1
+
+    masks = math.ceil(DROPOUT_DRAWS / members) if task.architecture.has_dropout else 1
+    keys = random_keys(rng, members * masks).reshape(members, masks, 2)
     return Ensemble(
-        family,
-        inputs,
-        task.head,
-        stacked([weights for weights, _ in best.members]),
-        stacked([buffers for _, buffers in best.members]),
-        random_keys(rng, members * masks).reshape(members, masks, 2),
-        best.judge.calibration().then(units),
-        units(family, task.head.least.astype(float)),
-        best.step,
+        outcome_family=family,
+        inputs=inputs,
+        head=task.head,
+        members=Members(stacked(best.members), keys),
+        rescaling=best.judge.calibration().then(units),
+        least=family.rescale(task.head.least.astype(float), units),
+        steps=best.step,
+    )
+
+
+def _inputs(data: Training, settings: Settings, rng: np.random.Generator) -> NetworkInputs:
+    if settings.network is not None:
+        return OwnInputs.learn(settings.network, data, settings.family.size, settings.dropout)
+    hidden = settings.hidden
+    if hidden is None:
+        hidden = USUAL_LAYERS if data.known.sum() < ROWS_FOR_WIDE_LAYERS else WIDE_LAYERS
+    return TableInputs.learn(data, hidden, settings.dropout, rng)
+
+
+def _task(
+    data: Training,
+    settings: Settings,
+    inputs: NetworkInputs,
+    units: Rescaling,
+    rng: np.random.Generator,
+) -> Task:
+    family, rows = settings.family, int(data.known.sum())
+    y, weights = data.y[data.known].reshape(rows, -1), data.weights[data.known]
+    least_sds = rounding_sds(y, units.slope)
+    if family.has_units:
+        y = (y - units.shift) / units.slope
+    groups = None if data.groups is None else data.groups[data.known]
+    folds = holdouts(settings.members, y[:, 0], isinstance(family, ClassFamily), groups, rng)
+    y = (y[:, 0] if y.shape[1] == 1 else y).astype(np.float32)
+
+    steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
+    if rows < SMALL_TABLE_ROWS:
+        steps, batch_size = SMALL_TABLE_STEPS, SMALL_TABLE_BATCH
+    return Task(
+        architecture=inputs.architecture(family.size),
+        family=family,
+        head=Head.learn(family, y, least_sds),
+        x=inputs.training(data, rng),
+        y=y,
+        weights=(weights / weights.mean()).astype(np.float32),
+        folds=folds,
+        steps=settings.steps or steps,
+        batch_size=settings.batch_size or batch_size,
+        takes_every_step=settings.steps is not None,
     )
 
 
 def _best_run(
-    task: Task, inputs: TableInputs | OwnInputs, members: int, rng: np.random.Generator
+    task: Task, inputs: NetworkInputs, members: int, rng: np.random.Generator
 ) -> Checkpoint:
-    """Held-out rows choose the detail. Many rows can do so from a short pilot."""
+    """The held-out rows choose the waves' frequency, unless the user has fixed the work."""
 
-    def run(task: Task, detail: float, members: int) -> Checkpoint:
-        starts = [parts(*inputs.network(task.family.size, rng, detail)) for _ in range(members)]
-        return train_members(task, starts, rng)
+    def run(task: Task, frequency: float, members: int) -> Checkpoint:
+        networks = [inputs.network(task.family.size, rng, frequency) for _ in range(members)]
+        return train_members(task, [network.arrays() for network in networks], rng)
 
-    if isinstance(inputs, OwnInputs) or not inputs.features.numbers or task.patient:
-        return run(task, float(np.mean(DETAILS)), members)
-    if len(task.y) < PILOT_ROWS:
-        return min((run(task, detail, members) for detail in DETAILS), key=lambda best: best.loss)
-    pilot = replace(task, folds=task.folds[:2], steps=min(task.steps // 3, 2000))
-    detail = min(DETAILS, key=lambda detail: run(pilot, detail, min(members, 2)).loss)
-    return run(task, detail, members)
+    if not inputs.have_waves or task.takes_every_step:
+        return run(task, float(np.mean(FREQUENCIES)), members)
+    if len(task.y) < LEAST_PILOT_ROWS:
+        runs = (run(task, frequency, members) for frequency in FREQUENCIES)
+        return min(runs, key=lambda checkpoint: checkpoint.loss)
+    pilot_steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
+    pilot = replace(task, folds=task.folds[:PILOT_MEMBERS], steps=pilot_steps)
+    best = min(FREQUENCIES, key=lambda own: run(pilot, own, min(members, PILOT_MEMBERS)).loss)
+    return run(task, best, members)

@@ -8,57 +8,59 @@ import numpy as np
 
 from howsure.arrays import Array, Tensor, namespace
 from howsure.columns.number import recording_step
-from howsure.families import Family, GaussianMixture, Regression
+from howsure.families import Family, Role
 
 LEAST_SD = 1e-3
+"""In standard units, for an outcome that is not rounded."""
+
 LOG_RANGE = 8.0
+"""A positive parameter stays within exp(8), about 3,000, of 1."""
+
+UNBOUNDED = np.float32(-1e30)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Head:
-    """Raw outputs of 0 give roughly the outcome's overall distribution.
+    """Raw outputs of 0 give roughly the outcome's overall distribution. Each field is (size,).
 
     Attributes:
         start: added to the raw outputs.
-        floor: (size,), the smooth floor under the exponential of each bounded output.
-        bounded: (size,), which outputs are logs that must not overflow.
+        is_log: which outputs are logs of positive parameters. Such a parameter p is replaced by
+            sqrt(p**2 + floor**2), so that it cannot collapse.
     """
 
     start: Array
     floor: Array
-    bounded: Array
+    is_log: Array
 
     @classmethod
-    def learn(cls, family: Family, y: Array, floors: Array) -> Self:
-        """`y` is in standard units. No sd may be finer than the outcome's rounding error."""
-        floor, bounded = np.full(family.size, np.exp(-LOG_RANGE)), np.zeros(family.size, dtype=bool)
-        if isinstance(family, GaussianMixture):
-            count = family.components
-            means = np.quantile(y, (np.arange(count) + 0.5) / count, axis=0).reshape(count, -1)
-            start = family.pack(means, np.full(means.shape, -0.3), np.zeros(count))
-            sds = slice(means.size, 2 * means.size)
-            bounded[sds], floor[sds] = True, np.tile(floors, count)
-        else:
-            assert isinstance(family, Regression)
-            start, bounded[family.locations :] = family.start(y), True
-            if family.has_units:
-                floor[1] = floors[0]
-        return cls(start.astype(np.float32), floor.astype(np.float32), bounded)
+    def learn(cls, family: Family, y: Array, least_sds: Array) -> Self:
+        """`y` is in standard units, and `least_sds` has an entry for each target."""
+        floor = np.full(family.size, np.exp(-LOG_RANGE), np.float32)
+        is_log = np.zeros(family.size, bool)
+        for parameter, span in zip(family.parameters, family.spans, strict=True):
+            is_log[span] = parameter.role in (Role.SCALE, Role.SHAPE)
+            if parameter.role is Role.SCALE:
+                floor[span] = np.resize(least_sds, parameter.size)
+        return cls(family.start(y).astype(np.float32), floor, is_log)
 
     @property
     def least(self) -> Array:
-        """(size,): what no output may fall below, even when it is calibrated."""
-        return np.where(self.bounded, np.log(self.floor), np.float32(-1e30))
+        """What no output may fall below, even when it is calibrated."""
+        return np.where(self.is_log, np.log(self.floor), UNBOUNDED)
 
     def __call__(self, raw: Tensor) -> Tensor:
         xp, outputs = namespace(raw), raw + self.start
         # Plain exp and log compile to vector code, and are far quicker than logaddexp.
         squares = xp.exp(2 * xp.clip(outputs, -2 * LOG_RANGE, LOG_RANGE)) + self.floor**2
-        return xp.where(self.bounded, 0.5 * xp.log(squares), outputs)
+        return xp.where(self.is_log, 0.5 * xp.log(squares), outputs)
 
 
-def sd_floors(y: Array, sd: Array) -> Array:
-    """For each target: the rounding error, a step / sqrt(12), in standard units."""
+def rounding_sds(y: Array, sd: Array) -> Array:
+    """For each target of (rows, targets): its rounding error, a step / sqrt(12), in standard units.
+
+    A finer sd could only be fitting the spikes that rounding makes.
+    """
     steps = np.array([recording_step(np.unique(values)) for values in y.T])
     return np.asarray(np.maximum(steps / np.sqrt(12) / sd, LEAST_SD))

@@ -3,32 +3,36 @@
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.model.folds import balanced_folds, group_folds
 
-MOST_ROWS = 2048
+FOLDS_RANGE, LEAST_FOLD_ROWS = (6, 14), 20
+"""A member gives up a fourteenth of the rows; or more, up to a sixth, if that would be too few."""
+
+MOST_FOLD_ROWS = 2048
+"""So many judge a member well enough."""
+
+FEW_MEMBERS = 3
+"""So few have only one fold between them, which must then be the largest."""
+
+LEAST_GROUP_FOLDS = 4
 
 
 def holdouts(
-    members: int, strata: Array, groups: Array | None, rng: np.random.Generator
+    members: int, y: Array, are_classes: bool, groups: Array | None, rng: np.random.Generator
 ) -> list[Array]:
-    """A mask of rows for each *fold*. Member m holds out fold m % folds.
+    """The rows of each fold in use. Member m holds out fold m % folds.
 
-    Members that share a fold can be judged as a pool, which is wider than any one of them. With
-    groups, a fold is made of whole groups, so that it stands for a new one.
+    Two members share each fold, so that they can be judged as a pool, which is wider than either.
+    With groups, a fold is made of whole groups, so that it stands for a new one. They differ so
+    much that each member then gets its own.
     """
-    rows = len(strata)
-    if groups is None:
-        order = np.lexsort((rng.random(rows), strata))
-        parts = int(np.clip(rows // 20, 6, 14)) if members > 3 else 6
-        parts = min(max(parts, rows // MOST_ROWS), rows)
-        part = np.empty(rows, dtype=int)
-        part[order] = rng.permutation(parts)[np.arange(rows) % parts]
-        return [part == fold for fold in range(min(max(members // 2, 1), parts))]
-    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    parts = min(len(sizes), max(members, 4))
-    totals, part = np.zeros(parts), np.zeros(len(sizes), dtype=int)
-    for group in np.lexsort((rng.random(len(sizes)), -sizes)):  # the largest first, to the emptiest
-        part[group] = totals.argmin()
-        totals[part[group]] += sizes[group]
-    return [
-        part[groups] == fold for fold in np.argsort(totals, kind="stable")[: min(members, parts)]
-    ]
+    if groups is not None:
+        smallest_first = sorted(group_folds(groups, max(members, LEAST_GROUP_FOLDS)), key=len)
+        return smallest_first[:members]
+    rows = len(y)
+    count = int(np.clip(rows // LEAST_FOLD_ROWS, *FOLDS_RANGE))
+    if members <= FEW_MEMBERS:
+        count = min(FOLDS_RANGE)
+    count = min(max(count, rows // MOST_FOLD_ROWS), rows)
+    folds = balanced_folds(y, are_classes, count, int(rng.integers(2**31)))
+    return [folds[place] for place in rng.permutation(count)[: max(members // 2, 1)]]

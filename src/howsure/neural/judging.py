@@ -1,19 +1,35 @@
 """What held-out rows say of the whole ensemble: how good it is, and how to calibrate it.
 
 No row is held out from all the members, only from a small pool of them. A large pool does better
-than a small one, and needs less widening. Both effects go as one over the pool's size, so results
-for single members and for the small pools are extrapolated to the ensemble.
+than a small one, and needs less widening. Both effects go as 1 / n for n members (Lobacheva et al.
+2020). So from a result r(1) for single members and r(p) for pools of p, that for all m is
+
+    r(m) = r(p) + (r(p) - r(1)) * (1 / p - 1 / m) / (1 - 1 / p)
 """
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from howsure.arrays import Array, log_sum_exp
-from howsure.estimator import Adjuster, Adjustment
-from howsure.families import Family
+from howsure.families import Family, Rescaling
+from howsure.model import Rescaler
+from howsure.model.rescaler import IMPOSSIBLE_LOSS
+
+MOST_INVERSE_POOL = 0.7
+"""Where the mean of 1 / p is larger, most pools are single members, and the step is too long to
+trust."""
+
+ROUGH_LOG_TEMPERATURES = 0.3, 0.6, 1.0, 1.5
+LOG_TEMPERATURE_RANGE, LOG_TEMPERATURE_TOLERANCE = (-2, 3), 0.01
+LOG_TEMPERATURE_SD = 0.5
+"""A normal prior, for when the held-out rows are few."""
+
+GROSS_MISS = 12
+"""In nats over the median loss: about five sds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,56 +41,76 @@ class HeldOut:
     weights: Array
 
 
+class BySize(NamedTuple):
+    """A result for single members, and for their pools."""
+
+    single: float
+    pooled: float
+
+
 class Judge:
+    """`least` is as in `Head`."""
+
     def __init__(self, family: Family, least: Array, folds: list[HeldOut]) -> None:
+        self.family = family
         self.least = least
-        self.family, self.folds, self.adjuster = family, folds, Adjuster.plain(family)
+        self.folds = folds
+        self.rescaler = Rescaler.plain(family)
         self.weights = np.concatenate([fold.weights for fold in folds])
-        members = sum(len(fold.outputs) for fold in folds)
-        pool = np.mean([1 / len(fold.outputs) for fold in folds])
-        # From pools that are mostly single members, the step would be too long to trust.
-        self.reach = float((pool - 1 / members) / (1 - pool)) if pool < 0.7 else 0.0
 
     def loss(self) -> float:
         """After a rough calibration, as overconfidence alone is no reason to stop."""
         best = self._losses(0.0)
-        for widening in (0.3, 0.6, 1.0, 1.5):
-            losses = self._losses(widening)
-            if not (losses < best).any():
+        for log_temperature in ROUGH_LOG_TEMPERATURES:
+            losses = self._losses(log_temperature)
+            if not np.less(losses, best).any():
                 break
-            best = np.minimum(best, losses)
-        return float(best[1] + self.reach * (best[1] - best[0]))
+            best = BySize(*np.minimum(best, losses))
+        return self._for_whole_ensemble(best)
 
-    def calibration(self) -> Adjustment:
+    def calibration(self) -> Rescaling:
         """One factor on the spread of numbers, or one temperature for classes."""
-
-        def best(pooled: int) -> float:
-            def energy(widening: float) -> float:
-                losses = self._losses(widening)[pooled] * self.weights.sum()
-                return float(np.nan_to_num(losses, nan=1e30) + 0.5 * (widening / 0.5) ** 2)
-
-            return float(minimize_scalar(energy, bounds=(-2, 3), options={"xatol": 0.01}).x)
-
-        single, pooled = best(0), best(1)
+        best = BySize(*(self._best_log_temperature(size) for size in BySize._fields))
         # These rows also chose where to stop, which flatters them by about one standard error.
         optimism = 1 / math.sqrt(2 * len(self.weights))
-        return self.adjuster.widened(pooled + self.reach * (pooled - single) + optimism)
+        return self.rescaler.widened(self._for_whole_ensemble(best) + optimism)
+
+    def _for_whole_ensemble(self, result: BySize) -> float:
+        members = sum(len(fold.outputs) for fold in self.folds)
+        inverse_pool = float(np.mean([1 / len(fold.outputs) for fold in self.folds]))
+        if inverse_pool >= MOST_INVERSE_POOL:
+            return float(result.pooled)
+        step = (inverse_pool - 1 / members) / (1 - inverse_pool)
+        return float(result.pooled + (result.pooled - result.single) * step)
+
+    def _best_log_temperature(self, size: str) -> float:
+        def objective(log_temperature: float) -> float:
+            total = getattr(self._losses(log_temperature), size) * self.weights.sum()
+            penalty = 0.5 * (log_temperature / LOG_TEMPERATURE_SD) ** 2
+            return float(np.nan_to_num(total, nan=IMPOSSIBLE_LOSS) + penalty)
+
+        options = {"xatol": LOG_TEMPERATURE_TOLERANCE}
+        return float(minimize_scalar(objective, bounds=LOG_TEMPERATURE_RANGE, options=options).x)
 
     @np.errstate(all="ignore")
-    def _losses(self, widening: float) -> Array:
-        """The mean loss of single members, and of their pools."""
-        adjustment, singles, pools = self.adjuster.widened(widening), [], []
+    def _losses(self, log_temperature: float) -> BySize:
+        """The mean negative log-likelihood."""
+        widening, singles, pools = self.rescaler.widened(log_temperature), [], []
         for fold in self.folds:
-            outputs = np.maximum(adjustment(self.family, fold.outputs), self.least)
-            each = self.family.nll(outputs, fold.y)
-            each = math.log(each.shape[1]) - log_sum_exp(-each, axis=1)
-            singles.append(_tempered(each).mean(axis=0))
-            pools.append(_tempered(math.log(len(each)) - log_sum_exp(-each, axis=0)))
-        both = [np.concatenate(singles), np.concatenate(pools)]
-        return np.asarray(np.average(both, axis=1, weights=self.weights))
+            outputs = np.maximum(self.family.rescale(fold.outputs, widening), self.least)
+            by_member = _mixed(self.family.nll(outputs, fold.y), axis=1)
+            singles.append(_softened(by_member).mean(axis=0))
+            pools.append(_softened(_mixed(by_member, axis=0)))
+        by_row = [np.concatenate(singles), np.concatenate(pools)]
+        return BySize(*np.average(by_row, axis=1, weights=self.weights))
 
 
-def _tempered(losses: Array) -> Array:
+def _mixed(losses: Array, axis: int) -> Array:
+    """The loss of an equal mixture, from those of its parts."""
+    return np.asarray(math.log(losses.shape[axis]) - log_sum_exp(-losses, axis=axis))
+
+
+def _softened(losses: Array) -> Array:
     """A small pool's gross miss says little about the whole ensemble, so it counts for less."""
-    bar = np.median(losses) + 12
+    bar = np.median(losses) + GROSS_MISS
     return np.asarray(np.minimum(losses, bar) + np.log1p(np.maximum(losses - bar, 0)))

@@ -4,44 +4,47 @@ Batches are gathered outside them, so neither depends on how many rows a table h
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from howsure.arrays import Array
-from howsure.families import Family, GaussianMixture
-from howsure.neural.architecture import Architecture
+from howsure.arrays import Array, Tensor, slices
+from howsure.families import Family
+from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
+from howsure.neural.optimiser import averaged, first_state, optimiser
 
-MOST_GRADIENT, DECAY, BETA = 1.0, 0.1, 0.4
-ADAM = optax.scale_by_adam(b2=0.99)
+SD_POWER, MOST_WEIGHTED_LOG_SD = 0.4, 0.5
+"""Plain likelihood neglects the rows that it has given a wide sd. Weighting each by a power of that
+sd eases this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022)."""
+
+TABLE_BATCH, MOST_TABLE_WIDTH, OTHER_BATCH = 128, 256, 64
+"""Rows in a forward pass. A few rows pay for a whole batch, so large rows get smaller ones."""
 
 
 class Learner(NamedTuple):
-    weights: list[Any]
-    average: list[Any]  # a moving average of the weights, which is what predicts
-    buffers: list[Any]
-    adam: Any
+    arrays: Arrays
+    average: list[Tensor]  # of the weights; it is what predicts
+    optimiser_state: optax.OptState
+    step: Tensor
 
     @classmethod
-    def start(cls, weights: list[Array], buffers: list[Array]) -> "Learner":
-        zeros = [np.zeros_like(array) for array in weights]
-        adam = optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
-        return jax.device_put(cls(weights, weights, buffers, adam))  # type: ignore[no-any-return]
+    def start(cls, arrays: Arrays) -> "Learner":
+        learner = cls(arrays, arrays.weights, first_state(arrays.weights), np.zeros((), np.int32))
+        on_device: Learner = jax.device_put(learner)
+        return on_device
 
 
 class Batches(NamedTuple):
     """Each has a leading axis of steps."""
 
-    x: Any  # (steps, fills, rows, ...)
-    y: Any
-    weights: Any
-    keys: Any
-    rate: Any
-    averaging: Any
+    x: Tensor  # (steps, fills, rows, ...)
+    y: Tensor
+    weights: Tensor
+    keys: Tensor
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -52,85 +55,81 @@ def train(
     learner: Learner,
     batches: Batches,
     steps: int,
+    run_steps: int,
 ) -> tuple[Learner, jax.Array]:
-    """AdamW on the first `steps` batches. Also gives each row's loss under each of its fills."""
+    """Train on the first `steps` batches, of a run that has `run_steps` in all.
 
-    def loss(weights: list[Any], buffers: list[Any], batch: Batches) -> tuple[jax.Array, Any]:
-        x = batch.x.reshape(-1, *batch.x.shape[2:])
-        raw, buffers = architecture.run(weights, buffers, x, batch.keys, True)
-        outputs = head(raw).reshape(*batch.x.shape[:2], -1)
-        losses = family.nll(outputs, batch.y)
-        pooled = losses[0] if len(losses) == 1 else -jax.nn.logsumexp(-losses, axis=0)
-        share = batch.weights * jax.lax.stop_gradient(_emphasis(family, outputs))
-        return share @ pooled / share.sum(), (buffers, losses)
-
-    def step(place: int, carry: tuple[Learner, jax.Array]) -> tuple[Learner, jax.Array]:
-        (weights, average, buffers, adam), record = carry
-        batch = jax.tree.map(lambda values: values[place], batches)
-        gradient, (buffers, losses) = jax.grad(loss, has_aux=True)(weights, buffers, batch)
-        size = jnp.sqrt(sum(jnp.sum(part * part) for part in gradient))
-        scale, sound = jnp.minimum(1, MOST_GRADIENT / size), jnp.isfinite(size)
-        changes, adam = ADAM.update([jnp.where(sound, part * scale, 0) for part in gradient], adam)
-        weights = [
-            old - batch.rate * (change + DECAY * _is_matrix(old) * old)
-            for old, change in zip(weights, changes, strict=True)
-        ]
-        average = [a + batch.averaging * (w - a) for a, w in zip(average, weights, strict=True)]
-        return Learner(weights, average, buffers, adam), record.at[place].set(losses)
-
-    record = jnp.zeros(batches.x.shape[:3], jnp.float32)
-    return jax.lax.fori_loop(0, steps, step, (learner, record))  # type: ignore[no-any-return]
-
-
-def _is_matrix(array: jax.Array) -> bool:
-    """Or a kernel. Biases and gains do not decay."""
-    return sum(size > 1 for size in array.shape) > 1
-
-
-def _emphasis(family: Family, outputs: jax.Array) -> jax.Array | float:
-    """Plain likelihood neglects the rows that it has given a wide sd. Weighting each by a power
-    of that sd eases this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022).
+    A row's loss is that of the mixture over its fills. Also gives its loss under each fill.
     """
-    if not isinstance(family, GaussianMixture):
-        return 1.0
-    _, log_sds, logits = family.unpack(outputs)
-    log_sd = (jax.nn.softmax(logits) * log_sds.mean(axis=-1)).sum(axis=-1).mean(axis=0)
-    return jnp.exp(BETA * jnp.minimum(log_sd, 0.5))
+
+    def loss(
+        weights: list[Tensor], buffers: list[Tensor], batch: Batches
+    ) -> tuple[jax.Array, tuple[list[Tensor], jax.Array]]:
+        fills, rows, *row_shape = batch.x.shape
+        x = batch.x.reshape(fills * rows, *row_shape)
+        raw, buffers = architecture.run(Arrays(weights, buffers), x, batch.keys, training=True)
+        outputs = head(raw).reshape(fills, rows, -1)
+        by_fill = family.nll(outputs, batch.y)
+        by_row = by_fill[0] if fills == 1 else -jax.nn.logsumexp(-by_fill, axis=0)
+        row_weights = batch.weights * jax.lax.stop_gradient(_sd_weights(family, outputs))
+        return row_weights @ by_row / row_weights.sum(), (buffers, by_fill)
+
+    def step(place: int, carried: tuple[Learner, jax.Array]) -> tuple[Learner, jax.Array]:
+        ((weights, buffers), average, state, count), losses = carried
+        batch = jax.tree.map(lambda values: values[place], batches)
+        gradient, (buffers, by_fill) = jax.grad(loss, has_aux=True)(weights, buffers, batch)
+        updates, state = optimiser(run_steps).update(gradient, state, weights)
+        weights = optax.apply_updates(weights, updates)
+        average = averaged(average, weights, count)
+        learner = Learner(Arrays(weights, buffers), average, state, count + 1)
+        return learner, losses.at[place].set(by_fill)
+
+    no_losses = jnp.zeros(batches.x.shape[:3], jnp.float32)
+    result: tuple[Learner, jax.Array] = jax.lax.fori_loop(0, steps, step, (learner, no_losses))
+    return result
+
+
+def _sd_weights(family: Family, outputs: jax.Array) -> jax.Array:
+    """(rows,), from (fills, rows, size)."""
+    log_sds = jnp.broadcast_to(family.typical_log_sd(family.split(outputs)), outputs.shape[:2])
+    return jnp.exp(SD_POWER * jnp.minimum(log_sds.mean(axis=0), MOST_WEIGHTED_LOG_SD))
 
 
 class Members(NamedTuple):
     """Each array has a leading axis of members."""
 
-    weights: list[Any]
-    buffers: list[Any]
-    keys: Any  # (members, masks, 2)
+    arrays: Arrays
+    keys: Tensor  # (members, masks, 2): the random key of each dropout mask
 
 
 @partial(jax.jit, static_argnums=0)
-def _forward(architecture: Architecture, head: Head, members: Members, x: jax.Array) -> jax.Array:
-    def member(parts: tuple[Members, jax.Array]) -> Any:
-        (weights, buffers, keys), x = parts
-        return jax.lax.map(lambda key: architecture.run(weights, buffers, x, key, False)[0], keys)
+def _forward(architecture: Architecture, head: Head, members: Members, x: jax.Array) -> Tensor:
+    def on_member(own: tuple[Members, jax.Array]) -> Tensor:
+        (arrays, keys), x = own
+        return jax.lax.map(lambda key: architecture.run(arrays, x, key, training=False)[0], keys)
 
-    raw = jax.lax.map(member, (members, x))
-    return head(raw.reshape(-1, *raw.shape[2:])).T  # type: ignore[no-any-return]
+    raw = jax.lax.map(on_member, (members, x))
+    return head(raw.reshape(-1, *raw.shape[2:])).T
 
 
 def forward(architecture: Architecture, head: Head, members: Members, x: Array) -> Array:
-    """From (members or 1, rows, ...) to (rows, draws, size), with each output side by side.
+    """From (members or 1, rows, ...) to (rows, draws, size), with the last axis slowest in memory.
 
     Batches have one fixed size: it needs compiling once, and a row's rounding errors are the same
     in any company.
     """
-    size, rows = 128 if x.ndim == 3 and x.shape[2] <= 256 else 64, x.shape[1]
+    _, rows, *row_shape = x.shape
+    is_table = len(row_shape) == 1 and row_shape[0] <= MOST_TABLE_WIDTH
+    size = TABLE_BATCH if is_table else OTHER_BATCH
     parts = []
-    for start in range(0, rows, size):
-        batch = np.zeros((len(members.keys), size, *x.shape[2:]), x.dtype)
-        batch[:, : rows - start] = x[:, start : start + size]
+    for part in slices(rows, size):
+        batch = np.zeros((len(members.keys), size, *row_shape), x.dtype)
+        batch[:, : part.stop - part.start] = x[:, part]
         parts.append(_forward(architecture, head, members, batch))
     return np.moveaxis(np.concatenate(parts, axis=1)[:, :rows], 0, -1)
 
 
-def stacked(members: list[list[Any]]) -> list[Array]:
+def stacked(members: list[Arrays]) -> Arrays:
     """From each member's arrays, to arrays with a leading axis of members."""
-    return [np.array(arrays) for arrays in zip(*members, strict=True)]
+    together: Arrays = jax.tree.map(lambda *arrays: np.array(arrays), *members)
+    return together

@@ -11,9 +11,27 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Number, Schema
-from howsure.imputation import Holes
+from howsure.imputation import Fills
 
 WAVES, MOST_WAVES = 8, 64  # for each number, and in all
+
+CUBIC_HEIGHT = 10.4
+"""On [-1/2, 1/2], t (1 - 4 t**2) times this, which is near 6 sqrt(3), is close to sin(2 pi t)."""
+
+WIDTH_IN_QUARTILE_RANGES, LEAST_WIDTH = 2.0, 0.3
+"""Values within a width of the median keep nearly their spacing. The least is in sds."""
+
+LEAST_SPREAD = 0.1
+"""In sds. A number that is nearly constant but for its outliers is not magnified past this."""
+
+INDICATOR_STEP = 1.5
+"""Between a no and a yes: a little over an sd of a number, however rare the yes is."""
+
+QUANTILES = 200
+
+WAVE_GAIN, OUTPUT_GAIN, BIAS_SD = 0.2, 0.1, 0.1
+"""On LeCun's starting weights, so that a network starts smooth and near the overall
+distribution."""
 
 
 def padded(count: int) -> int:
@@ -24,54 +42,59 @@ def padded(count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Numbers first, with long tails drawn in; then indicators of 0 and 1, centred; then zeros."""
+    """Numbers first, with long tails drawn in; then indicators, centred; then zeros.
+
+    A number's feature is scale * arcsinh((term - middle) / width), with an sd of about 1.
+    """
 
     order: Array  # of the terms
     numbers: int
-    middle: Array
+    middle: Array  # for each number
     width: Array
-    scale: Array
+    scale: Array  # for each term, in `order`
 
     @classmethod
     def learn(cls, schema: Schema) -> Self:
-        numbers = [
-            (column, span.start)
-            for column, span in zip(schema.columns, schema.spans, strict=True)
-            if isinstance(column, Number) and len(column.values) > 2
-        ]
-        first = np.array([term for _, term in numbers], dtype=int)
-        order = np.concatenate([first, np.setdiff1d(np.arange(len(schema.terms)), first)])
-        grid = (np.arange(200) + 0.5) / 200
-        quantiles = np.array([(c.quantile(grid) - c.mean) / c.sd for c, _ in numbers])
-        quantiles = quantiles.reshape(len(numbers), len(grid))
-        middle = quantiles[:, 100]
-        width = np.maximum(2.0 * (quantiles[:, 150] - quantiles[:, 50]), 0.3)
-        spread = np.arcsinh((quantiles - middle[:, None]) / width[:, None]).std(axis=1)
-        # A standardised indicator of a rare level would be huge.
-        levels = np.ones(len(order))
+        levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
+        number_terms, number_quantiles, scale = [], [], np.empty(len(schema.terms))
         for column, span in zip(schema.columns, schema.spans, strict=True):
-            gap = column.high - column.low if isinstance(column, Number) else 1
-            levels[span] = column.scale / gap
-        scale = np.append(1 / np.maximum(spread, 0.1 / width), 1.5 * levels[order[len(first) :]])
-        return cls(order, len(first), middle, width, scale)
+            if isinstance(column, Number) and len(column.values) > 2:
+                number_terms.append(span.start)
+                number_quantiles.append((column.quantile(levels) - column.mean) / column.sd)
+            else:  # a standardised indicator of a rare level would be huge
+                gap = column.high - column.low if isinstance(column, Number) else 1
+                scale[span] = INDICATOR_STEP * column.scale / gap
+
+        quantiles = np.reshape(number_quantiles, (-1, QUANTILES))
+        lower, middle, upper = (quantiles[:, QUANTILES * quarter // 4] for quarter in (1, 2, 3))
+        width = np.maximum(WIDTH_IN_QUARTILE_RANGES * (upper - lower), LEAST_WIDTH)
+        spread = np.arcsinh((quantiles - middle[:, None]) / width[:, None]).std(axis=1)
+        scale[number_terms] = 1 / np.maximum(spread, LEAST_SPREAD / width)
+
+        is_number = np.isin(np.arange(len(scale)), number_terms)
+        order = np.argsort(~is_number, kind="stable")
+        return cls(order, len(number_terms), middle, width, scale[order])
 
     @property
     def size(self) -> int:
         return padded(len(self.order))
 
-    def __call__(self, answers: Array, holes: Holes, fills: Array) -> Array:
-        """(rows, fills, size), with one fill if there are no holes. `answers` is (terms, rows)."""
-        places, known = np.argsort(self.order), np.zeros((holes.rows, 1, self.size), np.float32)
-        known[:, 0, : len(places)] = self._of(answers[self.order], np.arange(len(places))).T
-        if not len(holes):
-            return known
-        features, places = np.repeat(known, fills.shape[1], axis=1), places[holes.term]
-        features[holes.row, :, places] = self._of(fills.copy(), places)
+    def __call__(self, fills: Fills) -> Array:
+        """(rows, fills, size), with one fill if there are no blanks."""
+        known, blanks, values = fills
+        terms = len(self.order)
+        features = np.zeros((blanks.rows, 1, self.size), np.float32)
+        features[:, 0, :terms] = self._of(known[self.order], np.arange(terms)).T
+        if len(blanks):
+            features = np.repeat(features, values.shape[1], axis=1)
+            places = np.argsort(self.order)[blanks.term]
+            features[blanks.row, :, places] = self._of(values.copy(), places)
         return features
 
     def _of(self, values: Array, places: Array) -> Array:
-        """Each row of `values` is a term, which goes to one of `places`."""
-        at = places[is_number := places < self.numbers, None]
+        """Each row of `values` is a term, which goes to one of `places`. They are overwritten."""
+        is_number = places < self.numbers
+        at = places[is_number, None]
         values[is_number] = np.arcsinh((values[is_number] - self.middle[at]) / self.width[at])
         return np.asarray(values * self.scale[places, None])
 
@@ -88,7 +111,7 @@ class TableNetwork(eqx.Module):
     phases: Array
     weights: list[Array]
     biases: list[Array]
-    direct: Array
+    direct: Array  # a linear path from the features to the outputs
     dropout: eqx.nn.Dropout
 
     def __init__(
@@ -97,41 +120,43 @@ class TableNetwork(eqx.Module):
         hidden: tuple[int, ...],
         outputs: int,
         dropout: float,
-        detail: float,
+        frequency: float,
         rng: np.random.Generator,
     ) -> None:
-        """`detail` is the sd of the waves' first frequencies, in turns for each sd of a number."""
+        """`frequency` is the sd of the waves' first frequencies, in turns for each sd of a
+        number."""
 
         def normal(sd: float, *shape: int) -> Array:
             return rng.normal(0, sd, shape).astype(np.float32)
 
         def pad(values: Array) -> Array:
-            return np.pad(values, [(0, padded(len(values)) - len(values)), (0, 0)][: values.ndim])
+            """With zeros, along the first axis."""
+            zeros = np.zeros((padded(len(values)) - len(values), *values.shape[1:]), values.dtype)
+            return np.concatenate([values, zeros])
 
         terms, numbers = len(features.order), features.numbers
         waves = min(WAVES, MOST_WAVES // max(numbers, 1)) * numbers
-        sources = np.resize(np.arange(numbers, dtype=np.int32), waves)
-        self.sources, self.frequencies, self.phases = (
-            pad(values).reshape(-1, WAVES)  # as matrices, they decay like weights
-            for values in (sources, normal(detail, waves), rng.random(waves, np.float32))
-        )
+        # As matrices, these decay like weights.
+        self.sources = pad(np.resize(np.arange(numbers, dtype=np.int32), waves)).reshape(-1, WAVES)
+        self.frequencies = pad(normal(frequency, waves)).reshape(-1, WAVES)
+        self.phases = pad(rng.random(waves, np.float32)).reshape(-1, WAVES)
+
         sizes = [terms + waves, *hidden, outputs]
         self.weights = [normal(a**-0.5, a, b) for a, b in itertools.pairwise(sizes)]
-        first = normal(terms**-0.5, terms, sizes[1]), 0.2 * self.weights[0][terms:]
-        self.weights[0] = np.vstack([pad(part) for part in first])
-        self.weights[-1] *= 0.1
-        self.biases = [normal(0.1, size) for size in sizes[1:]]
-        self.direct = pad(normal(0, terms, outputs))
+        from_terms = normal(terms**-0.5, terms, sizes[1])
+        from_waves = WAVE_GAIN * self.weights[0][terms:]
+        self.weights[0] = np.vstack([pad(from_terms), pad(from_waves)])
+        self.weights[-1] *= OUTPUT_GAIN
+        self.biases = [normal(BIAS_SD, size) for size in sizes[1:]]
+        self.direct = pad(np.zeros((terms, outputs), np.float32))
         self.dropout = eqx.nn.Dropout(dropout)
 
     def __call__(self, x: jax.Array, *, key: jax.Array) -> jax.Array:
         turn = self.frequencies * x[self.sources] + self.phases
         turn -= jnp.round(turn)
-        waves = 10.4 * turn * (1 - 4 * turn * turn)  # close to a sine, and far quicker
+        waves = CUBIC_HEIGHT * turn * (1 - 4 * turn * turn)  # far quicker than a sine
         units = jnp.concatenate([x, waves.ravel()])
-        for layer, (weights, biases) in enumerate(
-            zip(self.weights[:-1], self.biases, strict=False)
-        ):
-            units = jax.nn.silu(units @ weights + biases)
+        for layer in range(len(self.weights) - 1):
+            units = jax.nn.silu(units @ self.weights[layer] + self.biases[layer])
             units = self.dropout(units, key=jax.random.fold_in(key, layer))
         return units @ self.weights[-1] + self.biases[-1] + x @ self.direct

@@ -2,25 +2,30 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import numpy as np
 
-from howsure.arrays import Array, choose, log_sum_exp, side_by_side
+from howsure.arrays import Array, choose, last_axis_slowest, log_softmax
 from howsure.families import Family
-from howsure.neural.architecture import Architecture
+from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
-from howsure.neural.holdout import MOST_ROWS
+from howsure.neural.holdout import MOST_FOLD_ROWS
 from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
 from howsure.work import each, progress
 
-Arrays = tuple[list[Array], list[Array]]
-"""A member's weights and buffers."""
+SHOWN_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
 
-RATE = 7e-3
-TRAINING_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
+MOST_NUMBERS_AT_ONCE, MOST_STEPS_AT_ONCE = 2**21, 50
+"""Of the batches that one call of the compiled loop is given: 8 MB, or enough to hide its
+overhead."""
+
+FIRST_CHECK, CHECK_RATIO, LEAST_CHECKS = 12, 0.7, 7
+"""Noisy data peak early, so early checks lie close together. Later ones are evenly spaced."""
+
+CLEARLY_WORSE, PATIENCE = 0.02, 3
+"""Training stops once so many checks in a row have been this many nats worse than the best."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +38,10 @@ class Task:
     x: Array
     y: Array
     weights: Array
-    folds: list[Array]
+    folds: list[Array]  # see `holdouts`
     steps: int
     batch_size: int
-    patient: bool  # whether to take every step, even once the held-out loss has turned
+    takes_every_step: bool  # even once the held-out loss has turned
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,43 +53,44 @@ class Checkpoint:
 
 
 class Member:
-    def __init__(self, task: Task, place: int, start: Arrays, rng: np.random.Generator) -> None:
-        self.task, self.rng, self.learner = task, rng, Learner.start(*start)
-        self.rows = np.flatnonzero(~task.folds[place % len(task.folds)])
-        self.queue, self.step = self.rows[:0], 0
-        self.fill = rng.integers(len(task.x), size=len(task.y))
-        self.keys = random_keys(rng, JUDGED_MASKS if task.architecture.drops else 1)
+    """One network in training.
 
-    def train_until(self, end: int) -> None:
-        """A row with blanks is shown with a few fills, and the loss is that of their mixture.
+    A row with blanks is shown with a few fills, and the loss is that of their mixture. It keeps one
+    of them for next time, drawn by how well each explains its outcome. That is iterated importance
+    resampling (Andrieu, Doucet and Holenstein 2010), so the fills follow the outcome as the network
+    understands it, however curved that is.
+    """
 
-        It keeps one of them for next time, drawn by how well each explains its outcome. So the
-        fills follow the outcome as the network understands it, however curved that is.
-        """
-        task, rng = self.task, self.rng
-        fills = min(len(task.x), TRAINING_FILLS)
-        at_once = int(np.clip(2**21 // (fills * task.batch_size * task.x[0, 0].size), 1, 50))
-        while self.step < end:
-            count = min(at_once, end - self.step)
-            rows = np.resize(self._next_rows(count * task.batch_size), (at_once, task.batch_size))
-            shown = np.zeros((at_once, 1, 1), dtype=int)
-            if fills > 1:
-                shown = rng.integers(len(task.x), size=(at_once, fills, task.batch_size))
-                shown[:, 0] = self.fill[rows]
+    def __init__(
+        self, task: Task, held_out: Array, start: Arrays, rng: np.random.Generator
+    ) -> None:
+        self.task = task
+        self.rng = rng
+        self.learner = Learner.start(start)
+        self.step = 0
+        self.rows = np.delete(np.arange(len(task.y)), held_out)
+        self.queue = self.rows[:0]  # of the rows that are next to be shown
+        self.kept_fill = rng.integers(len(task.x), size=len(task.y))
+        self.keys = random_keys(rng, JUDGED_MASKS if task.architecture.has_dropout else 1)
+
+    def train_until(self, last_step: int) -> None:
+        task, fills = self.task, min(len(self.task.x), SHOWN_FILLS)
+        numbers_per_step = fills * task.batch_size * task.x[0, 0].size
+        capacity = int(np.clip(MOST_NUMBERS_AT_ONCE // numbers_per_step, 1, MOST_STEPS_AT_ONCE))
+        while self.step < last_step:
+            steps = min(capacity, last_step - self.step)
+            # The compiled loop takes one shape, so spare batches are padding.
+            rows = np.resize(self._next_rows(steps * task.batch_size), (capacity, task.batch_size))
+            shown = self._fills_to_show(rows, fills)
             x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * len(task.y) + rows[:, None], 0)
-            schedule = self._schedule(self.step + np.arange(at_once))
-            batches = Batches(
-                x, task.y[rows], task.weights[rows], random_keys(rng, at_once), *schedule
-            )
+            batches = Batches(x, task.y[rows], task.weights[rows], random_keys(self.rng, capacity))
             self.learner, losses = train(
-                task.architecture, task.family, task.head, self.learner, batches, count
+                task.architecture, task.family, task.head, self.learner, batches, steps, task.steps
             )
-            losses = np.asarray(losses)[:count].swapaxes(1, 2)
+            losses_here = np.asarray(losses)  # waits, so that batches do not pile up in memory
             if fills > 1:
-                chances = np.exp(-losses - log_sum_exp(-losses)[..., None])
-                kept = choose(chances, rng.random(chances.shape[:2]))[:, None]
-                self.fill[rows[:count]] = np.take_along_axis(shown[:count], kept, 1)[:, 0]
-            self.step += count
+                self._keep_one_fill(rows[:steps], shown[:steps], losses_here[:steps])
+            self.step += steps
 
     def _next_rows(self, count: int) -> Array:
         if len(self.queue) < count:
@@ -93,26 +99,30 @@ class Member:
         rows, self.queue = self.queue[:count], self.queue[count:]
         return rows
 
-    def _schedule(self, steps: Array) -> Array:
-        """A warm-up and a cosine decay of the rate; and an average over the latest steps."""
-        task = self.task
-        warm = np.minimum((steps + 1) / (0.03 * task.steps), 1)
-        rate = RATE * warm * (1 + np.cos(np.pi * steps / task.steps)) / 2
-        averaging = 1 / (1 + 0.1 * steps)
-        return np.array([rate, averaging], np.float32)
+    def _fills_to_show(self, rows: Array, fills: int) -> Array:
+        """(steps, fills, rows): each row's kept fill, and then some at random."""
+        steps, batch_size = rows.shape
+        if fills == 1:
+            return np.zeros((steps, 1, 1), dtype=int)
+        shown = self.rng.integers(len(self.task.x), size=(steps, fills, batch_size))
+        shown[:, 0] = self.kept_fill[rows]
+        return shown
+
+    def _keep_one_fill(self, rows: Array, shown: Array, losses: Array) -> None:
+        probabilities = np.exp(log_softmax(-losses.swapaxes(1, 2)))
+        chosen = choose(probabilities, self.rng.random(rows.shape))
+        self.kept_fill[rows] = np.take_along_axis(shown, chosen[:, None], axis=1)[:, 0]
+
+    def arrays(self) -> Arrays:
+        """Those that predict."""
+        return Arrays(self.learner.average, self.learner.arrays.buffers)
 
     def outputs(self, rows: Array) -> Array:
         """(fills * masks, rows, size)."""
         task, x = self.task, self.task.x[:JUDGED_FILLS, rows]
-        weights, buffers = (stacked([arrays]) for arrays in self.snapshot())
-        alone = Members(weights, buffers, self.keys[None])
-        found = forward(
-            task.architecture, task.head, jax.device_put(alone), x.reshape(1, -1, *x.shape[2:])
-        )
-        return found.swapaxes(0, 1).reshape(-1, len(rows), found.shape[-1])
-
-    def snapshot(self) -> tuple[Any, list[Any]]:
-        return self.learner.average, self.learner.buffers
+        alone = jax.device_put(Members(stacked([self.arrays()]), self.keys[None]))
+        outputs = forward(task.architecture, task.head, alone, x.reshape(1, -1, *x.shape[2:]))
+        return outputs.swapaxes(0, 1).reshape(-1, len(rows), outputs.shape[-1])
 
 
 def random_keys(rng: np.random.Generator, count: int) -> Array:
@@ -121,33 +131,46 @@ def random_keys(rng: np.random.Generator, count: int) -> Array:
 
 def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) -> Checkpoint:
     """The members as they were when the pooled held-out loss was least."""
-    members = [Member(task, place, start, rng.spawn(1)[0]) for place, start in enumerate(starts)]
-    judged = [rng.permutation(np.flatnonzero(fold))[:MOST_ROWS] for fold in task.folds]
-    ends = [task.steps]
-    while ends[0] > 12:  # noisy data peak early, so early checks lie close together
-        ends.insert(0, max(int(ends[0] * 0.7), ends[0] - task.steps // 7 - 1))
-    best, rising = None, 0
+    folds = len(task.folds)
+    members = [
+        Member(task, task.folds[place % folds], start, stream)
+        for place, (start, stream) in enumerate(zip(starts, rng.spawn(len(starts)), strict=True))
+    ]
+    judged = [rng.permutation(fold)[:MOST_FOLD_ROWS] for fold in task.folds]
+    best, worse_checks = None, 0
     with progress("Training", task.steps * len(members)) as advance:
 
         def run(place: int) -> Array:
-            done = members[place].step
-            members[place].train_until(end)
-            advance(end - done)
-            return members[place].outputs(judged[place % len(judged)])
+            member, steps = members[place], step - members[place].step
+            member.train_until(step)
+            advance(steps)
+            return member.outputs(judged[place % folds])
 
-        for end in ends:
+        for step in _check_steps(task.steps):
             # The first call compiles, and two threads would each do so.
-            outputs = list(each(run, range(len(members)), threads=end > ends[0]))
-            folds = [
-                HeldOut(side_by_side(outputs[f :: len(judged)]), task.y[rows], task.weights[rows])
-                for f, rows in enumerate(judged)
+            outputs = list(each(run, range(len(members)), threads=best is not None))
+            held_out = [
+                HeldOut(
+                    last_axis_slowest(np.array(outputs[fold::folds])),
+                    task.y[rows],
+                    task.weights[rows],
+                )
+                for fold, rows in enumerate(judged)
             ]
-            judge = Judge(task.family, task.head.least, folds)
+            judge = Judge(task.family, task.head.least, held_out)
             loss = judge.loss()
             if best is None or loss < best.loss or math.isnan(best.loss):
-                best = Checkpoint(end, loss, [member.snapshot() for member in members], judge)
-            rising = rising + 1 if loss > best.loss + 0.02 else 0
-            if rising >= 3 and not task.patient:
+                best = Checkpoint(step, loss, [member.arrays() for member in members], judge)
+            worse_checks = worse_checks + 1 if loss > best.loss + CLEARLY_WORSE else 0
+            if worse_checks >= PATIENCE and not task.takes_every_step:
                 break
     assert best is not None
     return best
+
+
+def _check_steps(last_step: int) -> list[int]:
+    """After which the held-out rows are scored, in order."""
+    steps, widest_gap = [last_step], last_step // LEAST_CHECKS + 1
+    while steps[-1] > FIRST_CHECK:
+        steps.append(max(int(steps[-1] * CHECK_RATIO), steps[-1] - widest_gap))
+    return steps[::-1]

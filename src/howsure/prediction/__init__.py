@@ -1,18 +1,26 @@
-"""The one result type: a mixture over draws, fills and components, and all its probability."""
+"""The one result type, and all its probability.
 
-from howsure.prediction.block import BLOCK_NUMBERS, Block, Source
+A *draw* is one plausible model, and a *fill* is one plausible completion of a row's blanks. Each
+pair of them gives a family's outputs, and the prediction is the mixture over all the pairs:
+
+    p(y | answers) = mean over draws d and fills f of p(y | outputs[f, d])
+
+In reading order:
+
+| File           | Job                                                                   |
+|----------------|-----------------------------------------------------------------------|
+| `block`        | The outputs for a few rows, and the `Source` that makes them.         |
+| `variance`     | Their mean, and the variance as noise, model and missing.             |
+| `reduction`    | A small mixture that stands for the whole one.                        |
+| `distribution` | These two for one block, worked out when first needed.                |
+| `mixture`      | The CDF, density and quantiles of one target; `crps` and `peaks` too. |
+| `prediction`   | What users hold. It runs a question over all the blocks.              |
+"""
+
+from howsure.prediction.block import Block, Source
 from howsure.prediction.classes import ClassPrediction
-from howsure.prediction.filled import Filled
 from howsure.prediction.numbers import NumberPrediction
-from howsure.prediction.prediction import Prediction, Rows
+from howsure.prediction.prediction import Prediction
+from howsure.prediction.rows import Rows
 
-__all__ = [
-    "BLOCK_NUMBERS",
-    "Block",
-    "ClassPrediction",
-    "Filled",
-    "NumberPrediction",
-    "Prediction",
-    "Rows",
-    "Source",
-]
+__all__ = ["Block", "ClassPrediction", "NumberPrediction", "Prediction", "Rows", "Source"]

@@ -1,133 +1,77 @@
-"""A model's outputs for a few rows: all that a Prediction needs to know of the model."""
+"""A model's outputs for a few rows: all that a Prediction knows of the model."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from howsure.arrays import Array, log_sum_exp
+from howsure.arrays import Array
 from howsure.families import Family
 
-BLOCK_NUMBERS = 200_000
-"""How many outputs a block should hold, to stay in the processor's cache."""
+OUTPUTS_PER_BLOCK = 200_000
+"""So many numbers, and the few arrays that are made from them, fit in a processor's cache."""
+
+LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 256, 4096
+"""Filling a batch has an overhead for every column, and its fills must fit in memory."""
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     """
     Attributes:
-        outputs: (rows, fills, draws, family.size).
-        weights: of the fills.
-        sampled: whether the fills are two independent halves of a sample, and not a quadrature.
-        joint: gives (rows, n, family.size), equally likely pairs of a draw and a fill. It is needed
-            where the weights differ.
-        mixture: gives `equally_likely` from the block, if these are not simply `outputs`.
+        outputs: (rows, fills, draws, family.size). Complete rows have one fill.
+        fill_weights: (fills,), adding up to 1. They differ where the fills are quadrature nodes.
+        fills_in_halves: whether the first and the second half of the fills are two independent
+            samples. Their difference then measures the error of having so few.
+        pairs: (rows, pairs, family.size), the outputs of equally likely pairs of a fill and a
+            draw. None if `outputs` are equally likely themselves.
+        reducible: whether a smaller mixture may stand for this one; see `reduction`.
     """
 
     family: Family
     outputs: Array
-    weights: Array = field(default_factory=lambda: np.ones(1))
-    sampled: bool = False
-    joint: Callable[[], Array] | None = None
-    mixture: Callable[["Block"], Array] | None = None
+    fill_weights: Array
+    fills_in_halves: bool = False
+    pairs: Array | None = None
+    reducible: bool = False
 
-    @cached_property
-    def moments(self) -> tuple[Array, Array]:
-        return self.family.moments(self.outputs)
+    @classmethod
+    def crossed(cls, family: Family, outputs: Array, reducible: bool = False) -> Self:
+        """From every draw under each of some equally likely fills, sampled in two halves."""
+        fills = outputs.shape[1]
+        return cls(family, outputs, np.full(fills, 1 / fills), fills > 1, None, reducible)
 
-    @cached_property
-    def by_draw(self) -> Array:
-        """(rows, draws, targets): the outcome's mean under each draw."""
-        return self._over_fills(self.moments[0])
-
-    def _over_fills(self, values: Array) -> Array:
-        return np.asarray(
-            np.einsum("f,rf...->r...", self.weights.astype(values.dtype), values), float
-        )
-
-    @cached_property
-    def summary(self) -> Array:
-        """(rows, 4, targets): the mean, and the noise, model and missing parts of the variance."""
-        means, variances = self.moments
-        mean = self.by_draw.mean(axis=1)
-        noise = self._over_fills(variances).mean(axis=1)
-        model = self.by_draw.var(axis=1)
-        moves = means - self.by_draw[:, None].astype(means.dtype)
-        missing = self._over_fills(np.square(moves, out=moves)).mean(axis=1)
-        if self.sampled:
-            # The error of a mean over a few fills looks like disagreement between draws. The
-            # halves' errors are independent, so their difference measures it.
-            error = means[:, : len(self.weights) // 2].mean(axis=1) - self.by_draw
-            excess = np.minimum(error.var(axis=1), 0.9 * model)
-            model, missing = model - excess, missing + excess
-        return np.stack([mean, noise, model, missing], axis=1)
-
-    def equally_likely_means(self) -> Array:
-        """(rows, n, targets): the outcome's mean, over draws and fills together."""
-        if self.joint is not None:
-            return self.family.moments(self.joint())[0]
-        means = self.moments[0]
-        return means.reshape(len(means), -1, means.shape[-1])
-
-    @cached_property
-    def equally_likely(self) -> Array:
-        """(rows, n, family.size): the outputs whose mixture is the outcome's distribution."""
-        if self.mixture is not None:
-            return self.mixture(self)
-        return self.outputs.reshape(len(self.outputs), -1, self.family.size)
-
-    def evenly(self, count: int) -> Array:
-        """(rows, count, family.size): a few of these, evenly spread by their first output."""
-        outputs = self.equally_likely
-        if outputs.shape[1] < count and count % outputs.shape[1]:  # keep the weights equal
-            outputs = np.tile(outputs, (1, count, 1))
-        places = ((np.arange(count) + 0.5) * outputs.shape[1] / count).astype(int)
-        return np.take_along_axis(outputs, np.argsort(outputs[..., 0])[:, places, None], axis=1)
-
-    def log_prob(self, y: Array) -> Array:
-        """(rows,)."""
-        outputs = self.equally_likely
-        with np.errstate(all="ignore"):  # an impossible outcome has a log of -inf
-            each = -self.family.nll(outputs[:, :, None], y.reshape(len(y), 1, 1, -1))[..., 0]
-            return np.asarray(log_sum_exp(each) - np.log(outputs.shape[1]))
-
-    def sample(self, draws: Array, rng: np.random.Generator) -> Array:
-        """(rows, n, ...): outcomes. Complete rows share the given draws."""
-        outputs = self.outputs[:, 0]
-        if len(self.weights) > 1:
-            outputs = self.equally_likely
-            draws = rng.integers(outputs.shape[1], size=(len(outputs), len(draws)))
-        return self.family.sample(outputs[np.arange(len(outputs))[:, None], draws], rng)
-
-
-class Source(Protocol):
-    """Makes blocks on demand, as rows x draws x fills would not fit in memory."""
+    def __len__(self) -> int:
+        return len(self.outputs)
 
     @property
-    def family(self) -> Family: ...
-
-    @property
-    def draws(self) -> int: ...
-
-    def rows_at_once(self, blanks: bool) -> int:
-        """How many rows with blanks, or complete rows, to ask for at a time."""
-
-    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
-        """For these rows in turn, which either all have `blanks` or are all complete."""
+    def has_blanks(self) -> bool:
+        return len(self.fill_weights) > 1
 
 
-@dataclass(frozen=True, eq=False)
-class Held:
-    """The source of one block that is made already."""
+class Source(ABC):
+    """Makes a table's blocks on demand, as rows x fills x draws would not fit in memory.
 
-    family: Family
-    draws: int
-    block: Block
+    Rows are asked for in *batches*, which are filled at once and then cut into blocks.
 
-    def rows_at_once(self, blanks: bool) -> int:
-        return len(self.block.outputs)
+    Attributes:
+        fills: how many a row with blanks has in a block.
+    """
 
-    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
-        yield self.block
+    def __init__(self, family: Family, draws: int, fills: int) -> None:
+        self.family = family
+        self.draws = draws
+        self.fills = fills
+
+    @abstractmethod
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        """For a batch of rows, in order. Either all of them have blanks, or none has."""
+
+    def rows_per_block(self, has_blanks: bool) -> int:
+        outputs_per_row = (self.fills if has_blanks else 1) * self.draws * self.family.size
+        return OUTPUTS_PER_BLOCK // outputs_per_row + 1
+
+    def rows_per_batch(self, has_blanks: bool) -> int:
+        return int(np.clip(self.rows_per_block(has_blanks), LEAST_BATCH_ROWS, MOST_BATCH_ROWS))

@@ -1,24 +1,29 @@
 """Predictions of a yes/no outcome, or of one among several classes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
 from howsure.columns import Classes
 from howsure.errors import HowsureError
-from howsure.prediction.prediction import PARTS, Prediction
+from howsure.families import Observations
+from howsure.prediction.prediction import Prediction, Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TINY = 1e-5
+LEAST_EXACT_PROBABILITY = 1e-5
+"""Probabilities may be averaged in float32, and a yes/no's other class is 1 less the first. So
+one that is smaller than this has few true digits, and its log is worked out from logs."""
 
 
 class ClassPrediction(Prediction):
     """Here m is the probability of each class."""
 
+    outcome_type = Classes
     outcome: Classes
 
     @property
@@ -27,70 +32,73 @@ class ClassPrediction(Prediction):
 
     def proba(self) -> Array:
         """(rows, classes), in the order of `classes_`."""
-        return _every_class(self._summary()[:, 0])
+        return _every_class(self._summary().mean)
 
     def expected(self) -> Array:
         return self.proba()
 
     def proba_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where each probability would lie, with every answer and unlimited training data."""
-        found = self._mean_ends(level)
-        if found.shape[-1] == 1:
-            found = np.concatenate([1 - found[:, ::-1], found], axis=-1)
-        return found[:, 0], found[:, 1]
+        lower, upper = self._interval_of_means(level)
+        if lower.shape[1] == 1:  # where the second class is highest, the first is lowest
+            return np.hstack([1 - upper, lower]), np.hstack([1 - lower, upper])
+        return lower, upper
 
-    def log_prob(self, y: Any) -> Array:
+    def log_prob(self, y: ArrayLike) -> Array:
         """(rows,): the log probability of each row's label; NaN where that is blank."""
-        if np.ndim(y) == 0:
-            y = [y] * len(self)
-        if len(y) != len(self):
-            raise HowsureError(f"There are {len(self):,} rows, and y has {len(y):,}.")
-        places = self.outcome.read(pd.DataFrame(np.asarray(y)))
+        labels = np.full(len(self), y) if np.ndim(y) == 0 else np.asarray(y)
+        if len(labels) != len(self):
+            raise HowsureError(f"There are {len(self):,} rows, and y has {len(labels):,}.")
+        return self.log_likelihood(Observations.exactly(self.outcome.read(pd.DataFrame(labels))))
 
-        # A class's probability is its mean, which the quadrature gives best. Logs keep tiny ones.
-        chosen = np.nan_to_num(places)
-        shares = self.proba()[np.arange(len(self)), chosen.astype(int)]
-        logs = np.log(np.maximum(shares, TINY))
-        if len(tiny := np.flatnonzero(shares < TINY)):
-            logs[tiny] = self[tiny].map(lambda block, at: block.log_prob(chosen[tiny[at]]))
-        return np.where(np.isnan(places), np.nan, logs)
+    def log_likelihood(self, observed: Observations) -> Array:
+        places = observed.points
+        is_blank = np.isnan(places)
+        probability = self.proba()[np.arange(len(self)), np.nan_to_num(places).astype(int)]
+        logs = np.log(np.maximum(probability, LEAST_EXACT_PROBABILITY))
+        small = np.flatnonzero((probability < LEAST_EXACT_PROBABILITY) & ~is_blank)
+        if len(small):
+            logs[small] = self[small].map(lambda own, at: own.log_likelihood(observed[small[at]]))
+        return np.where(is_blank, np.nan, logs)
 
-    def sample(self, n: int, random_state: Any = 0) -> Array:
+    def sample(self, n: int, random_state: Seed = 0) -> Array:
         return np.asarray(self.classes_[self._sample(n, random_state)])
 
     def draws(self, n: int) -> Array:
         return _every_class(self._draws(n))
 
     def plot(self, row: int, ax: "Axes | None" = None) -> "Axes":
-        from howsure.prediction.plots import plot_classes, plot_risk
+        from howsure.prediction.plots import plot_classes, plot_risk  # Matplotlib is slow to import
 
-        one = self[row]
-        if self.outcome.event is None:
-            titles = [self.outcome.title(place) for place in range(len(self.classes_))]
-            return plot_classes(titles, one.proba()[0], np.array(one.proba_interval())[:, 0], ax)
-        risks = _every_class(one.map(lambda block, _: block.equally_likely_means()))
-        event = self.outcome.event
-        return plot_risk(self.outcome.title(event), risks[0, :, event], one.to_frame().iloc[0], ax)
+        one, event = self[row], self.outcome.event
+        (lower,), (upper,) = one.proba_interval()
+        (proba,) = one.proba()
+        if event is None:
+            titles = [self.outcome.title(place) for place in range(len(proba))]
+            return plot_classes(titles, proba, lower, upper, ax)
+        (risks,) = _every_class(one.map(lambda distribution, _: distribution.pair_means()))
+        title = self.outcome.title(event)
+        return plot_risk(title, risks[:, event], proba[event], lower[event], upper[event], ax)
 
-    def _estimates(self, level: float) -> dict[str, Array]:
+    def _estimate_columns(self, level: float) -> dict[str, Array]:
         lower, upper = self.proba_interval(level)
-        parts = {
+        estimates = {
             "probability": self.proba(),
             "probability_lower": lower,
             "probability_upper": upper,
         }
         if self.outcome.event is not None:
-            return {name: values[:, self.outcome.event] for name, values in parts.items()}
+            return {name: values[:, self.outcome.event] for name, values in estimates.items()}
         return {
             f"{name}_{label}": values[:, place]
             for place, label in enumerate(self.outcome.written)
-            for name, values in parts.items()
+            for name, values in estimates.items()
         }
 
-    def _part_columns(self, parts: Array) -> dict[str, Array]:
-        return dict(zip(PARTS, parts.sum(axis=-1).T, strict=True))
+    def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
+        return {name: by_class.sum(axis=1) for name, by_class in parts.items()}
 
 
 def _every_class(means: Array) -> Array:
-    """Families give a yes/no outcome as one probability."""
+    """Families give a yes/no outcome as one probability, that of the second class."""
     return np.concatenate([1 - means, means], axis=-1) if means.shape[-1] == 1 else means.copy()

@@ -1,59 +1,73 @@
-"""The continuous ranked probability score: the integral of (F(x) - [x >= y])**2."""
+"""The continuous ranked probability score (Matheson and Winkler 1976):
+
+    CRPS(F, y) = integral over x of (F(x) - [x >= y])**2
+
+It has the outcome's units, and is the absolute error where F is a single point.
+"""
 
 import numpy as np
-from scipy.special import erf
 
 from howsure.arrays import Array
-from howsure.families.numbers import NormalComponents
 from howsure.prediction.mixture import Mixture
 
-MOST_EXACT_COMPONENTS = 64
+NEGLIGIBLE_TAIL = 1e-4
+"""Where 1 - F is below this, its square adds nothing that matters."""
+
 MOST_SUMMED_COUNT = 300
+"""Counts that reach further are smooth enough to integrate, which is then quicker."""
+
+REACH_SDS = 10
+"""The integral's range on each side. By Chebyshev's inequality, F**2 is under 1e-4 past it."""
+
+SPREAD_PER_WIDTH = 1.5
+"""A width somewhat under the mixture's spread puts more nodes in its bulk."""
+
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(24)
+"""Gauss-Legendre quadrature on [-1, 1]. With so many, the error is about a thousandth."""
 
 
 def crps(mixture: Mixture, y: Array) -> Array:
-    """(rows,). The closed form is quadratic in the components, so large mixtures are integrated."""
-    if (
-        isinstance(mixture.family, NormalComponents)
-        and mixture.weights.shape[1] <= MOST_EXACT_COMPONENTS
-    ):
-        return _closed_form(mixture, y)
-    if mixture.family.counts and (top := mixture.quantile(1 - 1e-4).max()) < MOST_SUMMED_COUNT:
-        counts = np.arange(top + 1)[:, None]
-        reached = np.cumsum([mixture.density(count) for count in counts], axis=0)
-        return np.asarray(
-            np.sum((reached - (counts >= y)) ** 2, axis=0) + np.maximum(y - top - 1, 0)
-        )
+    """(rows,): in closed form where the family has a quick one, else as a sum or an integral."""
+    family = mixture.family
+    exact = family.exact_crps(y, mixture.weights, mixture.parameters)
+    if exact is not None:
+        return exact
+    if family.support.whole:
+        largest = mixture.quantile(1 - NEGLIGIBLE_TAIL).max()
+        if largest - family.support.lowest < MOST_SUMMED_COUNT:
+            return _summed(mixture, y, np.arange(family.support.lowest, largest + 1))
+    return _integrated(mixture, y)
 
-    # x = middle + width * sinh(u) puts the nodes where F changes, and still reaches long tails.
-    (mean, sd), (means, sds) = mixture.mean_sd(), mixture.components()
-    width = np.sum(mixture.weights * (sds + np.abs(means - mean[:, None])), axis=1) / 1.5
-    reach = np.arcsinh(10 * sd / width)
-    at = np.clip(np.arcsinh((y - mean) / width), -reach, reach)
-    total = np.abs(y - mean - width * np.sinh(at))
-    for start, end, step in ((-reach, at, 0), (at, reach, 1)):
+
+def _summed(mixture: Mixture, y: Array, counts: Array) -> Array:
+    """F is constant from one count to the next, and is taken as 1 after the last of `counts`."""
+    cdf = np.cumsum([mixture.density(count) for count in counts[:, None]], axis=0)
+    within = np.square(cdf - (counts[:, None] >= y)).sum(axis=0)
+    beyond = np.maximum(y - counts[-1] - 1, 0)
+    return np.asarray(within + beyond)
+
+
+def _integrated(mixture: Mixture, y: Array) -> Array:
+    """On each side of y apart, as the integrand jumps there.
+
+    The substitution x = mean + width * sinh(u) puts most nodes where F changes, and still reaches
+    long tails. The width goes by absolute deviations, which a rare wide component hardly moves.
+    """
+    mean, sd = mixture.mean_and_sd()
+    means, sds = mixture.component_means_and_sds()
+    spread = np.vecdot(mixture.weights, sds + np.abs(means - mean[:, None]))
+    width = spread / SPREAD_PER_WIDTH
+    u_end = np.arcsinh(REACH_SDS * sd / width)
+    u_of_y = np.clip(np.arcsinh((y - mean) / width), -u_end, u_end)
+
+    def integral(start: Array, stop: Array, indicator: int) -> Array:
+        total = np.zeros(len(y))
         for node, weight in zip(NODES, WEIGHTS, strict=True):
-            u = start + (end - start) * (node + 1) / 2
-            miss = mixture.cdf(mean + width * np.sinh(u)) - step
-            total += weight * (end - start) / 2 * width * np.cosh(u) * miss**2
-    return np.asarray(total)
+            u = start + (stop - start) * (node + 1) / 2
+            dx = weight * (stop - start) / 2 * width * np.cosh(u)
+            total += np.square(mixture.cdf(mean + width * np.sinh(u)) - indicator) * dx
+        return total
 
-
-def _closed_form(mixture: Mixture, y: Array) -> Array:
-    """E|X - y| - E|X - X'| / 2."""
-    (means, sds), weights = mixture.components(), mixture.weights
-    total = np.vecdot(weights, _mean_size(means - y[:, None], sds))
-    for one in range(means.shape[1]):
-        gaps = _mean_size(
-            means[:, one:] - means[:, one, None], np.hypot(sds[:, one:], sds[:, one, None])
-        )
-        gaps[:, 0] /= 2
-        total -= weights[:, one] * np.vecdot(weights[:, one:], gaps)
-    return np.asarray(total)
-
-
-def _mean_size(mean: Array, sd: Array) -> Array:
-    """E|X| for a normal X."""
-    z = mean / (sd * np.sqrt(2))
-    return np.asarray(mean * erf(z) + sd * np.sqrt(2 / np.pi) * np.exp(-z * z))
+    # Between the end of the range and an outcome past it, the integrand is 1.
+    past_the_range = np.abs(y - mean - width * np.sinh(u_of_y))
+    return np.asarray(integral(-u_end, u_of_y, 0) + integral(u_of_y, u_end, 1) + past_the_range)

@@ -1,97 +1,132 @@
-"""The exact distribution of one numeric target, for a block of rows."""
+"""The distribution of one numeric target for a block of rows: a finite mixture in each row."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import ndtri
 
 from howsure.arrays import Array
-from howsure.families import NumberFamily
-from howsure.prediction.block import Block
+from howsure.families import NumberFamily, Parameters
+from howsure.prediction.distribution import Distribution
 
-TOLERANCE = 1e-9
+PROBIT_TOLERANCE = 1e-9
+"""A quantile is found once the normal score of its CDF is this near that of its level."""
+
+RESOLUTION = 1e-15
+"""A bracket that is this narrow, for its size, holds no other float64."""
+
+NEWTON_STEPS, MOST_STEPS = 8, 200
+"""Newton's method needs two to five steps. If it takes more, every other step bisects."""
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """`weights` and each of `parameters` are (rows, components)."""
+    """F(y) = sum over components c of weights[c] * F(y; parameters[c]).
+
+    `weights` and each of `parameters` are (rows, components). Methods take y shaped (..., rows).
+    """
 
     family: NumberFamily
     weights: Array
-    parameters: tuple[Array, ...]
+    parameters: Parameters
 
     @classmethod
-    def each_target(cls, block: Block) -> list[Self]:
-        family, outputs = block.family, block.equally_likely
-        assert isinstance(family, NumberFamily)
-        weights, parameters = family.parameters(outputs)
-        weights = weights.reshape(len(outputs), -1) / outputs.shape[1]
+    def of_each_target(cls, distribution: Distribution) -> list[Self]:
+        """The components of all the pairs of a fill and a draw, side by side."""
+        family, outputs = cast(NumberFamily, distribution.family), distribution.mixture()
+        rows, pairs, _ = outputs.shape
+        weights, parameters = family.as_components(family.split(outputs))
+        weights = weights.reshape(rows, -1) / pairs
         return [
-            cls(family, weights, tuple(p[..., target].reshape(weights.shape) for p in parameters))
+            cls(family, weights, tuple(p[..., target].reshape(rows, -1) for p in parameters))
             for target in range(family.targets)
         ]
+
+    def __len__(self) -> int:
+        return len(self.weights)
 
     def __getitem__(self, rows: Array | slice) -> "Mixture":
         return Mixture(self.family, self.weights[rows], tuple(p[rows] for p in self.parameters))
 
-    def _total(self, each: Array) -> Array:
-        return np.asarray(np.einsum("rc,...rc->...r", self.weights, each))
-
     def cdf(self, y: Array) -> Array:
-        """`y` is (..., rows)."""
-        return np.clip(self._total(self.family.cdf(y[..., None], *self.parameters)), 0, 1)
+        return np.clip(self._weighted_sum(self.family.cdf(y[..., None], self.parameters)), 0, 1)
 
     def density(self, y: Array) -> Array:
-        return self._total(self.family.density(y[..., None], *self.parameters))
+        return self._weighted_sum(self.family.density(y[..., None], self.parameters))
 
-    def components(self) -> tuple[Array, Array]:
-        """Their means and sds."""
-        means, variances = self.family.mean_variance(*self.parameters)
+    def component_means_and_sds(self) -> tuple[Array, Array]:
+        means, variances = self.family.mean_and_variance(self.parameters)
         return means, np.sqrt(variances)
 
-    def mean_sd(self) -> tuple[Array, Array]:
-        means, variances = self.family.mean_variance(*self.parameters)
-        mean = self._total(means)
-        return mean, np.sqrt(self._total(variances + np.square(means - mean[:, None])))
+    def mean_and_sd(self) -> tuple[Array, Array]:
+        means, variances = self.family.mean_and_variance(self.parameters)
+        mean = self._weighted_sum(means)
+        variance = self._weighted_sum(variances + np.square(means - mean[:, None]))
+        return mean, np.sqrt(variance)
 
-    def quantile(self, q: float) -> Array:
-        """Newton's method on the probit scale, kept inside a bracket that only shrinks."""
-        if q in (0, 1):
-            return np.full(len(self.weights), np.inf if q else -np.inf)
-        mean, sd = self.mean_sd()
-        # Cantelli's inequality brackets the quantile of any distribution.
-        low, high = mean - sd * np.sqrt((1 - q) / q), mean + sd * np.sqrt(q / (1 - q))
-        found = np.clip(mean + sd * ndtri(q), low, high)
-        if self.family.counts:
-            return self._count_quantile(q, np.maximum(np.ceil(low) - 1, -1), np.ceil(high), found)
-        rows, part = np.arange(len(found)), self
-        for step in range(200):
-            at = found[rows]
-            reached = part.cdf(at)
-            low, high = np.where(reached < q, at, low), np.where(reached < q, high, at)
-            with np.errstate(all="ignore"):
-                score = ndtri(reached)
-                slope = part.density(at) * np.sqrt(2 * np.pi) * np.exp(score * score / 2)
-                newton = at - (score - ndtri(q)) / slope
-            inside = (newton >= low) & (newton <= high) & (step < 8 or step % 2 == 0)
-            found[rows] = np.where(inside, newton, (low + high) / 2)
+    def quantile(self, level: float) -> Array:
+        """(rows,): the least y with F(y) >= level."""
+        if level in (0, 1):
+            return np.full(len(self), np.inf if level else -np.inf)
+        # Cantelli's inequality brackets a quantile of any distribution with this mean and sd.
+        mean, sd = self.mean_and_sd()
+        low = mean - sd * np.sqrt((1 - level) / level)
+        high = mean + sd * np.sqrt(level / (1 - level))
+        guess = np.clip(mean + sd * ndtri(level), low, high)
+        if self.family.support.whole:
+            below = np.maximum(np.ceil(low), self.family.support.lowest) - 1
+            return self._search_whole_numbers(level, below, np.ceil(high), guess)
+        return self._safeguarded_newton(level, low, high, guess, sd)
+
+    def _safeguarded_newton(
+        self, level: float, low: Array, high: Array, guess: Array, sd: Array
+    ) -> Array:
+        """Solve probit(F(y)) = probit(level), bisecting where a step would leave the bracket.
+
+        On the probit scale a normal CDF is a straight line, and most mixtures' are nearly so. The
+        derivative is f(y) / phi(z), for z = probit(F(y)). The safeguard is that of Press et al.
+        (2007, section 9.4). Rows drop out as they converge.
+        """
+        found, target = guess.copy(), ndtri(level)
+        rows, mixture = np.arange(len(self)), self
+        for step in range(MOST_STEPS):
+            y = found[rows]
+            cdf = mixture.cdf(y)
+            low = np.where(cdf < level, y, low)
+            high = np.where(cdf < level, high, y)
+            with np.errstate(all="ignore"):  # a step that is not finite is not inside the bracket
+                z = ndtri(cdf)
+                derivative = mixture.density(y) * np.sqrt(2 * np.pi) * np.exp(z * z / 2)
+                newton = y - (z - target) / derivative
+            may_step = step < NEWTON_STEPS or step % 2 == 0
+            steps = (low <= newton) & (newton <= high) & may_step
+            found[rows] = np.where(steps, newton, (low + high) / 2)
+
             # A Newton step squares the error, so the one just taken need not be checked.
-            close = inside & (np.square(score - ndtri(q)) < TOLERANCE)
-            left = ~close & (high - low > 1e-15 * (sd[rows] + np.abs(at)))
+            converged = steps & (np.square(z - target) < PROBIT_TOLERANCE)
+            left = ~converged & (high - low > RESOLUTION * (sd[rows] + np.abs(y)))
             if not left.any():
                 break
             if not left.all():
-                rows, part, low, high = rows[left], part[left], low[left], high[left]
-        return np.asarray(found)
+                rows, mixture, low, high = rows[left], mixture[left], low[left], high[left]
+        return found
 
-    def _count_quantile(self, q: float, low: Array, high: Array, guess: Array) -> Array:
-        """The least count whose CDF reaches q. It stays above `low`, and at or below `high`."""
+    def _search_whole_numbers(self, level: float, low: Array, high: Array, guess: Array) -> Array:
+        """Exponential search outward from the guess, which turns into bisection.
+
+        Throughout, F(low) < level <= F(high). The answer is `high`, once the two are neighbours.
+        """
         stride = 1
-        while len(rows := np.flatnonzero(high - low > 1 + 1e-15 * high)):
-            at = np.clip(np.round(guess[rows]), low[rows] + 1, high[rows] - 1)
-            enough = self[rows].cdf(at) >= q
-            high[rows[enough]], low[rows[~enough]] = at[enough], at[~enough]
-            reach = np.minimum(stride, (high[rows] - low[rows]) / 2)
-            guess[rows], stride = np.where(enough, at - reach, at + reach), stride * 2
+        while len(rows := np.flatnonzero(high - low > 1 + RESOLUTION * high)):
+            y = np.clip(np.round(guess[rows]), low[rows] + 1, high[rows] - 1)
+            reached = self[rows].cdf(y) >= level
+            high[rows[reached]] = y[reached]
+            low[rows[~reached]] = y[~reached]
+            distance = np.minimum(stride, (high[rows] - low[rows]) / 2)
+            guess[rows] = np.where(reached, y - distance, y + distance)
+            stride *= 2
         return high
+
+    def _weighted_sum(self, by_component: Array) -> Array:
+        return np.asarray(np.einsum("rc,...rc->...r", self.weights, by_component))

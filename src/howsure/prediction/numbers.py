@@ -1,22 +1,37 @@
 """Predictions of one or more numbers."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
 from howsure.columns import Targets
 from howsure.errors import HowsureError
-from howsure.prediction.block import Block
+from howsure.families import Observations
 from howsure.prediction.crps import crps
+from howsure.prediction.distribution import Distribution
 from howsure.prediction.mixture import Mixture
 from howsure.prediction.peaks import peaks
-from howsure.prediction.prediction import PARTS, Prediction, tails
+from howsure.prediction.prediction import Prediction, Seed, tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+OUTLINE_POINTS = 300
+OUTLINE_LEVEL = 0.996
+"""A picture spans the central interval at this level."""
+
+
+class Outline(NamedTuple):
+    """One row's density on a grid, and its 90% interval: what a picture needs."""
+
+    grid: Array
+    density: Array
+    lower: float
+    upper: float
 
 
 class NumberPrediction(Prediction):
@@ -26,35 +41,38 @@ class NumberPrediction(Prediction):
     as lying at zero. Only `log_prob`, `std` and `components` describe the mixture unclipped.
     """
 
+    outcome_type = Targets
     outcome: Targets
 
     @property
     def counts(self) -> bool:
         """Whether the outcome takes whole numbers only."""
-        return bool(getattr(self.source.family, "counts", False))
+        return self.source.family.support.whole
 
     def mean(self) -> Array:
-        return self._shown(self._summary()[:, 0])
+        return self._shown(self._summary().mean)
 
     def expected(self) -> Array:
         return self.mean().reshape(len(self), -1)
 
     def std(self) -> Array:
-        return self._shown(np.sqrt(self._summary()[:, 1:].sum(axis=1)))
+        return self._squeezed(np.sqrt(self._summary().variance))
 
-    def quantile(self, q: Any) -> Array:
-        """An array of `q` adds a leading axis."""
+    def quantile(self, q: ArrayLike) -> Array:
+        """An array of `q`, flat or as a column, adds a leading axis."""
         levels = np.asarray(q, dtype=float)
         if not np.all((levels >= 0) & (levels <= 1)):
             raise HowsureError(f"q must lie between 0 and 1, not {q!r}.")
 
-        def work(block: Block) -> Array:
-            found = [[m.quantile(one) for one in levels.flat] for m in Mixture.each_target(block)]
-            return np.array(found).T
+        def on_block(distribution: Distribution) -> Array:
+            mixtures = Mixture.of_each_target(distribution)
+            by_target = [[mixture.quantile(level) for level in levels.flat] for mixture in mixtures]
+            return np.array(by_target).T  # (rows, levels, targets)
 
-        found = self._with_summary(work).swapaxes(0, 1)
-        leading = levels.shape[:1] if levels.shape[1:] == (1,) else levels.shape
-        return self._shown(found.reshape(*leading, len(self), -1))
+        by_level = self._map_with_summary(on_block).swapaxes(0, 1)
+        is_column = levels.shape[1:] == (1,)
+        leading = levels.shape[:1] if is_column else levels.shape
+        return self._shown(by_level.reshape(*leading, len(self), -1))
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """The central interval for the outcome itself."""
@@ -63,37 +81,33 @@ class NumberPrediction(Prediction):
 
     def mean_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where the expected outcome would lie, with every answer and unlimited training data."""
-        lower, upper = self._shown(self._mean_ends(level).swapaxes(0, 1))
-        return lower, upper
+        lower, upper = self._interval_of_means(level)
+        return self._shown(lower), self._shown(upper)
 
-    def cdf(self, y: Any) -> Array:
+    def cdf(self, y: ArrayLike) -> Array:
         """P(outcome <= y), target by target. A grid shaped (points, 1) gives (points, rows)."""
+        grid = self._as_grid(y)
+        cdf = self._by_target(Mixture.cdf, grid)
+        return self._squeezed(cdf * (grid >= self.outcome.least))
 
-        def work(block: Block, grid: Array) -> Array:
-            mixtures = list(enumerate(Mixture.each_target(block)))
-            found = np.array([[m.cdf(point[:, t]) for point in grid] for t, m in mixtures]).T
-            return np.asarray(found * (grid >= self.outcome.least).swapaxes(0, 1))
+    def crps(self, y: ArrayLike) -> Array:
+        """The continuous ranked probability score of each row, in the outcome's units."""
+        return self._squeezed(self._by_target(crps, self._as_grid(y)))
 
-        return self._squeezed(self._over_grid(y, work))
-
-    def log_prob(self, y: Any) -> Array:
+    def log_prob(self, y: ArrayLike) -> Array:
         """The joint log density of all targets. Grids broadcast as in `cdf`."""
 
-        def work(block: Block, grid: Array) -> Array:
-            return np.stack([block.log_prob(point) for point in grid], axis=1)
+        def on_block(distribution: Distribution, points: Array) -> Array:
+            each = (Observations.exactly(point) for point in self._squeezed(points))
+            return np.array([distribution.log_likelihood(observed) for observed in each])
 
-        return self._over_grid(y, work)
+        return self._over_grid(on_block, self._as_grid(y))
 
-    def crps(self, y: Any) -> Array:
-        """The continuous ranked probability score of each row, in the outcome's units."""
+    def log_likelihood(self, observed: Observations) -> Array:
+        observed = observed.map(self._squeezed)
+        return self.map(lambda distribution, at: distribution.log_likelihood(observed[at]))
 
-        def work(block: Block, grid: Array) -> Array:
-            mixtures = list(enumerate(Mixture.each_target(block)))
-            return np.array([[crps(m, point[:, t]) for point in grid] for t, m in mixtures]).T
-
-        return self._squeezed(self._over_grid(y, work))
-
-    def sample(self, n: int, random_state: Any = 0) -> Array:
+    def sample(self, n: int, random_state: Seed = 0) -> Array:
         return self._shown(self._sample(n, random_state))
 
     def draws(self, n: int) -> Array:
@@ -101,93 +115,124 @@ class NumberPrediction(Prediction):
 
     def modes(self) -> pd.DataFrame:
         """One line for each real peak of the density: `row`, `value` and `weight`."""
-        table = self._long(["value", "weight"], peaks)
-        return table.assign(value=np.maximum(table["value"], self._least(table)))
+        table, target = self._long_table(["value", "weight"], peaks)
+        return table.assign(value=np.maximum(table["value"], self.outcome.least[target]))
 
     def components(self) -> pd.DataFrame:
         """One line for each component of the mixture: `row`, `weight`, `mean` and `sd`."""
-        return self._long(
-            ["weight", "mean", "sd"], lambda m: list(np.stack([m.weights, *m.components()], -1))
-        )
+
+        def lines(mixture: Mixture) -> list[Array]:
+            means, sds = mixture.component_means_and_sds()
+            return list(np.stack([mixture.weights, means, sds], axis=-1))
+
+        table, _ = self._long_table(["weight", "mean", "sd"], lines)
+        return table
 
     def plot(self, row: int, ax: "Axes | None" = None, target: int = 0) -> "Axes":
-        from howsure.prediction.plots import plot_density
+        from howsure.prediction.plots import plot_density  # Matplotlib is slow to import
 
-        return plot_density(self.outcome.names[target], *self.outline(row, target), ax)
+        return plot_density(self.outcome.names[target], *self.outline(row, target), self.counts, ax)
 
-    def outline(self, row: int, target: int = 0) -> tuple[Array, Array, Array, bool]:
-        """For a picture: a grid, the density on it, the 90% interval, and whether it counts."""
+    def outline(self, row: int, target: int = 0) -> Outline:
         one = self[row]
-        mixture = Mixture.each_target(
-            next(one.source.blocks(one.rows.places, one.rows.blanks[0] > 0))
-        )[target]
-        ends = one.quantile([0.002, 0.05, 0.95, 0.998]).reshape(4, -1)[:, target]
-        grid = np.linspace(ends[0], ends[3], 300)
-        grid = np.unique(np.round(grid)) if mixture.family.counts else grid
-        return grid, mixture.density(grid[:, None])[:, 0], ends[1:3], mixture.family.counts
+        ends = one.quantile([*tails(OUTLINE_LEVEL), *tails(0.9)])
+        first, last, lower, upper = ends.reshape(4, -1)[:, target]
+        grid = np.linspace(first, last, OUTLINE_POINTS)
+        if self.counts:
+            grid = np.unique(np.round(grid))
+
+        def on_block(distribution: Distribution, positions: Array) -> Array:
+            mixture = Mixture.of_each_target(distribution)[target]
+            return mixture.density(grid[:, None]).T
+
+        return Outline(grid, one.map(on_block)[0], lower, upper)
 
     def _squeezed(self, values: Array) -> Array:
+        """Without the last axis, that of the targets, if there is only one."""
         return values[..., 0] if len(self.outcome.names) == 1 else values
 
     def _shown(self, values: Array) -> Array:
+        """Values of the outcome, (..., targets), as users get them."""
         return self._squeezed(np.maximum(values, self.outcome.least))
 
-    def _least(self, table: pd.DataFrame) -> Any:
-        least = dict(zip(self.outcome.names, self.outcome.least, strict=True))
-        return table["target"].map(least) if "target" in table else self.outcome.least[0]
-
-    def _over_grid(self, y: Any, work: Callable[[Block, Array], Array]) -> Array:
-        """`work` takes (points, rows, targets), and gives (rows, points, ...)."""
-        targets = len(self.outcome.names)
-        if isinstance(y, pd.DataFrame) and set(self.outcome.names) <= set(y.columns):
-            y = y[list(self.outcome.names)]
+    def _as_grid(self, y: ArrayLike) -> Array:
+        """The user's y, broadcast to (..., rows, targets)."""
+        names = list(self.outcome.names)
+        is_table = isinstance(y, pd.DataFrame)
+        if isinstance(y, pd.DataFrame) and set(names) <= set(y.columns):
+            y = y[names]
         values = np.asarray(y, dtype=float)
-        if targets == 1 and not isinstance(y, pd.DataFrame):
-            values = (
-                values[:, None, None]
-                if values.ndim == len(self) == 1 < len(y)
-                else values[..., None]
-            )
+        if len(names) == 1 and not is_table:
+            is_grid_for_one_row = len(self) == 1 and values.ndim == 1 and len(values) > 1
+            values = values[:, None, None] if is_grid_for_one_row else values[..., None]
         try:
-            grid = np.broadcast_to(values, (*values.shape[:-2], len(self), targets))
+            return np.broadcast_to(values, (*values.shape[:-2], len(self), len(names)))
         except ValueError:
             raise HowsureError(
-                f"y has shape {np.shape(y)}, and there are {len(self):,} rows of {targets} "
+                f"y has shape {np.shape(y)}, and there are {len(self):,} rows of {len(names)} "
                 "target(s). Give one value for each row, or a grid such as y[:, None]."
             ) from None
-        flat = grid.reshape(-1, len(self), targets)
-        found = self.map(lambda block, at: work(block, flat[:, at])).swapaxes(0, 1)
-        return found.reshape(*grid.shape[:-2], *found.shape[1:])
 
-    def _long(self, columns: list[str], lines: Callable[[Mixture], list[Array]]) -> pd.DataFrame:
-        def work(block: Block, at: Array) -> Array:
-            found = np.empty((len(at), len(self.outcome.names)), dtype=object)
-            for target, mixture in enumerate(Mixture.each_target(block)):
-                for row, values in enumerate(lines(mixture)):
-                    found[row, target] = values
+    def _over_grid(self, work: Callable[[Distribution, Array], Array], grid: Array) -> Array:
+        """Run `work` on every block. The result has the grid's leading axes, then the rows.
+
+        `work` takes y shaped (points, rows, targets), and gives (points, rows, ...).
+        """
+        points = grid.reshape(-1, *grid.shape[-2:])
+        by_row = self.map(lambda own, at: work(own, points[:, at]).swapaxes(0, 1))
+        by_point = by_row.swapaxes(0, 1)
+        return by_point.reshape(*grid.shape[:-2], *by_point.shape[1:])
+
+    def _by_target(self, function: Callable[[Mixture, Array], Array], grid: Array) -> Array:
+        """`function(mixture, y)` for each target by itself. The result is shaped as `grid`."""
+
+        def on_block(distribution: Distribution, points: Array) -> Array:
+            by_target = [
+                [function(mixture, y) for y in points[..., target]]
+                for target, mixture in enumerate(Mixture.of_each_target(distribution))
+            ]
+            return np.stack(by_target, axis=-1)
+
+        return self._over_grid(on_block, grid)
+
+    def _long_table(
+        self, columns: list[str], lines: Callable[[Mixture], list[Array]]
+    ) -> tuple[pd.DataFrame, Array]:
+        """A table in which a row may have many lines; and the place of each line's target.
+
+        `lines` gives an array (lines, columns) for each of a mixture's rows.
+        """
+        targets = len(self.outcome.names)
+
+        def on_block(distribution: Distribution, positions: Array) -> Array:
+            found = np.empty((len(positions), targets), dtype=object)
+            for target, mixture in enumerate(Mixture.of_each_target(distribution)):
+                for row, own_lines in enumerate(lines(mixture)):
+                    found[row, target] = own_lines
             return found
 
-        found = self.map(work)
-        counts = [len(values) for values in found.flat]
-        row, target = np.divmod(np.repeat(np.arange(found.size), counts), found.shape[1])
-        table = pd.DataFrame(np.concatenate(found.ravel().tolist()), columns=columns)
-        if found.shape[1] > 1:
+        parts = self.map(on_block).ravel().tolist()  # by row, then by target
+        part_of_line = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        row, target = np.divmod(part_of_line, targets)
+        table = pd.DataFrame(np.concatenate(parts), columns=columns)
+        if targets > 1:
             table.insert(0, "target", np.array(self.outcome.names)[target])
         table.insert(0, "row", self.rows.index[row].to_flat_index())
-        return table
+        return table, target
 
-    def _estimates(self, level: float) -> dict[str, Array]:
-        lower, upper = self.interval(level)
-        parts = np.stack([self.mean(), self.std(), lower, upper], axis=1)
-        return self._by_target(("mean", "sd", "lower", "upper"), parts.reshape(len(self), 4, -1))
+    def _estimate_columns(self, level: float) -> dict[str, Array]:
+        lower, upper = self.interval(level)  # first, as it takes the summary on the way
+        estimates = {"mean": self.mean(), "sd": self.std(), "lower": lower, "upper": upper}
+        return self._columns({name: v.reshape(len(self), -1) for name, v in estimates.items()})
 
-    def _part_columns(self, parts: Array) -> dict[str, Array]:
-        return self._by_target(PARTS, parts)
+    def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
+        return self._columns(parts)
 
-    def _by_target(self, names: tuple[str, ...], values: Array) -> dict[str, Array]:
+    def _columns(self, results: dict[str, Array]) -> dict[str, Array]:
+        """From arrays (rows, targets), to columns that name their target if there are several."""
         several = len(self.outcome.names) > 1
         return {
-            f"{name}_{target}" if several else name: values[:, part, place]
+            f"{name}_{target}" if several else name: values[:, place]
             for place, target in enumerate(self.outcome.names)
-            for part, name in enumerate(names)
+            for name, values in results.items()
         }

@@ -1,49 +1,52 @@
-"""Predictions from raw outputs, whichever framework made them."""
+"""Raw outputs as a source, whichever framework made them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from array_api_compat import is_torch_array
 
-from howsure.arrays import Array
+from howsure.arrays import Array, Tensor
 from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
-from howsure.families import ClassFamily, Family, NumberFamily
-from howsure.prediction.block import BLOCK_NUMBERS, Block
-from howsure.prediction.classes import ClassPrediction
-from howsure.prediction.numbers import NumberPrediction
-from howsure.prediction.prediction import Prediction, Rows
+from howsure.families import ClassFamily, Family
+from howsure.prediction.block import Block, Source
 
 
-@dataclass(frozen=True, eq=False)
-class Stored:
-    family: Family
-    outputs: Array  # (draws, rows, size)
+class StoredOutputs(Source):
+    """`outputs` are (draws, rows, family.size). They are copied, so the caller may reuse them."""
 
-    @property
-    def draws(self) -> int:
-        return len(self.outputs)
+    def __init__(self, family: Family, outputs: Tensor) -> None:
+        self.outputs = _checked(family, _copied(outputs))
+        super().__init__(family, draws=len(self.outputs), fills=1)
 
-    def rows_at_once(self, blanks: bool) -> int:
-        return BLOCK_NUMBERS // (self.draws * self.family.size) + 1
+    def rows_per_batch(self, has_blanks: bool) -> int:
+        return self.rows_per_block(has_blanks)
 
-    def blocks(self, rows: Array, blanks: bool) -> Iterator[Block]:
-        yield Block(self.family, self.outputs[:, rows].swapaxes(0, 1)[:, None].astype(float))
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        by_row = self.outputs[:, rows].swapaxes(0, 1).astype(float)
+        yield Block.crossed(self.family, by_row[:, None])
 
 
-def _copied(outputs: Any) -> Array:
+def unnamed_outcome(family: Family) -> Classes | Targets:
+    """Classes 0, 1 and so on; or a target "y", or several, "y0", "y1" and so on."""
+    if isinstance(family, ClassFamily):
+        return Classes.of("y", tuple(range(family.classes)))
+    count = family.locations
+    names = ("y",) if count == 1 else tuple(f"y{target}" for target in range(count))
+    return Targets(names, np.full(count, -np.inf))
+
+
+def _copied(outputs: Tensor) -> Array:
     if isinstance(outputs, list | tuple):
         return np.array([_copied(part) for part in outputs])
     if is_torch_array(outputs):
         outputs = outputs.detach().cpu()
-        outputs = (outputs if outputs.element_size() > 2 else outputs.float()).numpy()
+        is_half_precision = outputs.element_size() <= 2  # NumPy has no bfloat16
+        outputs = (outputs.float() if is_half_precision else outputs).numpy()
     return np.array(outputs)
 
 
-def from_outputs(family: Family, outputs: Any) -> Prediction:
-    outputs = _copied(outputs)
+def _checked(family: Family, outputs: Array) -> Array:
     if outputs.ndim != 3 or not len(outputs):
         raise HowsureError(
             f"outputs must have shape (draws, rows, {family.size}), not {outputs.shape}. "
@@ -53,9 +56,4 @@ def from_outputs(family: Family, outputs: Any) -> Prediction:
     if not np.isfinite(outputs).all():
         draw, row, _ = np.argwhere(~np.isfinite(outputs))[0]
         raise HowsureError(f"The outputs hold NaN or infinity (first in draw {draw}, row {row}).")
-    source, rows = Stored(family, outputs), Rows.complete(outputs.shape[1])
-    if isinstance(family, ClassFamily):
-        return ClassPrediction(source, rows, Classes.of("y", tuple(range(family.classes))))
-    assert isinstance(family, NumberFamily)
-    names = ("y",) if family.targets == 1 else tuple(f"y{t}" for t in range(family.targets))
-    return NumberPrediction(source, rows, Targets(names, np.full(len(names), -np.inf)))
+    return outputs

@@ -1,6 +1,11 @@
-"""The real peaks of a density. Components are not peaks: two can make one, and often do."""
+"""The real peaks of a density. Components are not peaks: two can make one, and often do.
 
-import itertools
+The density is scanned on a grid, and each local maximum is a *bump*. A bump that is too shallow or
+too light is merged with a neighbour, as in pruning a mode tree (Minnotte and Scott 1993). Those
+that remain are the peaks, and a peak's weight is the probability between its two valleys.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,82 +13,125 @@ from howsure.arrays import Array
 from howsure.prediction.mixture import Mixture
 
 LEAST_WEIGHT = 0.03
+"""A lighter bump is no alternative that a user would plan for."""
+
 LEAST_DIP = 0.2
-FEW_POINTS, POINTS = 20, 192
+"""The share by which a valley must fall below the lower of its two bumps, to be seen in a plot."""
+
+COARSE_POINTS, FINE_POINTS = 20, 192
+FINE_RANGE = 0.001, 0.999  # as quantiles
+MOST_MEANS_IN_GRID = 64
+
+NEGLIGIBLE_WEIGHT = 0.01
+"""Components that together hold less than this cannot make a peak."""
+
+MOST_MASS_PER_STEP = 0.3
+"""A grid resolves a component whose greatest density, times the step, is under this. For a normal
+component, the step is then under three quarters of its sd."""
+
+REFINEMENTS = 8
+"""Each halves the bracket around a peak, so it is placed to 1 / 256 of the grid's step."""
 
 
 def peaks(mixture: Mixture) -> list[Array]:
-    """For each row, (peaks, 2): where each lies, and the probability between its valleys.
-
-    A bump joins its neighbour unless it holds 3% of the probability, and the valley between
-    them dips a fifth below the lower one.
-    """
-    single, brackets = _single_peaks(mixture)
-    found = list(np.column_stack([brackets, np.ones(len(single))])[:, None])
-    if len(others := np.flatnonzero(~single)):
+    """For each row, (peaks, 2): where each peak lies, and its weight."""
+    is_single, coarse_brackets = _single_peaks(mixture)
+    brackets = list(coarse_brackets[:, None])
+    weights = [np.ones(1)] * len(mixture)
+    others = np.flatnonzero(~is_single)
+    if len(others):
         for row, grid in zip(others, _fine_grids(mixture[others]), strict=True):
-            found[row] = _of_row(mixture[row : row + 1], np.unique(grid))
-    counts, lines = list(map(len, found)), np.vstack(found)
-    if not mixture.family.counts:
-        lines[:, 1] = _summits(mixture[np.repeat(np.arange(len(found)), counts)], lines[:, :3].T)
-    return np.split(lines[:, [1, 3]], np.cumsum(counts)[:-1])
+            brackets[row], weights[row] = _peaks_on_grid(mixture[row : row + 1], np.unique(grid))
+
+    counts = [len(own) for own in weights]
+    low, places, high = np.vstack(brackets).T
+    if not mixture.family.support.whole:
+        row_of_peak = np.repeat(np.arange(len(mixture)), counts)
+        places = _refined(mixture[row_of_peak], low, places, high)
+    lines = np.column_stack([places, np.concatenate(weights)])
+    return np.split(lines, np.cumsum(counts)[:-1])
 
 
 def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:
-    """The rows in which a few points prove one peak; and (rows, 3) points around it."""
+    """The rows in which a coarse grid proves one peak; and (rows, 3) points that bracket it.
+
+    Most rows are such, and need no fine grid. Peaks lie between the lowest and the highest of the
+    components' means, and are no narrower than the components.
+    """
     rows, components = mixture.weights.shape
-    if mixture.family.counts:
+    if mixture.family.support.whole:
         return np.zeros(rows, bool), np.zeros((rows, 3))
-    # Peaks lie among the means, and are no narrower than the components.
-    means, weighty = mixture.components()[0], mixture.weights > 0.01 / components
-    low, high = np.where(weighty, means, np.inf).min(1), np.where(weighty, means, -np.inf).max(1)
-    grid, step = np.linspace(low, high, FEW_POINTS, retstep=True)
-    narrow = mixture.family.density(means, *mixture.parameters) * step[:, None] > 0.3
-    density = np.array([mixture.density(point) for point in grid])
-    single = (_tops(density).sum(axis=0) == 1) & (np.vecdot(mixture.weights, narrow) < 0.01)
-    top = low + step * density.argmax(axis=0)
-    return single | (step == 0), top[:, None] + step[:, None] * [-1, 0, 1]
+    means, _ = mixture.component_means_and_sds()
+    matters = mixture.weights > NEGLIGIBLE_WEIGHT / components
+    low = np.where(matters, means, np.inf).min(axis=1)
+    high = np.where(matters, means, -np.inf).max(axis=1)
+    grid, step = np.linspace(low, high, COARSE_POINTS, retstep=True)
+    density = np.array([mixture.density(points) for points in grid])
+
+    heights = mixture.family.density(means, mixture.parameters)
+    is_narrow = heights * step[:, None] > MOST_MASS_PER_STEP
+    is_resolved = np.vecdot(mixture.weights, is_narrow) < NEGLIGIBLE_WEIGHT
+    has_one_bump = _is_bump(density).sum(axis=0) == 1
+    highest = low + step * density.argmax(axis=0)
+    brackets = np.column_stack([highest - step, highest, highest + step])
+    return (has_one_bump & is_resolved) | (step == 0), brackets
 
 
-def _tops(density: Array) -> Array:
+def _is_bump(density: Array) -> Array:
+    """Which points along axis 0 are local maxima. Past the two ends, the density counts as
+    lower."""
     rises = np.diff(density, axis=0, prepend=-1, append=-1) > 0
     return np.asarray(rises[:-1] & ~rises[1:])
 
 
 def _fine_grids(mixture: Mixture) -> Array:
     """(rows, points). An even grid can step over a narrow component, so means are added."""
-    even = np.linspace(mixture.quantile(0.001), mixture.quantile(0.999), POINTS, axis=1)
-    heavy = np.argsort(-mixture.weights, axis=1, kind="stable")[:, :64]
-    grids = np.hstack([even, np.take_along_axis(mixture.components()[0], heavy, 1)])
-    return np.round(grids) if mixture.family.counts else grids
+    low, high = (mixture.quantile(level) for level in FINE_RANGE)
+    even = np.linspace(low, high, FINE_POINTS, axis=1)
+    means, _ = mixture.component_means_and_sds()
+    heaviest = np.argsort(-mixture.weights, axis=1, kind="stable")[:, :MOST_MEANS_IN_GRID]
+    grids = np.hstack([even, np.take_along_axis(means, heaviest, axis=1)])
+    return np.round(grids) if mixture.family.support.whole else grids
 
 
-def _of_row(mixture: Mixture, grid: Array) -> Array:
-    """(peaks, 4): three points around each, and its weight."""
+def _peaks_on_grid(mixture: Mixture, grid: Array) -> tuple[Array, Array]:
+    """For one row: (peaks, 3) points that bracket each peak, and the peaks' weights."""
     density = mixture.density(grid[:, None])[:, 0]
-    tops, weights = np.flatnonzero(_tops(density)), np.ones(1)
-    while len(tops) > 1:
-        valleys = np.array([a + density[a:b].argmin() for a, b in itertools.pairwise(tops)])
+    bumps = np.flatnonzero(_is_bump(density))
+    while len(bumps) > 1:
+        valleys = np.array([left + density[left:right].argmin() for left, right in pairwise(bumps)])
         weights = np.diff(mixture.cdf(grid[valleys, None])[:, 0], prepend=0, append=1)
-        dips = 1 - density[valleys] / np.minimum(density[tops[:-1]], density[tops[1:]])
-        if dips.min() < LEAST_DIP:
-            left = dips.argmin()
-            merged = left + (density[tops[left]] > density[tops[left + 1]])
-        elif weights.min() < LEAST_WEIGHT:
-            merged = weights.argmin()
-        else:
+        weakest = _bump_to_merge(density[bumps], density[valleys], weights)
+        if weakest is None:
             break
-        tops, weights = np.delete(tops, merged), np.ones(1)
-    return np.column_stack([grid.take(tops[:, None] + np.arange(-1, 2), mode="clip"), weights])
+        bumps = np.delete(bumps, weakest)
+    if len(bumps) == 1:
+        weights = np.ones(1)
+    return grid.take(bumps[:, None] + np.arange(-1, 2), mode="clip"), weights
 
 
-def _summits(mixture: Mixture, bracket: Array) -> Array:
-    """Halve each of the (3, rows) brackets, around its highest point."""
-    low, top, high = bracket
-    height = mixture.density(top)
-    for _ in range(8):
-        points = np.array([low, (low + top) / 2, top, (top + high) / 2, high])
-        heights = np.array([mixture.density(points[1]), height, mixture.density(points[3])])
+def _bump_to_merge(heights: Array, valleys: Array, weights: Array) -> int | None:
+    """The lower bump beside the shallowest valley, or else the lightest; None if all are peaks."""
+    dips = 1 - valleys / np.minimum(heights[:-1], heights[1:])
+    if dips.min() < LEAST_DIP:
+        left = int(dips.argmin())
+        return left + 1 if heights[left] > heights[left + 1] else left
+    if weights.min() < LEAST_WEIGHT:
+        return int(weights.argmin())
+    return None
+
+
+def _refined(mixture: Mixture, low: Array, middle: Array, high: Array) -> Array:
+    """Each row's maximum, by interval halving. The density at `middle` is the highest of the
+    three."""
+    height = mixture.density(middle)
+    for _ in range(REFINEMENTS):
+        left, right = (low + middle) / 2, (middle + high) / 2
+        heights = np.array([mixture.density(left), height, mixture.density(right)])
         best, height = heights.argmax(axis=0), heights.max(axis=0)
-        low, top, high = np.take_along_axis(points, best + np.arange(3)[:, None], axis=0)
-    return np.asarray(top)
+        low, middle, high = (
+            np.choose(best, [low, left, middle]),
+            np.choose(best, [left, middle, right]),
+            np.choose(best, [middle, right, high]),
+        )
+    return middle

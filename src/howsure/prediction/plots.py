@@ -2,13 +2,13 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from howsure.arrays import Array
 
 INK, WASH = "#1f4e79", "#a9c7e4"
+MOST_BARS = 100
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -22,12 +22,14 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def plot_risk(event: str, risks: Array, row: pd.Series, ax: Axes | None) -> Axes:
+def plot_risk(
+    event: str, risks: Array, estimate: float, lower: float, upper: float, ax: Axes | None
+) -> Axes:
+    """A histogram of the risks under all the draws and fills."""
     ax = axes(ax)
     top = min(1.0, 1.15 * float(risks.max()))
     ax.hist(risks, bins=40, range=(0, top), color=WASH, label="plausible risks")
-    ax.axvline(row["probability"], color=INK, label=f"estimate, {row['probability']:.1%}")
-    lower, upper = row["probability_lower"], row["probability_upper"]
+    ax.axvline(estimate, color=INK, label=f"estimate, {estimate:.1%}")
     if np.isfinite(lower):
         label = f"90% range, {lower:.1%} to {upper:.1%}"
         ax.plot([lower, upper], [0, 0], color=INK, linewidth=5, clip_on=False, label=label)
@@ -38,11 +40,14 @@ def plot_risk(event: str, risks: Array, row: pd.Series, ax: Axes | None) -> Axes
     return ax
 
 
-def plot_classes(titles: list[str], shares: Array, ends: Array, ax: Axes | None) -> Axes:
+def plot_classes(
+    titles: list[str], probabilities: Array, lower: Array, upper: Array, ax: Axes | None
+) -> Axes:
+    """A bar for each class, with its range."""
     ax = axes(ax)
     places = np.arange(len(titles))
-    ax.barh(places, shares, color=WASH)
-    ax.hlines(places, *ends, color=INK, linewidth=2)
+    ax.barh(places, probabilities, color=WASH)
+    ax.hlines(places, lower, upper, color=INK, linewidth=2)
     ax.set_yticks(places, [literal(title) for title in titles])
     ax.set(xlabel="Probability, with its 90% range", xlim=(0, 1), ylim=(len(titles) - 0.5, -0.5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -50,12 +55,19 @@ def plot_classes(titles: list[str], shares: Array, ends: Array, ax: Axes | None)
 
 
 def plot_density(
-    name: str, grid: Array, density: Array, interval: Array, counts: bool, ax: Axes | None
+    name: str,
+    grid: Array,
+    density: Array,
+    lower: float,
+    upper: float,
+    counts: bool,
+    ax: Axes | None,
 ) -> Axes:
+    """A curve, or bars for a few counts, shaded within the interval."""
     ax = axes(ax)
-    inside = (grid >= interval[0]) & (grid <= interval[1])
-    label = f"90% interval, {interval[0]:.4g} to {interval[1]:.4g}"
-    if counts and len(grid) < 100:
+    inside = (grid >= lower) & (grid <= upper)
+    label = f"90% interval, {lower:.4g} to {upper:.4g}"
+    if counts and len(grid) < MOST_BARS:
         ax.bar(grid, density, color="white", edgecolor=INK)
         ax.bar(grid[inside], density[inside], color=WASH, edgecolor=INK, label=label)
     else:

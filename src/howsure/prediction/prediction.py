@@ -1,52 +1,31 @@
 """What predictions of classes and of numbers have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from howsure.arrays import Array
+from howsure.arrays import Array, Tensor, slices
+from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError, require_count
-from howsure.families import Family
-from howsure.prediction.block import Block, Held, Source
+from howsure.families import Family, Observations
+from howsure.prediction.block import Source
+from howsure.prediction.distribution import Distribution
+from howsure.prediction.outputs import StoredOutputs, unnamed_outcome
+from howsure.prediction.rows import Rows
+from howsure.prediction.variance import Summary
 from howsure.work import each, progress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PARTS = ("noise", "model", "missing")
+Seed: TypeAlias = int | np.random.Generator | None
 
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The rows of a prediction: their places in its source, and what was amiss in their inputs."""
-
-    places: Array
-    index: pd.Index
-    blanks: Array
-    unfamiliar: Array  # of text
-
-    @classmethod
-    def of(cls, index: pd.Index, names: list[str], blank: Array, unfamiliar: Array) -> Self:
-        """`blank` and `unfamiliar` are (columns, rows)."""
-        text = np.full(len(index), "", dtype=object)
-        for name, flagged in zip(names, unfamiliar, strict=True):
-            if flagged.any():
-                text[flagged & (text != "")] += ", "
-                text[flagged] += name
-        return cls(np.arange(len(index)), index, blank.sum(axis=0), text)
-
-    @classmethod
-    def complete(cls, count: int) -> Self:
-        none = np.zeros((0, count), dtype=bool)
-        return cls.of(pd.RangeIndex(count), [], none, none)
-
-    def __getitem__(self, rows: Any) -> "Rows":
-        at = np.atleast_1d(np.arange(len(self.places))[rows])
-        return Rows(self.places[at], self.index[at], self.blanks[at], self.unfamiliar[at])
+Results: TypeAlias = Mapping[str, Array]
+"""Arrays by name, each with an entry for every row along its first axis."""
 
 
 class Prediction(ABC):
@@ -54,23 +33,50 @@ class Prediction(ABC):
 
     Let m and v be the outcome's mean and variance given all inputs and one *draw* of the model.
     A *fill* is one plausible completion of a row's blanks.
+
+    It holds no results. Each question runs the model over the rows, a block at a time.
+
+    >>> from howsure.families import Gaussian
+    >>> two_draws = [[[1.0, 0.0]], [[3.0, 0.0]]]  # means of 1 and 3, each with an sd of 1
+    >>> Prediction.from_outputs(Gaussian(), two_draws).uncertainty()
+       noise  model  missing
+    0    1.0    1.0      0.0
     """
 
-    def __init__(self, source: Source, rows: Rows, outcome: Any) -> None:
-        self.source, self.rows, self.outcome = source, rows, outcome
-        self._known_summary: Array | None = None
+    outcome_type: ClassVar[type[Classes | Targets]]
+
+    def __init__(
+        self,
+        source: Source,
+        rows: Rows,
+        outcome: Classes | Targets,
+        held: Distribution | None = None,
+    ) -> None:
+        """`held` is the distribution of just these rows, if `in_one_pass` has made it already."""
+        self.source = source
+        self.rows = rows
+        self.outcome = outcome
+        self._held = held
+        self._known_summary: Summary | None = None
 
     @staticmethod
-    def from_outputs(family: Family, outputs: Any) -> "Prediction":
-        """From any framework's raw outputs, shaped (draws, rows, family.size)."""
-        from howsure.prediction.outputs import from_outputs
+    def of(source: Source, rows: Rows, outcome: Classes | Targets) -> "Prediction":
+        """An instance of the subclass that serves this kind of outcome."""
+        subclasses = {subclass.outcome_type: subclass for subclass in Prediction.__subclasses__()}
+        return subclasses[type(outcome)](source, rows, outcome)
 
-        return from_outputs(family, outputs)
+    @staticmethod
+    def from_outputs(family: Family, outputs: Tensor) -> "Prediction":
+        """From any framework's raw outputs, shaped (draws, rows, family.size)."""
+        source = StoredOutputs(family, outputs)
+        return Prediction.of(
+            source, Rows.complete(source.outputs.shape[1]), unnamed_outcome(family)
+        )
 
     def __len__(self) -> int:
-        return len(self.rows.places)
+        return len(self.rows)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: ArrayLike | slice) -> Self:
         """The prediction for some rows, chosen by position, slice or mask."""
         return type(self)(self.source, self.rows[rows], self.outcome)
 
@@ -78,12 +84,18 @@ class Prediction(ABC):
         title = f"Prediction of {self.outcome.name} for {len(self):,} rows"
         return f"{title}\n{self[:5].to_frame()}" + ("\n..." if len(self) > 5 else "")
 
+    # What users ask.
+
     @abstractmethod
-    def log_prob(self, y: Any) -> Array:
+    def expected(self) -> Array:
+        """(rows, classes or targets): the probabilities, or the means."""
+
+    @abstractmethod
+    def log_prob(self, y: ArrayLike) -> Array:
         """(rows,): the log probability, or log density in the outcome's own units, of `y`."""
 
     @abstractmethod
-    def sample(self, n: int, random_state: Any = 0) -> Array:
+    def sample(self, n: int, random_state: Seed = 0) -> Array:
         """(n, rows): outcomes. The complete rows of one sample share a draw of the model."""
 
     @abstractmethod
@@ -94,116 +106,143 @@ class Prediction(ABC):
         """
 
     @abstractmethod
-    def expected(self) -> Array:
-        """(rows, classes or targets): the probabilities, or the means."""
+    def plot(self, row: int, ax: "Axes | None" = None) -> "Axes":
+        """Draw the prediction for the row at this position."""
 
     def uncertainty(self) -> pd.DataFrame:
         """Three variances that add up to the outcome's.
 
         noise: the mean of v. Better inputs would shrink it.
-        model: the variance between draws of m. More training rows would shrink it.
-        missing: the variance between fills of m. Answering the blanks would remove it.
+        model: the variance between draws, of m's mean over the fills. More training rows would
+            shrink it. A single draw cannot tell, so it is then NaN.
+        missing: the mean over draws, of m's variance between fills. Answering the blanks would
+            remove it.
         """
-        return pd.DataFrame(self._parts(), index=self.rows.index)
-
-    def _parts(self) -> dict[str, Array]:
-        parts = self._summary()[:, 1:].copy()
-        if self.source.draws == 1:
-            parts[:, 1] = np.nan
-        return self._part_columns(parts)
+        return pd.DataFrame(self._uncertainty_columns(), index=self.rows.index)
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates with their intervals at `level`, the uncertainty, and notes on inputs."""
-        table = self._estimates(level) | self._parts()
-        table |= {"blanks": self.rows.blanks, "unfamiliar": self.rows.unfamiliar}
-        return pd.DataFrame(table, index=self.rows.index)
+        notes = {"blanks": self.rows.blanks, "unfamiliar": self.rows.unfamiliar}
+        columns = self._estimate_columns(level) | self._uncertainty_columns() | notes
+        return pd.DataFrame(columns, index=self.rows.index)
+
+    # What scores are built on.
 
     @abstractmethod
-    def plot(self, row: int, ax: "Axes | None" = None) -> "Axes":
-        """Draw the prediction for the row at this position."""
+    def log_likelihood(self, observed: Observations) -> Array:
+        """(rows,): `log_prob` of outcomes as the model reads them, which may be intervals."""
 
-    @abstractmethod
-    def _estimates(self, level: float) -> dict[str, Array]: ...
+    def in_one_pass(self, work: Callable[[Self, Array], Results]) -> Results:
+        """Put several questions to the prediction, and run the model only once.
 
-    @abstractmethod
-    def _part_columns(self, parts: Array) -> dict[str, Array]: ...
-
-    def map(self, work: Callable[[Block, Array], Array]) -> Array:
-        """Run `work(block, positions)` over all rows, and join its results along the first axis."""
-        batches = []
-        for blanks in (False, True):
-            at = np.flatnonzero((self.rows.blanks > 0) == blanks)
-            size = self.source.rows_at_once(blanks)
-            batches += [at[start : start + size] for start in range(0, len(at), size)]
-        if not batches:
-            raise HowsureError("There are no rows to predict.")
-
-        def run(at: Array) -> Array:
-            parts, done = [], 0
-            for block in self.source.blocks(self.rows.places[at], self.rows.blanks[at[0]] > 0):
-                parts.append(work(block, at[done : done + len(block.outputs)]))
-                done += len(block.outputs)
-            return np.concatenate(parts)
-
-        results = None
-        with progress("Predicting", len(self)) as advance:
-            for part, at in zip(each(run, batches), batches, strict=True):
-                if results is None:
-                    results = np.empty((len(self), *part.shape[1:]), part.dtype)
-                results[at] = part
-                advance(len(at))
-        return np.asarray(results)
-
-    def in_one_pass(self, work: Callable[[Self, Array], dict[str, Array]]) -> dict[str, Array]:
-        """Run `work(part, positions)` over parts of the prediction, and join its results by name.
-
-        Each question put to a prediction runs the model again. Those put to a part do not.
+        `work(part, positions)` is given the prediction for one block of rows at a time.
         """
-        names: list[str] = []
 
-        def run(block: Block, at: Array) -> Array:
-            held = Held(self.source.family, self.source.draws, block)
-            found = work(type(self)(held, Rows.complete(len(at)), self.outcome), at)
-            names[:] = found
-            return np.stack(np.broadcast_arrays(*found.values()), axis=1)
+        def on_block(distribution: Distribution, positions: Array) -> Results:
+            part = type(self)(self.source, self.rows.take(positions), self.outcome, distribution)
+            return work(part, positions)
 
-        results = self.map(run)
-        return dict(zip(names, results.swapaxes(0, 1), strict=True))
+        return self._gather(on_block)
 
-    def _summary(self) -> Array:
+    def map(self, work: Callable[[Distribution, Array], Array]) -> Array:
+        """Run `work(distribution, positions)` on every block, and join its results by row."""
+        return self._gather(lambda *block: {"result": work(*block)})["result"]
+
+    # How questions are run.
+
+    def _gather(self, work: Callable[[Distribution, Array], Results]) -> Results:
+        """`map` for several results. Batches run on all cores."""
+        if self._held is not None:
+            return work(self._held, np.arange(len(self)))
+
+        def on_batch(positions: Array) -> list[tuple[Array, Results]]:
+            done = []
+            for block in self.source.blocks(self.rows.places[positions]):
+                own, positions = positions[: len(block)], positions[len(block) :]
+                done.append((own, work(Distribution(block), own)))
+            return done
+
+        joined: dict[str, Array] = {}
+        with progress("Predicting", len(self)) as advance:
+            for done in each(on_batch, self._batches()):
+                for positions, results in done:
+                    for name, values in results.items():
+                        if name not in joined:
+                            joined[name] = np.empty((len(self), *values.shape[1:]), values.dtype)
+                        joined[name][positions] = values
+                    advance(len(positions))
+        return joined
+
+    def _batches(self) -> list[Array]:
+        """The rows' positions. Complete rows go apart from the others, as they need no fills."""
+        if not len(self):
+            raise HowsureError("There are no rows to predict.")
+        batches = []
+        for has_blanks in (False, True):
+            positions = np.flatnonzero((self.rows.blanks > 0) == has_blanks)
+            size = self.source.rows_per_batch(has_blanks)
+            batches += [positions[part] for part in slices(len(positions), size)]
+        return batches
+
+    def _summary(self) -> Summary:
+        """The one result that is kept, as nearly every question needs it and it is small."""
         if self._known_summary is None:
-            self._known_summary = self.map(lambda block, _: block.summary)
+            results = self._gather(lambda distribution, _: distribution.summary()._asdict())
+            self._known_summary = Summary(**results)
         return self._known_summary
 
-    def _with_summary(self, work: Callable[[Block], Array]) -> Array:
-        """Run `work`, which gives (rows, n, targets), and take the summary in the same pass."""
+    def _map_with_summary(self, work: Callable[[Distribution], Array]) -> Array:
+        """`map`, which takes the summary on the way, so that `to_frame` needs only one pass."""
         if self._known_summary is not None:
-            return self.map(lambda block, _: work(block))
-        both = self.map(lambda block, _: np.concatenate([block.summary, work(block)], axis=1))
-        self._known_summary = both[:, :4]
-        return both[:, 4:]
+            return self.map(lambda distribution, _: work(distribution))
 
-    def _mean_ends(self, level: float) -> Array:
-        """(rows, 2, targets): the central interval of m over draws and fills."""
-        ends = tails(level)
-        found: Array = self._with_summary(
-            lambda block: quantiles(block.equally_likely_means(), ends)
-        )
+        def both(distribution: Distribution, positions: Array) -> Results:
+            return {"result": work(distribution), **distribution.summary()._asdict()}
+
+        results = self._gather(both)
+        self._known_summary = Summary(*(results[name] for name in Summary._fields))
+        return results["result"]
+
+    # What the subclasses share.
+
+    @abstractmethod
+    def _estimate_columns(self, level: float) -> dict[str, Array]: ...
+
+    @abstractmethod
+    def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
+        """From variances shaped (rows, targets or classes), to the columns of a table."""
+
+    def _uncertainty_columns(self) -> dict[str, Array]:
+        _, noise, model, missing = self._summary()
         if self.source.draws == 1:
-            found[:] = np.nan
-        return found
+            model = np.full_like(model, np.nan)
+        return self._variance_columns({"noise": noise, "model": model, "missing": missing})
+
+    def _interval_of_means(self, level: float) -> tuple[Array, Array]:
+        """The central interval of m over draws and fills. Each end is (rows, targets or
+        classes)."""
+        levels = tails(level)
+        ends = self._map_with_summary(lambda own: _quantiles(own.pair_means(), levels))
+        if self.source.draws == 1:
+            ends[:] = np.nan
+        return ends[..., 0], ends[..., 1]
 
     def _draws(self, n: int) -> Array:
         require_count("n", n)
         chosen = np.arange(n) % self.source.draws
-        return self.map(lambda block, _: block.by_draw[:, chosen]).swapaxes(0, 1)
+        return self.map(lambda own, _: own.means_by_draw()[:, chosen]).swapaxes(0, 1)
 
-    def _sample(self, n: int, random_state: Any) -> Array:
+    def _sample(self, n: int, random_state: Seed) -> Array:
         require_count("n", n)
         rng = np.random.default_rng(random_state)
-        draws, seed = rng.integers(self.source.draws, size=n), int(rng.integers(2**63))
-        samples = self.map(lambda b, at: b.sample(draws, np.random.default_rng([seed, at[0]])))
-        return samples.swapaxes(0, 1)
+        draws = rng.integers(self.source.draws, size=n)
+        seed = int(rng.integers(2**63))
+
+        def on_block(distribution: Distribution, positions: Array) -> Array:
+            # A stream for each block, so that the order in which threads run does not matter.
+            return distribution.sample(draws, np.random.default_rng([seed, positions[0]]))
+
+        return self.map(on_block).swapaxes(0, 1)
 
 
 def tails(level: float) -> Array:
@@ -213,10 +252,14 @@ def tails(level: float) -> Array:
     return np.array([(1 - level) / 2, (1 + level) / 2])
 
 
-def quantiles(values: Array, q: Array) -> Array:
-    """Along axis 1. A full sort is several times quicker than `np.quantile`'s partition."""
-    ordered = np.sort(values.swapaxes(1, -1), axis=-1)
+def _quantiles(values: Array, levels: Array) -> Array:
+    """From (rows, n, k) to (rows, k, levels), as `np.quantile` with `method="hazen"` gives them.
+
+    A full sort is several times quicker than that function's partition.
+    """
+    ordered = np.sort(values.swapaxes(1, 2), axis=-1)
     count = ordered.shape[-1]
-    at = np.clip(q * count - 0.5, 0, count - 1)
-    below, above = ordered[..., np.floor(at).astype(int)], ordered[..., np.ceil(at).astype(int)]
-    return np.asarray((below + (above - below) * (at % 1)).swapaxes(1, -1))
+    places = np.clip(levels * count - 0.5, 0, count - 1)
+    below = ordered[..., np.floor(places).astype(int)]
+    above = ordered[..., np.ceil(places).astype(int)]
+    return np.asarray(below + (above - below) * (places % 1))

@@ -13,13 +13,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-import howsure
 from howsure.errors import HowsureError, listed
-from howsure.evaluation.display import figure, title
+from howsure.estimator import Estimator, model_of
+from howsure.evaluation.formatting import figure, title
 from howsure.files.expected import expecting
 from howsure.files.options import Limits, Options
 from howsure.files.reading import read_whole
 from howsure.files.writing import beside, write_csv
+from howsure.model import Model
+from howsure.version import VERSION
 from howsure.web import view
 from howsure.web.form import as_rows, fields_of
 from howsure.web.guard import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, Guard
@@ -46,9 +48,9 @@ class Predictions(BaseModel):
 class Site:
     """Some models behind one form."""
 
-    def __init__(self, models: Mapping[str, Any]) -> None:
+    def __init__(self, models: Mapping[str, Model]) -> None:
         self.models, self.fields = models, fields_of(list(models.values()))
-        self.known = [name for model in models.values() for name in model.schema_.names]
+        self.known = [name for model in models.values() for name in model.schema.names]
         self.pages = jinja2.Environment(
             loader=jinja2.PackageLoader("howsure.web"),
             autoescape=True,
@@ -73,7 +75,7 @@ class Site:
             models=self.models, fields=self.fields.values(), limits=limits
         )
 
-    def model(self, name: str | None) -> Any:
+    def model(self, name: str | None) -> Model:
         if name is None and len(self.models) == 1:
             return next(iter(self.models.values()))
         if name is None or name not in self.models:
@@ -96,16 +98,16 @@ class Site:
             results.append(self.pages.get_template("result.html").render(view.view(model, row)))
         return {"results": results, "errors": errors, "flags": flags}
 
-    def table(self, model: Any, content: bytes, ending: str) -> Response:
+    def table(self, model: Model, content: bytes, ending: str) -> Response:
         """Columns that are not inputs, such as ids, are copied to the result."""
         notes: list[str] = []
 
         def others(names: list[str]) -> list[str]:
-            inputs = set(model.schema_.among(names)[0].values())
+            inputs = set(model.schema.among(names)[0].values())
             return [name for name in names if name not in inputs]
 
         options = Options(verbatim=others, limits=UPLOAD_LIMITS, notify=notes.append)
-        options = expecting(model.schema_, options)
+        options = expecting(model.schema, options)
         table, result = read_whole(f"upload{ending}", options, io.BytesIO(content)), io.BytesIO()
         write_csv([beside(table, model.predict_dist(table).to_frame())], result)
         headers = {
@@ -115,11 +117,11 @@ class Site:
         return Response(result.getvalue(), media_type="text/csv", headers=headers)
 
 
-def create_app(models: Mapping[str, Any], hosts: Sequence[str] = ()) -> FastAPI:
+def create_app(models: Mapping[str, Estimator], hosts: Sequence[str] = ()) -> FastAPI:
     """An ASGI app for fitted models, by name. It answers to localhost and to `hosts`."""
-    site = Site(models)
+    site = Site({name: model_of(estimator) for name, estimator in models.items()})
     # The usual documentation pages load scripts from other hosts.
-    app = FastAPI(title="howsure", version=howsure.__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(title="howsure", version=VERSION, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, hosts=list(hosts))
     static = files("howsure.web") / "static"
     for path, content, kind in (

@@ -5,15 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from howsure.columns import Category, Column
+from howsure.columns import Category, Column, Number
 from howsure.columns.category import natural
 from howsure.columns.labels import fold_name, spelling
 from howsure.errors import HowsureError, hint
+from howsure.model import Model
 
 
-def label_of(model: Any, name: str) -> str:
+def label_of(model: Model, name: str) -> str:
     words = name.replace("_", " ")
-    return str(model.wording_["labels"].get(name) or words[:1].upper() + words[1:])
+    return str(model.wording.labels.get(name) or words[:1].upper() + words[1:])
 
 
 def choices_of(column: Column) -> list[str]:
@@ -37,18 +38,19 @@ class Field:
     hint: str
 
 
-def fields_of(models: list[Any]) -> dict[str, Field]:
+def fields_of(models: list[Model]) -> dict[str, Field]:
     """Models that ask the same question share its field."""
     fields: dict[str, Field] = {}
     for model in models:
-        for column in model.schema_.columns:
+        for column in model.schema.columns:
             name, choices = column.name, choices_of(column)
-            kind = "choice" if choices else "date" if column.unit == "date" else "number"
+            is_date = isinstance(column, Number) and column.unit == "date"
+            kind = "choice" if choices else "date" if is_date else "number"
             field = Field(name, label_of(model, name), kind, choices, "")
             if kind == "number":
                 field = replace(
                     field,
-                    hint=f"{column.describe()[1]} {model.wording_['units'].get(name, '')}".strip(),
+                    hint=f"{column.describe()[1]} {model.wording.units.get(name, '')}".strip(),
                 )
             if first := fields.get(name):
                 if first.kind != kind:
@@ -58,27 +60,27 @@ def fields_of(models: list[Any]) -> dict[str, Field]:
                 more = [c for c in choices if spelling(c) not in map(spelling, first.choices)]
                 field = replace(first, choices=first.choices + more)
             fields[name] = field
-        if groups := model.schema_.groups:  # typed and not listed, as the labels may be people
+        if groups := model.schema.groups:  # typed and not listed, as the labels may be people
             fields.setdefault(
                 groups.name, Field(groups.name, label_of(model, groups.name), "text", [], "")
             )
     return fields
 
 
-def as_rows(rows: list[dict[str, Any]], model: Any, known: list[str]) -> pd.DataFrame:
+def as_rows(rows: list[dict[str, Any]], model: Model, known: list[str]) -> pd.DataFrame:
     """The answers that this model reads. A field that no model knows is an error."""
     own, everyone = (
-        {fold_name(name): name for name in model.schema_.names},
+        {fold_name(name): name for name in model.schema.names},
         set(map(fold_name, known)),
     )
     names = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         if fold_name(name) not in everyone:
             raise HowsureError(f"Unknown field {name!r}.{hint(name, known)}")
-        names[name] = name if name in model.schema_.names else own.get(fold_name(name))
+        names[name] = name if name in model.schema.names else own.get(fold_name(name))
     for row in rows:
         meant = [names[name] for name in row if names[name]]
         if len(set(meant)) < len(meant):
             raise HowsureError(f"A row gives {max(meant, key=meant.count)!r} twice.")
     own_rows = [{names[name]: value for name, value in row.items() if names[name]} for row in rows]
-    return pd.DataFrame(own_rows, columns=list(model.schema_.names), dtype=object).infer_objects()
+    return pd.DataFrame(own_rows, columns=list(model.schema.names), dtype=object).infer_objects()

@@ -1,13 +1,18 @@
 """One person's prediction, in the words and shapes that the page shows."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
-from howsure.columns import Category
+from howsure.arrays import Array
+from howsure.columns import Category, Number
 from howsure.errors import HowsureError
-from howsure.prediction import ClassPrediction
+from howsure.model import Model
+from howsure.model.ask_next import ask_next
+from howsure.model.explain import explain
+from howsure.prediction import ClassPrediction, NumberPrediction
 from howsure.web.form import choices_of, label_of
 
 MOST_REASONS, MOST_CHOICES = 6, 8
@@ -28,21 +33,25 @@ def in_hundred(risk: float) -> str:
     )
 
 
-def title_of(model: Any) -> str:
-    names = model.outcome_.names
-    return str(model.wording_["title"] or ", ".join(label_of(model, name) for name in names))
+def title_of(model: Model) -> str:
+    names = model.outcome.names
+    return str(model.wording.title or ", ".join(label_of(model, name) for name in names))
 
 
-def faults(model: Any, answers: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
+def faults(model: Model, answers: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
     """By field: answers that cannot be read, and answers unlike the training data."""
     errors, flags = {}, {}
-    for column in model.schema_.columns:
+    for column in model.schema.columns:
         if answers.get(column.name) is None:
             continue
         try:
-            (cell,), (unfamiliar,) = model.schema_.cells(column, pd.Series([answers[column.name]]))
+            (cell,), (unfamiliar,) = model.schema.cells(column, pd.Series([answers[column.name]]))
         except HowsureError:
-            form = "a date" if column.unit == "date" else "a number, such as 12 or 12.5"
+            form = (
+                "a date"
+                if isinstance(column, Number) and column.unit == "date"
+                else "a number, such as 12 or 12.5"
+            )
             errors[column.name] = f"Enter {form}. Until then this counts as blank."
             continue
         if unfamiliar:
@@ -52,12 +61,12 @@ def faults(model: Any, answers: dict[str, Any]) -> tuple[dict[str, str], dict[st
     return errors, flags
 
 
-def view(model: Any, row: pd.DataFrame) -> dict[str, Any]:
+def view(model: Model, row: pd.DataFrame) -> dict[str, Any]:
     prediction = model.predict_dist(row)
     found = (
         _classes(prediction)
         if isinstance(prediction, ClassPrediction)
-        else _numbers(model, prediction)
+        else _numbers(model, cast(NumberPrediction, prediction))
     )
     noise, limited, missing = prediction.uncertainty().iloc[0, :3]
     limited, is_risk = np.nan_to_num(limited), "densities" not in found
@@ -88,10 +97,10 @@ def _classes(prediction: ClassPrediction) -> dict[str, Any]:
     )
 
 
-def _numbers(model: Any, prediction: Any) -> dict[str, Any]:
+def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, Any]:
     densities, modes, names = [], prediction.modes(), prediction.outcome.names
     for target, name in enumerate(names):
-        grid, density, (lower, upper), _ = prediction.outline(0, target)
+        grid, density, lower, upper = prediction.outline(0, target)
         x = 10 + 380 * (grid - grid[0]) / (grid[-1] - grid[0] or 1)
         points, inside = (
             np.column_stack([x, 100 - 92 * density / density.max()]),
@@ -101,7 +110,7 @@ def _numbers(model: Any, prediction: Any) -> dict[str, Any]:
         densities.append(
             {
                 "label": label_of(model, name),
-                "unit": model.wording_["units"].get(name, ""),
+                "unit": model.wording.units.get(name, ""),
                 "mean": prediction.expected()[0, target],
                 "lower": lower,
                 "upper": upper,
@@ -121,27 +130,28 @@ def _numbers(model: Any, prediction: Any) -> dict[str, Any]:
     return {"place": 0, "subject": names[0], "densities": densities}
 
 
-def _path(points: Any) -> str:
+def _path(points: Array) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
 
 
-def _ticks(low: float, high: float) -> Any:
+def _ticks(low: float, high: float) -> list[float]:
     """A few round values."""
-    rough = (high - low or 1) / 6
-    step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
-    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+    ticks = MaxNLocator(nbins=6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [
+        float(tick) + 0.0 for tick in ticks if low <= tick <= high
+    ]  # + 0.0 drops the sign of -0
 
 
 def rounded(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _next(model: Any, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any] | None:
-    worth = model.ask_next(row).iloc[0]
+def _next(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any] | None:
+    worth = ask_next(model, model.schema.read(row), model.outcome.place(None)).iloc[0]
     if not worth.max() > 0:
         return None
     name, outcomes = worth.idxmax(), []
-    column = next((column for column in model.schema_.columns if column.name == name), None)
+    column = next((column for column in model.schema.columns if column.name == name), None)
     if column and 0 < len(choices := choices_of(column)) <= MOST_CHOICES:
         trials = row.iloc[[0] * len(choices)].assign(**{name: choices})
         expected = model.predict_dist(trials).expected()[:, place]
@@ -149,8 +159,8 @@ def _next(model: Any, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str,
     return {"name": name, "label": label_of(model, name), "outcomes": outcomes}
 
 
-def _reasons(model: Any, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any]:
-    table = model.explain(row, model.classes_[place] if is_risk else None)
+def _reasons(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any]:
+    table = explain(model, model.schema.read(row), place)
     moves = table.iloc[0][table.iloc[0] != 0]
     moves = moves.iloc[np.argsort(-moves.abs().to_numpy(), kind="stable")]
     lines = [

@@ -1,0 +1,117 @@
+"""Draws of a regression's parameters, laid out for prediction."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from howsure.arrays import Array
+from howsure.bayes.layout import Layout
+from howsure.families import Family, Rescaling
+
+LEAST_DRAWS_PER_PARAMETER = 3
+"""With fewer, a subsample's covariance is too near singular to be corrected."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroupEffects:
+    known: Array  # (locations, groups, draws), for the groups whose labels are kept
+    sd: Array  # (draws,), between groups
+
+    def of(self, groups: Array) -> Array:
+        """(locations, rows, draws), for groups as `Groups.read` gives them. A blank one gets 0."""
+        locations, _, draws = self.known.shape
+        effects = np.zeros((locations, len(groups), draws))
+        is_known, is_new = groups >= 0, groups < 0
+        effects[:, is_known] = self.known[:, groups[is_known].astype(int)]
+        # A new group's effect is normal. Every one reads the same cycle of normal deviates, from a
+        # place that its label sets. So its rows agree with each other, and with any other batch.
+        places = (-groups[is_new, None].astype(int) + np.arange(draws)) % draws
+        effects[:, is_new] = self._deviates[:, places] * self.sd
+        return effects
+
+    @cached_property
+    def _deviates(self) -> Array:
+        """(locations, draws): normal quantiles, in a shuffled order that never changes."""
+        locations, _, draws = self.known.shape
+        quantiles = ndtri((np.arange(draws) + 0.5) / draws)
+        quantiles /= quantiles.std() or 1
+        rng = np.random.RandomState(0)  # NumPy guarantees this stream, unlike Generator's
+        return np.array([rng.permutation(quantiles) for _ in range(locations)])
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """They multiply the design's standardised terms."""
+
+    coef: Array  # (locations, terms, draws)
+    auxiliary: Array  # (auxiliary outputs, draws)
+    groups: GroupEffects | None
+
+    @classmethod
+    def from_draws(
+        cls, layout: Layout, positions: Array, group_sd: Array, kept_groups: int
+    ) -> Self:
+        """From (draws, size) and (draws,). Only the effects of the first `kept_groups` stay."""
+
+        def draws_last(values: Array) -> Array:
+            return np.ascontiguousarray(np.moveaxis(values, 0, -1))
+
+        effects = draws_last(layout.effects(positions)[..., :kept_groups].astype(np.float32))
+        groups = GroupEffects(effects, group_sd) if layout.groups else None
+        coef, auxiliary = layout.coef(positions), positions[:, layout.auxiliary]
+        return cls(draws_last(coef), draws_last(auxiliary), groups)
+
+    @property
+    def locations(self) -> int:
+        return len(self.coef)
+
+    @property
+    def draws(self) -> int:
+        return int(self.coef.shape[-1])
+
+    def rescaled(self, family: Family, by: Rescaling) -> Self:
+        """`by` may have a leading axis of draws. Its shift goes into the intercepts alone."""
+        at_zero = np.vstack(
+            [self.coef[:, 0], self.auxiliary]
+        ).T  # the outputs where all terms are 0
+        intercepts, auxiliary = np.split(family.rescale(at_zero, by).T, [self.locations])
+        slope = by.slope[..., 0]
+        coef = self.coef * slope
+        coef[:, 0] = intercepts
+        groups = self.groups and GroupEffects(
+            (self.groups.known * slope).astype(np.float32), self.groups.sd * slope
+        )
+        return replace(self, coef=coef, auxiliary=auxiliary, groups=groups)
+
+    def mean(self) -> "Coefficients":
+        """The posterior mean, as a single draw."""
+
+        def mean(values: Array) -> Array:
+            return np.asarray(values.mean(axis=-1, keepdims=True))
+
+        groups = self.groups and GroupEffects(mean(self.groups.known), mean(self.groups.sd))
+        return Coefficients(mean(self.coef), mean(self.auxiliary), groups)
+
+
+def matched(subsample: Array, whole: Array) -> Array:
+    """`subsample` (draws, size), moved so that it has the mean of `whole`, and its covariance too.
+
+    That removes most of the Monte Carlo error of keeping few draws. With the covariances R'R and
+    S'S, the deviations are multiplied by inverse(R) S.
+    """
+    deviations = subsample - subsample.mean(axis=0)
+    count, size = subsample.shape
+    if LEAST_DRAWS_PER_PARAMETER * size < count < len(whole):
+        own_root, wanted_root = _covariance_root(subsample), _covariance_root(whole)
+        if np.all(own_root.diagonal()):
+            deviations = deviations @ np.linalg.solve(own_root, wanted_root)
+    return np.asarray(whole.mean(axis=0) + deviations)
+
+
+def _covariance_root(draws: Array) -> Array:
+    """Upper triangular, with no negative diagonal entry. QR finds it without squaring the draws."""
+    root = np.asarray(np.linalg.qr((draws - draws.mean(axis=0)) / np.sqrt(len(draws)), "r"))
+    return np.asarray(root * np.sign(root.diagonal())[:, None])

@@ -1,0 +1,74 @@
+"""The prior on each pool's scale."""
+
+import math
+from dataclasses import dataclass
+
+from howsure.bayes.terms import Pool
+
+INTERCEPT_SD = 5.0
+"""Risks from 1 in 20,000 up, or five sds of the outcome, are within two of these."""
+
+CURVE_WIDTH = 0.1
+"""Most effects are nearly straight. The half-Cauchy's tail lets the data overrule that."""
+
+EXPECTED_STRONG_INPUTS, PSEUDO_SD = 5, 2.0
+"""For the sparse prior. The second is the noise of one yes/no outcome, in log odds."""
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A scale that is not learned. Its blocks get the textbook prior, Normal(0, value**2 I)."""
+
+    value: float
+
+
+@dataclass(frozen=True)
+class HalfNormal:
+    sd: float
+
+    def log_density(self, scale: float) -> float:
+        """Over log(scale), and without its constant."""
+        return math.log(scale) - (scale / self.sd) ** 2 / 2
+
+
+@dataclass(frozen=True)
+class HalfCauchy:
+    width: float
+
+    def log_density(self, scale: float) -> float:
+        """Over log(scale), and without its constant."""
+        return math.log(scale) - math.log1p((scale / self.width) ** 2)
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """
+    Attributes:
+        is_horseshoe: whether each block has a half-Cauchy(0, 1) scale of its own too, which
+            multiplies the pool's (Carvalho, Polson and Scott 2010).
+        often_near_zero: whether the scale is best walked on its own axis. A walk in logs would get
+            lost among the tiny values.
+        start: chains start at a fifth to three fifths of this.
+    """
+
+    scale: Fixed | HalfNormal | HalfCauchy
+    is_horseshoe: bool = False
+    often_near_zero: bool = False
+    start: float = 1.0
+
+
+def hyperpriors(
+    sparse: bool, fixed_scale: float | None, input_blocks: int, effective_rows: float
+) -> dict[Pool, Hyperprior]:
+    of_inputs: Fixed | HalfNormal | HalfCauchy = HalfNormal(1)
+    if fixed_scale is not None:
+        of_inputs = Fixed(fixed_scale)
+    elif sparse:  # Piironen and Vehtari (2017), for a small share of strong inputs
+        share = EXPECTED_STRONG_INPUTS / input_blocks
+        of_inputs = HalfCauchy(share * PSEUDO_SD / math.sqrt(effective_rows))
+    return {
+        Pool.INPUTS: Hyperprior(of_inputs, is_horseshoe=sparse),
+        Pool.CURVES: Hyperprior(HalfCauchy(CURVE_WIDTH), is_horseshoe=True, start=2 * CURVE_WIDTH),
+        Pool.GROUPS: Hyperprior(HalfNormal(1), often_near_zero=True),
+        Pool.INTERCEPT: Hyperprior(Fixed(INTERCEPT_SD)),
+    }

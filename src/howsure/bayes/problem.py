@@ -1,0 +1,64 @@
+"""What the sampler is to solve. All the chains share it, and none changes it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from howsure.arrays import Array
+from howsure.bayes.design import Design
+from howsure.bayes.layout import Layout
+from howsure.bayes.prior import Prior
+from howsure.bayes.terms import GroupIntercepts, Pool
+from howsure.families import ClassFamily, Family, Observations, Role
+from howsure.imputation import Blanks, InputSampler
+
+ROWS_PER_PARAMETER = 4
+"""With fewer, a table is *crowded*: its rows say little about the noise or the overall scale."""
+
+USUAL_STEPS, STEPS_IF_WIDE = 10, 25
+"""For each draw of the input model. In a short, wide table that draw is dear, and it is the scales
+that mix slowly."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """
+    Attributes:
+        blanks: those of the design.
+        observed: standardised, if the family has units. Where the outcome is blank, it holds any
+            possible value, and `weights` is 0.
+    """
+
+    family: Family
+    inputs: InputSampler
+    design: Design
+    groups: GroupIntercepts | None
+    blanks: Blanks
+    layout: Layout
+    prior: Prior
+    observed: Observations
+    weights: Array
+
+    @property
+    def is_crowded(self) -> bool:
+        return bool(self.weights.sum() < ROWS_PER_PARAMETER * self.layout.size)
+
+    @property
+    def noise(self) -> int | None:
+        """See `Target.noise`. In a crowded table, the noise's sd sets the coefficients'
+        curvature."""
+        scale = self.family.span_of(Role.SCALE)
+        if scale is None or not self.is_crowded:
+            return None
+        return int(self.layout.auxiliary.start + scale.start - self.layout.locations)
+
+    @cached_property
+    def may_separate(self) -> bool:
+        """Whether the inputs may tell the classes apart perfectly, with no fixed scale to hold
+        them."""
+        has_classes = isinstance(self.family, ClassFamily)
+        return has_classes and self.is_crowded and Pool.INPUTS in self.prior.learned
+
+    @property
+    def steps_per_sweep(self) -> int:
+        terms, rows = self.inputs.known.shape
+        return STEPS_IF_WIDE if 2 * terms > rows else USUAL_STEPS

@@ -1,0 +1,139 @@
+"""A quick approximation to `crossing`, for a family with one location.
+
+Under draw d, fill f shifts a row's location by delta[f] . coef[d]; see `regression`. The draws lie
+near their mean, so all of them rank the fills in nearly the same way. The fills are therefore
+projected on one direction, the shift under the mean coefficients:
+
+    u[f] = delta[f] . mean(coef) / s,   where s makes the sd of u equal to 1
+
+Regressing the shift under each draw on u, over the fills, splits it in two:
+
+    delta[f] . coef[d] = slope[d] * u[f] + remainder[f, d]
+    slope[d] = s + Cov(delta, u) . (coef[d] - mean(coef))
+
+The remainder is small, and is uncorrelated with u. Its variance is added to slope[d]**2, to give
+spread[d]**2. That leaves one variable for the fills, and one for the draws:
+
+    location[f, d] ~ centre[d] + spread[d] * u[f]
+
+Last, a few quadrature nodes stand for the values of u. They keep its mean, variance and shape, so
+that one blank yes/no still gives two values. A row then costs 7 nodes x 512 draws, and not 128
+fills x 512 draws x its blanks.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from howsure.arrays import TINY, Array, quadrature, slices
+from howsure.bayes.regression import FilledRows, Regression
+from howsure.columns import Cells
+from howsure.prediction import Block, Source
+
+NODE_EDGES = ndtr(np.array([-1.95, -1.1, -0.36, 0.36, 1.1, 1.95]))
+"""Seven strata, which are narrower in probability toward the tails, where a risk bends most."""
+
+LINEAR_NODE_EDGES = np.array([0.5])
+"""Where the outcome's mean is the location itself, two nodes give its mean and variance exactly."""
+
+ROWS_PER_BATCH = 1024
+ROWS_PER_BLOCK, COMPLETE_ROWS_PER_BLOCK = 48, 192
+"""These fit in a processor's cache."""
+
+
+class Projected(NamedTuple):
+    """A batch's fills, in the terms of the formulas above.
+
+    Attributes:
+        u: (rows, fills).
+        s: (rows, 1).
+        covariances: (rows, straight terms), Cov(delta, u). Those of the curves' terms are small and
+            many, so they are left to the remainder.
+        remainder_variance: (rows, 1).
+    """
+
+    u: Array
+    s: Array
+    covariances: Array
+    remainder_variance: Array
+
+
+class Projection(Source):
+    def __init__(self, regression: Regression, cells: Cells) -> None:
+        super().__init__(regression.family, regression.coefficients.draws, regression.fills)
+        self.regression = regression
+        self.cells = cells
+
+    def rows_per_batch(self, has_blanks: bool) -> int:
+        return ROWS_PER_BATCH
+
+    def blocks(self, rows: Array) -> Iterator[Block]:
+        filled = self.regression.fill(self.cells[rows])
+        return self._with_blanks(filled) if len(filled.blanks) else self._complete(filled)
+
+    def _complete(self, filled: FilledRows) -> Iterator[Block]:
+        for part in slices(filled.blanks.rows, COMPLETE_ROWS_PER_BLOCK):
+            location = self.regression.mean_fill_location(filled, part)[:, :, None]
+            yield Block.crossed(self.family, self.regression.outputs(location), reducible=True)
+
+    def _with_blanks(self, filled: FilledRows) -> Iterator[Block]:
+        projected = self._project(filled)
+        # A location in the outcome's units may be large beside its spread. Logs and log odds are
+        # not, and can spare some digits.
+        edges, dtype = (LINEAR_NODE_EDGES, "f8") if self.family.has_units else (NODE_EDGES, "f4")
+        nodes, weights = quadrature(projected.u.astype(float), edges)
+        for part in slices(filled.blanks.rows, ROWS_PER_BLOCK):
+            centre = self._centre(filled, projected, part).astype(dtype, copy=False)
+            spread = self._spread(projected, part)
+            at_nodes = nodes[part, :, None].astype(dtype) * spread[:, None]
+            at_nodes += centre[:, None]
+            # Nodes differ in weight. For equally likely pairs, each draw gets one real fill.
+            at_fills = centre + spread * np.tile(projected.u[part], self.draws // self.fills)
+            outputs, pairs = (self.regression.outputs(at[None]) for at in (at_nodes, at_fills))
+            yield Block(self.family, outputs, weights, pairs=pairs, reducible=True)
+
+    def _project(self, filled: FilledRows) -> Projected:
+        blanks, delta = filled.blanks, filled.deviations
+        (coef,) = self.regression.blank_coef
+        straight_terms, coef_errors = self.regression.straight_errors
+
+        mean_shifts = blanks.sum_by_row(self.regression.mean_blank_coef[blanks.term], delta)
+        s = np.sqrt(np.square(mean_shifts, dtype=float).mean(axis=1, keepdims=True)) + TINY
+        u = (mean_shifts / s).astype(delta.dtype)
+
+        covariances = np.zeros((blanks.rows, len(straight_terms)))
+        for place, term in enumerate(straight_terms):
+            own = blanks.of(term)
+            if len(rows := blanks.row[own]):
+                covariances[rows, place] = np.vecdot(delta[own], u[rows]) / self.fills
+
+        # The remainder's variance is estimated from one exact shift for each fill: under the draw
+        # with the same number.
+        paired_draws = slice(self.fills)
+        products = coef[:, paired_draws].astype(delta.dtype).repeat(blanks.per_term, axis=0)
+        products *= delta
+        exact = blanks.sum_by_row(np.ones(len(blanks)), products)
+        remainder = exact - (s + covariances @ coef_errors[:, paired_draws]) * u
+        variance = np.square(remainder).mean(axis=1, keepdims=True).astype(np.float32)
+        return Projected(u, s, covariances, variance)
+
+    def _centre(self, filled: FilledRows, projected: Projected, rows: slice) -> Array:
+        """(rows, draws). The input model is an estimate too, and the draws carry its error.
+
+        The mean shift is a regression on the row's answers, whose residual sd is s.
+        """
+        (centre,) = self.regression.mean_fill_location(filled, rows)
+        errors = self.regression.fill_errors
+        if errors is not None:
+            intercept_and_inputs = filled.terms[: len(errors), rows].T
+            centre += (projected.s[rows] * intercept_and_inputs) @ errors
+        return np.asarray(centre)
+
+    def _spread(self, projected: Projected, rows: slice) -> Array:
+        """(rows, draws), with the sign of the slope."""
+        _, coef_errors = self.regression.straight_errors
+        slope = (projected.s[rows] + projected.covariances[rows] @ coef_errors).astype(np.float32)
+        spread = np.sqrt(slope * slope + projected.remainder_variance[rows])
+        return np.asarray(np.copysign(spread, slope))

@@ -1,0 +1,256 @@
+"""The blocks that a regression is made of. Each owns its terms, its prior and its report.
+
+A *term* is one row of the design matrix, which is laid out (terms, rows). A block's coefficients
+are normal a priori, with a mean of 0 and the precision `penalty / scale**2`. All the blocks of one
+*pool* share that scale; see `prior`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import product
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from howsure.arrays import Array
+from howsure.columns import Category, Column, Number, Schema, SplineBasis
+
+Monomial: TypeAlias = tuple[int, ...]
+"""A product of inputs in their own units, each by its place among the schema's terms. The empty
+product is 1, and so stands for the intercept."""
+
+LEVEL_DIFFERENCE = 2.0
+"""A priori, two levels differ as much as two values of a number that lie so many sds apart. This
+puts yes/no inputs and numbers on one footing (Gelman 2008)."""
+
+
+class Pool(IntEnum):
+    """Blocks that share one prior scale. The value is that scale's place in an array."""
+
+    INPUTS = 0
+    CURVES = 1
+    GROUPS = 2
+    INTERCEPT = 3
+
+
+class TermBlock(ABC):
+    pool: ClassVar[Pool]
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many terms it has."""
+
+
+class DenseBlock(TermBlock):
+    """A block whose terms are a function of some of the inputs' standardised terms.
+
+    It is worked out from a fill just as from an answer, so the two always agree.
+    """
+
+    @property
+    @abstractmethod
+    def sources(self) -> tuple[slice, ...]:
+        """For each column that it reads, that column's span among the schema's terms."""
+
+    @abstractmethod
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        """From each source's terms (width, ...), write its own into `out` (size, ...)."""
+
+    def penalty(self) -> Array:
+        """(size, size)."""
+        return np.eye(self.size)
+
+    @property
+    def monomials(self) -> list[Monomial]:
+        """Those that it adds to the table of coefficients."""
+        return []
+
+    def report(self, coef: Array) -> dict[Monomial, Array]:
+        """Its part of the location as a polynomial in the inputs' own units, from (..., size)."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Intercept(DenseBlock):
+    pool = Pool.INTERCEPT
+    size = 1
+    sources = ()
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        out[:] = 1
+
+    @property
+    def monomials(self) -> list[Monomial]:
+        return [()]
+
+    def report(self, coef: Array) -> dict[Monomial, Array]:
+        return {(): coef[..., 0]}
+
+
+@dataclass(frozen=True, eq=False)
+class MainEffect(DenseBlock):
+    """One column's own terms: z = (x - centre) / scale, for a number or for each indicator."""
+
+    column: Column
+    place: int  # among the schema's columns
+    span: slice  # among its terms
+
+    pool = Pool.INPUTS
+
+    @property
+    def size(self) -> int:
+        return int(self.span.stop - self.span.start)
+
+    @property
+    def sources(self) -> tuple[slice, ...]:
+        return (self.span,)
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        out[:] = sources[0]
+
+    @property
+    def monomials(self) -> list[Monomial]:
+        return [(term,) for term in range(self.span.start, self.span.stop)]
+
+    def report(self, coef: Array) -> dict[Monomial, Array]:
+        """b z = (b / scale) x - (b / scale) centre."""
+        slopes = coef / self.column.scale
+        own = dict(zip(self.monomials, np.moveaxis(slopes, -1, 0), strict=True))
+        return {(): -slopes @ self.column.centre, **own}
+
+
+class Line(MainEffect):
+    """The straight-line effect of a number."""
+
+    column: Number
+
+    def penalty(self) -> Array:
+        if len(self.column.values) > 2:
+            return np.eye(1)
+        gap = (self.column.high - self.column.low) / self.column.sd  # two values act as two levels
+        return np.eye(1) * (gap / LEVEL_DIFFERENCE) ** 2
+
+
+class Levels(MainEffect):
+    """The effect of each level of a category, against the first.
+
+    Its prior is on differences between levels. Independent priors on standardised indicators would
+    let a level seen in three rows have an enormous effect, and would depend on which level is
+    first.
+    """
+
+    column: Category
+
+    def penalty(self) -> Array:
+        others = self.size
+        if self.column.ordered:  # a random walk, whose two ends differ by LEVEL_DIFFERENCE
+            steps = np.eye(others) - np.eye(others, k=-1)
+            precision = steps.T @ steps * others / LEVEL_DIFFERENCE**2
+        else:  # independent effects, of which any two differ by that much
+            precision = (np.eye(others) - 1 / (others + 1)) * 2 / LEVEL_DIFFERENCE**2
+        # That is for the effect of a whole indicator, which is its coefficient over its scale.
+        return np.asarray(precision / np.outer(self.column.scale, self.column.scale))
+
+
+@dataclass(frozen=True, eq=False)
+class Interaction(DenseBlock):
+    """The product of each term of one column with each term of another."""
+
+    first: MainEffect
+    second: MainEffect
+
+    pool = Pool.INPUTS
+
+    @property
+    def size(self) -> int:
+        return self.first.size * self.second.size
+
+    @property
+    def sources(self) -> tuple[slice, ...]:
+        return self.first.span, self.second.span
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        first, second = sources
+        out[:] = (first[:, None] * second[None]).reshape(out.shape)
+
+    def penalty(self) -> Array:
+        return np.kron(self.first.penalty(), self.second.penalty())
+
+    @property
+    def monomials(self) -> list[Monomial]:
+        return [a + b for a, b in product(self.first.monomials, self.second.monomials)]
+
+    def report(self, coef: Array) -> dict[Monomial, Array]:
+        """With c = b / (scale * scale'), and m and m' the centres:
+
+        b z z' = c (x - m) (x' - m') = c x x' - c m' x - c m x' + c m m'
+        """
+        first, second = self.first.column, self.second.column
+        c = coef.reshape(*coef.shape[:-1], self.first.size, self.second.size)
+        c = c / np.outer(first.scale, second.scale)
+        parts = [
+            (self.monomials, c.reshape(coef.shape)),
+            (self.first.monomials, -c @ second.centre),
+            (self.second.monomials, -first.centre @ c),
+        ]
+        polynomial: dict[Monomial, Array] = {(): first.centre @ c @ second.centre}
+        for monomials, values in parts:
+            polynomial.update(zip(monomials, np.moveaxis(values, -1, 0), strict=True))
+        return polynomial
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(DenseBlock):
+    """How a number's effect bends away from its line. It has no coefficient worth reading."""
+
+    line: MainEffect
+    basis: SplineBasis
+
+    pool = Pool.CURVES
+
+    @property
+    def size(self) -> int:
+        return self.basis.size
+
+    @property
+    def sources(self) -> tuple[slice, ...]:
+        return (self.line.span,)
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        self.basis(sources[0][0], out)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupIntercepts(TermBlock):
+    """An independent effect for each group. Its terms are indicators, and are never written out."""
+
+    group_of_row: Array
+
+    pool = Pool.GROUPS
+
+    @property
+    def size(self) -> int:
+        return int(self.group_of_row.max()) + 1
+
+    def by_row(self, effects: Array) -> Array:
+        """From (..., groups) to (..., rows)."""
+        return effects.take(self.group_of_row, axis=-1)
+
+    def by_group(self, values: Array) -> Array:
+        """Sums of (rows,) or (rows, k), as (groups,) or (groups, k)."""
+        if values.ndim == 1:
+            return np.bincount(self.group_of_row, values)
+        rows = len(self.group_of_row)
+        indicators = csr_array((np.ones(rows), (self.group_of_row, np.arange(rows))))
+        return np.asarray(indicators @ values)
+
+
+def main_effects(schema: Schema) -> list[MainEffect]:
+    """One for each column, in order."""
+    return [
+        (Line if isinstance(column, Number) else Levels)(column, place, schema.spans[place])
+        for place, column in enumerate(schema.columns)
+    ]

@@ -1,0 +1,279 @@
+"""The Bayesian estimators."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Literal, TypeAlias, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from howsure import bayes
+from howsure.arrays import Array
+from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT, Posterior
+from howsure.columns import Classes, Schema
+from howsure.columns.labels import Label
+from howsure.errors import HowsureError, hint, require_choice, require_count
+from howsure.estimator.estimator import (
+    EVENT_SETTING,
+    TABLE_SETTINGS,
+    Classifier,
+    Estimator,
+    Regressor,
+    model_of,
+)
+from howsure.estimator.table import RandomState
+from howsure.families import Family
+from howsure.model import Training
+from howsure.model.choice import class_family, is_skewed_amount, number_family
+
+Auto: TypeAlias = Literal["auto"]
+Pairs: TypeAlias = Sequence[Sequence[str | int]]
+
+SETTINGS = """\
+        prior: "normal", or "sparse" for a few strong inputs among many useless ones.
+        prior_scale: "auto" learns it. A number is the sd of a normal prior on the coefficients of
+            standardised inputs (and a standardised outcome, if that has units).
+        smooth: whether the effects of numbers may curve. "auto" allows as much as the table can
+            afford, and False gives the plain linear model.
+        interactions: pairs of columns, such as `[("age", "sex")]`.
+        factors: 0 for a full covariance of the inputs, or the rank of an approximation to it.
+            "auto" approximates only where the table is too wide for the full one.
+        group: the column that names each row's site or person, for partially pooled intercepts.
+        keep_groups: False saves only the groups' spread, and not their labels or effects.
+        chains: how many Markov chains.
+        draws: kept from each chain. By default, sampling goes on until R-hat is under 1.01 and ESS
+            is over 400, or until a budget of work is spent."""
+
+
+class Bayesian(Estimator):
+    """Regression with a full posterior, sampled jointly with the blank cells."""
+
+    def __init__(
+        self,
+        *,
+        prior: str = "normal",
+        prior_scale: float | Auto = "auto",
+        smooth: bool | Auto = "auto",
+        interactions: Pairs = (),
+        family: str = "auto",
+        factors: int | Auto = "auto",
+        group: Any = None,
+        keep_groups: bool = True,
+        categorical: Any = None,
+        blank: Any = None,
+        chains: int = 4,
+        draws: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.prior = prior
+        self.prior_scale = prior_scale
+        self.smooth = smooth
+        self.interactions = interactions
+        self.family = family
+        self.factors = factors
+        self.group = group
+        self.keep_groups = keep_groups
+        self.categorical = categorical
+        self.blank = blank
+        self.chains = chains
+        self.draws = draws
+        self.random_state = random_state
+
+    @property
+    def terms_(self) -> list[str]:
+        """The names of the entries of `posterior_["coef"]`."""
+        return self._predictor.terms
+
+    @property
+    def posterior_(self) -> dict[str, Array]:
+        """Draws shaped (chain, draw, ...), in the user's units."""
+        return self._predictor.draws(self.model_.outcome)
+
+    @property
+    def converged_(self) -> bool:
+        """Whether R-hat is under 1.01 and ESS over 400, for all that `summary` shows."""
+        return self._predictor.posterior.converged
+
+    def summary(self, level: float = 0.9) -> pd.DataFrame:
+        """Each coefficient in the user's units, with its interval at `level`, R-hat and ESS.
+
+        Where a number has a curve, its coefficient is the overall slope. `attrs["notes"]` holds
+        what `describe` says.
+        """
+        return model_of(self).summary(level)
+
+    @property
+    def _predictor(self) -> bayes.BayesianPredictor:
+        return cast(bayes.BayesianPredictor, self.model_.predictor)
+
+    @abstractmethod
+    def _family(self, data: Training) -> Family: ...
+
+    def _learn(
+        self, data: Training, rng: np.random.Generator
+    ) -> tuple[Schema, bayes.BayesianPredictor]:
+        predictor = bayes.fit(data, self._settings(data), rng)
+        if not predictor.posterior.converged:
+            warnings.warn(
+                self._not_converged(predictor.posterior), ConvergenceWarning, stacklevel=3
+            )
+        schema = data.schema
+        if schema.groups and not self.keep_groups:
+            schema = replace(schema, groups=replace(schema.groups, labels=()))
+        return schema, predictor
+
+    def _settings(self, data: Training) -> bayes.Settings:
+        require_choice("prior", self.prior, ["normal", "sparse"])
+        require_choice("smooth", self.smooth, ["auto", True, False])
+        require_count("chains", self.chains)
+        if self.draws is not None:
+            require_count("draws", self.draws, 10)
+        factors = self.factors or 0
+        if factors != "auto":
+            require_count("factors", factors, 0)
+        scale = self.prior_scale
+        if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
+            raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
+        return bayes.Settings(
+            family=self._family(data),
+            family_was_picked=self.family == "auto",
+            sparse=self.prior == "sparse",
+            prior_scale=None if scale == "auto" else float(scale),
+            smooth=self.smooth,
+            interactions=_interacting(data.schema, self.interactions),
+            factors=factors,
+            keep_groups=self.keep_groups,
+            chains=self.chains,
+            draws=self.draws,
+        )
+
+    def _not_converged(self, posterior: Posterior) -> str:
+        when = "after the draws asked for" if self.draws else "when its budget ran out"
+        return (
+            f"The sampler had not converged {when}: R-hat is up to {posterior.r_hat:.3f} (aim: "
+            f"under {MOST_R_HAT}) and ESS down to {posterior.ess:.0f} (aim: over {LEAST_ESS}). "
+            "Intervals may be off. Ask for more draws, or drop columns that are mostly blank."
+        )
+
+
+class BayesianClassifier(Classifier, Bayesian):
+    __doc__ = f"""Bayesian logistic, multinomial or ordinal regression, for a table with blanks.
+
+    Args:
+        family: "bernoulli", "categorical" or "ordinal". "auto" goes by the number of classes, and
+            by whether y is an ordered categorical. `family_` says which it took.
+{EVENT_SETTING}
+{SETTINGS}
+{TABLE_SETTINGS}
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame({{"age": rng.uniform(20, 80, 500), "smoker": rng.random(500) < 0.3}})
+    >>> ill = rng.random(500) < X["age"] / 100
+    >>> model = BayesianClassifier().fit(X, ill)
+    >>> model.predict_proba({{"age": 70}}).round(1)  # whether they smoke is not known
+    array([[0.3, 0.7]])
+    """
+
+    def __init__(
+        self,
+        *,
+        prior: str = "normal",
+        prior_scale: float | Auto = "auto",
+        smooth: bool | Auto = "auto",
+        interactions: Pairs = (),
+        family: str = "auto",
+        factors: int | Auto = "auto",
+        group: Any = None,
+        keep_groups: bool = True,
+        categorical: Any = None,
+        blank: Any = None,
+        event: Label | None = None,
+        chains: int = 4,
+        draws: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        super().__init__(
+            prior=prior,
+            prior_scale=prior_scale,
+            smooth=smooth,
+            interactions=interactions,
+            family=family,
+            factors=factors,
+            group=group,
+            keep_groups=keep_groups,
+            categorical=categorical,
+            blank=blank,
+            chains=chains,
+            draws=draws,
+            random_state=random_state,
+        )
+        self.event = event
+
+    def _family(self, data: Training) -> Family:
+        return class_family(self.family, cast(Classes, data.outcome))
+
+
+class BayesianRegressor(Regressor, Bayesian):
+    __doc__ = f"""Bayesian regression of one number, for a table with blanks.
+
+    Args:
+        family: "gaussian", "student" or "negative_binomial". "auto" takes the last for skewed
+            counts, and "student" where a straight-line fit leaves heavy tails, unless they come
+            from a skewed amount, whose mean it would put far too low. `family_` says which it took.
+{SETTINGS}
+{TABLE_SETTINGS}
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame({{"dose": rng.uniform(0, 10, 500)}})
+    >>> model = BayesianRegressor().fit(X, 2 * X["dose"] + rng.normal(0, 3, 500))
+    >>> model.summary().loc[["dose", "sigma"], "mean"].round().tolist()
+    [2.0, 3.0]
+    """
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        data = super()._training(X, y, sample_weight)
+        if is_skewed_amount(data) and self._family(data).has_units:
+            data.notes.append(
+                f"The outcome {data.outcome.name!r} is strongly skewed, and this model's errors "
+                "are symmetric. Predict its logarithm, or use --method mdn (NeuralRegressor)."
+            )
+        return data
+
+    def _family(self, data: Training) -> Family:
+        if data.y.shape[1] > 1:
+            raise HowsureError(
+                "BayesianRegressor predicts one target; NeuralRegressor takes several."
+            )
+        return number_family(self.family, data)
+
+
+def _interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, str]]:
+    """The `interactions` setting, as distinct pairs of the names of columns in use."""
+    pairs: list[tuple[str, str]] = []
+    for pair in interactions or ():
+        if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
+            raise HowsureError(
+                f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
+            )
+        first, second = (_input_name(schema, column) for column in pair)
+        if (first, second) not in pairs and (second, first) not in pairs:
+            pairs.append((first, second))
+    return pairs
+
+
+def _input_name(schema: Schema, column: str | int) -> str:
+    """From a name or a position."""
+    name = schema.names[int(column)] if column in range(len(schema.names)) else str(column)
+    in_use = [own.name for own in schema.columns]
+    if name not in in_use:
+        why = (
+            f"is left out ({schema.left_out[name]})"
+            if name in schema.left_out
+            else "is not an input"
+        )
+        raise HowsureError(f"interactions names {name!r}, which {why}.{hint(name, in_use)}")
+    return name

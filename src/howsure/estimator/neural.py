@@ -1,0 +1,202 @@
+"""The neural estimators. The four methods are settings, and they combine."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, cast
+
+import numpy as np
+from sklearn.utils import Tags
+
+from howsure import neural
+from howsure.columns import Classes, Schema
+from howsure.columns.labels import Label
+from howsure.errors import HowsureError, require_count
+from howsure.estimator.estimator import (
+    EVENT_SETTING,
+    TABLE_SETTINGS,
+    Classifier,
+    Estimator,
+    Regressor,
+)
+from howsure.estimator.table import RandomState
+from howsure.families import Family, GaussianMixture
+from howsure.model import Training
+from howsure.model.choice import class_family, number_family
+from howsure.neural.own import ArraySchema, NetworkFunction, checked_array
+
+SETTINGS = """\
+        members: how many networks. Their distributions are mixed.
+        dropout: the rate for MC dropout, which stays on at prediction. 0 for none.
+        hidden: the widths of the layers. By default three, and wider for more rows.
+        steps: of training, for each member. By default 2,000 to 30,000, by the rows.
+        batch_size: rows in each step. By default 64, and 128 from 2,000 rows.
+        network: a function `(outputs, key) -> Equinox module`, for inputs of any shape.
+        group: the column that names each row's site, well or person. Held-out rows are then
+            whole groups, so that the uncertainty holds for a new one. It is not an input."""
+
+
+class Neural(Estimator):
+    """An ensemble of networks, stopped and calibrated on rows that they did not train on."""
+
+    members: int
+    dropout: float
+    hidden: Sequence[int] | int | None
+    steps: int | None
+    batch_size: int | None
+    network: NetworkFunction | None
+    family: str
+
+    @abstractmethod
+    def _family(self, data: Training) -> Family: ...
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        if self.network is None:
+            return super()._training(X, y, sample_weight)
+        for name in ("group", "categorical", "hidden"):
+            if getattr(self, name) is not None:
+                raise HowsureError(
+                    f"{name} applies to the built-in network only, and not with network=."
+                )
+        array = checked_array(X)
+        outcomes = self.read_outcomes(y, sample_weight, len(array), [])
+        schema = ArraySchema.of(array.shape[1:], outcomes.codes)
+        cells = schema.read(array if outcomes.used.all() else array[outcomes.used])
+        return Training(schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, [])
+
+    def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, neural.Ensemble]:
+        ensemble = neural.fit(data, self._settings(data), rng)
+        return replace(data.schema, groups=None), ensemble
+
+    def _settings(self, data: Training) -> neural.Settings:
+        require_count("members", self.members)
+        for name, count in (("steps", self.steps), ("batch_size", self.batch_size)):
+            if count is not None:
+                require_count(name, count)
+        hidden = None if self.hidden is None else tuple(np.atleast_1d(self.hidden).tolist())
+        for width in hidden or ():
+            require_count("hidden", width)
+        if not (isinstance(self.dropout, Real) and 0 <= float(self.dropout) < 1):
+            raise HowsureError(f"dropout must be at least 0 and under 1, not {self.dropout!r}.")
+        return neural.Settings(
+            family=self._family(data),
+            members=self.members,
+            dropout=float(self.dropout),
+            hidden=hidden,
+            steps=self.steps,
+            batch_size=self.batch_size,
+            network=self.network,
+        )
+
+
+class NeuralClassifier(Classifier, Neural):
+    __doc__ = f"""An ensemble of networks for two or more classes, for a table with blanks.
+
+    Args:
+        family: "bernoulli", "categorical" or "ordinal". "auto" goes by the number of classes, and
+            by whether y is an ordered categorical. `family_` says which it took.
+{EVENT_SETTING}
+{SETTINGS}
+{TABLE_SETTINGS}
+
+    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> model = NeuralClassifier(members=4, steps=150).fit(X, X[:, 0] * X[:, 1] > 0)
+    >>> model.predict([[1, 1], [1, -1]])
+    array([ True, False])
+    """
+
+    def __init__(
+        self,
+        *,
+        members: int = 8,
+        dropout: float = 0.0,
+        hidden: Sequence[int] | int | None = None,
+        steps: int | None = None,
+        batch_size: int | None = None,
+        network: NetworkFunction | None = None,
+        family: str = "auto",
+        group: Any = None,
+        categorical: Any = None,
+        blank: Any = None,
+        event: Label | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.members = members
+        self.dropout = dropout
+        self.hidden = hidden
+        self.steps = steps
+        self.batch_size = batch_size
+        self.network = network
+        self.family = family
+        self.group = group
+        self.categorical = categorical
+        self.blank = blank
+        self.event = event
+        self.random_state = random_state
+
+    def _family(self, data: Training) -> Family:
+        return class_family(self.family, cast(Classes, data.outcome))
+
+
+class NeuralRegressor(Regressor, Neural):
+    __doc__ = f"""An ensemble of networks for one or more numbers, for a table with blanks.
+
+    Args:
+        family: "auto" and "gaussian" give a mixture of Gaussians, which is joint over several
+            targets. "student" and "negative_binomial" take one target.
+        components: of that mixture. 1 makes a mean-and-sd network, and more make a mixture density
+            network, which can show several peaks.
+{SETTINGS}
+{TABLE_SETTINGS}
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(1, 3, (500, 1))
+    >>> y = X[:, 0] * rng.choice([-1, 1], 500) + rng.normal(0, 0.2, 500)
+    >>> model = NeuralRegressor(members=4, steps=150).fit(X, y)
+    >>> model.predict_dist([[2.0]]).modes()["value"].round().tolist()
+    [-2.0, 2.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        members: int = 8,
+        dropout: float = 0.0,
+        components: int = 5,
+        hidden: Sequence[int] | int | None = None,
+        steps: int | None = None,
+        batch_size: int | None = None,
+        network: NetworkFunction | None = None,
+        family: str = "auto",
+        group: Any = None,
+        categorical: Any = None,
+        blank: Any = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.members = members
+        self.dropout = dropout
+        self.components = components
+        self.hidden = hidden
+        self.steps = steps
+        self.batch_size = batch_size
+        self.network = network
+        self.family = family
+        self.group = group
+        self.categorical = categorical
+        self.blank = blank
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _family(self, data: Training) -> Family:
+        targets = data.y.shape[1]
+        if self.family in ("auto", "gaussian"):
+            return GaussianMixture(self.components, targets)
+        family = number_family(self.family, data)
+        if targets > 1:
+            raise HowsureError(f"family={self.family!r} takes one target.")
+        return family

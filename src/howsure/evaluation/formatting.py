@@ -1,0 +1,43 @@
+"""Scores' names and figures, as people read them."""
+
+import math
+
+TITLES = {
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "auc": "AUC",
+    "nll": "NLL",
+    "crps": "CRPS",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "coverage": "Coverage of the 90% interval",
+    "width": "Width of the 90% interval",
+    "pit_bias": "PIT bias (0 is right)",
+    "pit_spread": "PIT spread (1 is right)",
+    "calibration_slope": "Calibration slope (1 is right)",
+    "calibration_intercept": "Calibration intercept (0 is right)",
+    "r_hat": "R-hat",
+    "ess": "ESS",
+    "sd": "SD",
+}
+TITLES |= {
+    f"{name}_{level}": f"{name.title()} of the {level}% interval"
+    for name in ("coverage", "width")
+    for level in (50, 80, 95)
+}
+
+
+def title(name: object) -> str:
+    text = str(name).replace("_", " ")
+    return TITLES.get(str(name), text[:1].upper() + text[1:])
+
+
+def figure(value: object) -> str:
+    """A number to three or four figures."""
+    if not isinstance(value, float):
+        return f"{value:,}" if isinstance(value, int) else str(value)
+    if math.isnan(value):
+        return ""
+    if abs(value) >= 100:
+        return f"{value:,.0f}" if abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"

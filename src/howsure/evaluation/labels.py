@@ -1,0 +1,33 @@
+"""A label for each row, for subgroups and groups: given outright, or as a column's name."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import Array
+from howsure.columns import Groups, as_table, numbered
+from howsure.columns.codes import matching
+from howsure.errors import HowsureError
+
+
+def labels_of(X: Any, wanted: Any, rows: int, option: str) -> pd.Series | None:
+    """A column of X by name or position, or the labels themselves. Errors name the `option`."""
+    if wanted is None:
+        return None
+    if np.ndim(wanted):
+        if len(wanted) != rows:
+            raise HowsureError(f"{option} has {len(wanted):,} labels for {rows:,} rows.")
+        return pd.Series(wanted.to_pandas() if hasattr(wanted, "to_pandas") else wanted)
+    if X is None:
+        raise HowsureError(
+            f"With a Prediction, {option} needs one label for each row, and not a name."
+        )
+    table, _ = as_table(X)
+    if isinstance(wanted, int) and str(wanted) not in table.columns:
+        return table.iloc[:, wanted]
+    return table[matching(str(wanted), list(table), option)[0]]
+
+
+def group_numbers(labels: pd.Series) -> Array:
+    return numbered(Groups.learn("", labels).read(labels))

@@ -1,0 +1,94 @@
+"""A number with normal errors."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from howsure.arrays import Array, Tensor, namespace
+from howsure.families.family import Outputs
+from howsure.families.numbers import NumberFamily, Parameters
+from howsure.families.parameters import IDENTITY, LOG, Parameter, Role
+from howsure.families.priors import NOISE_PRIOR
+
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+MOST_EXACT_COMPONENTS = 64
+"""The exact CRPS costs the square of the components. Past this, integrating is quicker."""
+
+
+class NormalComponents(NumberFamily):
+    """A family whose components are normal, each with a mean and an sd."""
+
+    def cdf(self, y: Array, parameters: Parameters) -> Array:
+        mean, sd = parameters
+        return np.asarray(special.ndtr((y - mean) / sd))
+
+    def log_cdf(self, y: Array, parameters: Parameters) -> Array:
+        mean, sd = parameters
+        return np.asarray(special.log_ndtr((y - mean) / sd))
+
+    def density(self, y: Array, parameters: Parameters) -> Array:
+        mean, sd = parameters
+        return np.asarray(np.exp(-0.5 * np.square((y - mean) / sd) - LOG_ROOT_TWO_PI) / sd)
+
+    def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
+        mean, sd = parameters
+        return mean, np.square(sd)
+
+    def random(self, rng: np.random.Generator, parameters: Parameters) -> Array:
+        mean, sd = parameters
+        return np.asarray(rng.normal(mean, sd))
+
+    def exact_crps(self, y: Array, weights: Array, parameters: Parameters) -> Array | None:
+        """E|X - y| - E|X - X'| / 2, for independent X and X' (Grimit et al. 2006)."""
+        if weights.shape[1] > MOST_EXACT_COMPONENTS:
+            return None
+        means, sds = parameters
+        crps = np.vecdot(weights, _mean_absolute(means - y[:, None], sds))
+        for first in range(means.shape[1]):  # each pair once, which gives the half
+            differences = means[:, first:] - means[:, first, None]
+            distances = _mean_absolute(differences, np.hypot(sds[:, first:], sds[:, first, None]))
+            distances[:, 0] /= 2  # a component with itself
+            crps -= weights[:, first] * np.vecdot(weights[:, first:], distances)
+        return np.asarray(crps)
+
+
+@dataclass(frozen=True)
+class Gaussian(NormalComponents):
+    """y ~ Normal(mean, sigma). The outputs are the mean and log(sigma).
+
+    >>> Gaussian().nll(np.zeros((1, 2)), [0.0]).round(4)  # a standard normal at 0
+    array([0.9189])
+    """
+
+    name = "gaussian"
+    parameters = (
+        Parameter("mean", IDENTITY, Role.LOCATION),
+        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR, spread_power=1),
+    )
+
+    def log_density(self, y: Tensor, outputs: Outputs) -> Tensor:
+        mean, log_sigma = outputs
+        return normal_log_density(y, mean, log_sigma)
+
+    def density_score(self, y: Array, outputs: Outputs) -> list[Array]:
+        mean, log_sigma = outputs
+        residual = y - mean
+        by_mean = residual * np.exp(-2 * log_sigma)
+        return [by_mean, by_mean * residual - 1]
+
+    def start(self, y: Array) -> Array:
+        return np.zeros(2)
+
+
+def normal_log_density(y: Tensor, mean: Tensor, log_sd: Tensor) -> Tensor:
+    z = (y - mean) * namespace(log_sd).exp(-log_sd)
+    return -0.5 * z * z - (log_sd + LOG_ROOT_TWO_PI)
+
+
+def _mean_absolute(mean: Array, sd: Array) -> Array:
+    """E|X| for a normal X."""
+    z = mean / (sd * np.sqrt(2))
+    return np.asarray(mean * special.erf(z) + sd * np.sqrt(2 / np.pi) * np.exp(-z * z))

@@ -1,0 +1,78 @@
+"""What is known of each outcome, and which values an outcome can take at all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from howsure.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Each outcome as the closed interval that holds it. A blank is NaN at both ends.
+
+    | The outcome is             | lower     | upper     |
+    |----------------------------|-----------|-----------|
+    | exactly y                  | y         | y         |
+    | rounded to y, in steps h   | y - h / 2 | y + h / 2 |
+    | at a floor, or below limit | -inf      | y         |
+    | at a ceiling, or censored  | y         | inf       |
+
+    An exact outcome's likelihood is its density, and any other's is its interval's probability
+    (Turnbull 1976).
+    """
+
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def exactly(cls, y: Array) -> Self:
+        return cls(y, y)
+
+    @property
+    def all_exact(self) -> bool:
+        """Whether these were made by `exactly`, so that no CDF is needed."""
+        return self.lower is self.upper
+
+    @property
+    def points(self) -> Array:
+        """One value for each outcome, for rough work: its interval's middle, or its finite end."""
+        if self.all_exact:
+            return self.lower
+        lower = np.where(np.isinf(self.lower), self.upper, self.lower)
+        upper = np.where(np.isinf(self.upper), self.lower, self.upper)
+        return np.asarray((lower + upper) / 2)
+
+    def map(self, function: Callable[[Array], Array]) -> "Observations":
+        """`function` applied to both ends. It may select, reshape or rescale, but not reverse."""
+        if self.all_exact:
+            return Observations.exactly(function(self.lower))
+        return Observations(function(self.lower), function(self.upper))
+
+    def __getitem__(self, rows: Array | slice) -> "Observations":
+        return self.map(lambda ends: ends[rows])
+
+
+@dataclass(frozen=True)
+class Support:
+    """The values that an outcome can take: those from `lowest` up, and perhaps whole ones only."""
+
+    name: str  # for messages, as in "the model predicts counts"
+    lowest: float = -np.inf
+    whole: bool = False
+
+    def excludes(self, y: Array) -> Array:
+        """Which values cannot occur. A blank is not among them."""
+        outside = y < self.lowest
+        return outside | (y > np.floor(y)) if self.whole else outside
+
+    def before(self, y: Array) -> Array:
+        """The point at which the CDF gives P(Y < y)."""
+        return np.ceil(y) - 1 if self.whole else y
+
+
+REALS = Support("numbers")
+COUNTS = Support("counts", lowest=0, whole=True)
+CLASSES = Support("classes", lowest=0, whole=True)

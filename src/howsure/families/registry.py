@@ -1,0 +1,31 @@
+"""The families by name: those that `family=` can ask for, and that a saved model can hold."""
+
+from typing import TypeVar
+
+from howsure.families.bernoulli import Bernoulli
+from howsure.families.categorical import Categorical
+from howsure.families.family import Family
+from howsure.families.gaussian import Gaussian
+from howsure.families.gaussian_mixture import GaussianMixture
+from howsure.families.negative_binomial import NegativeBinomial
+from howsure.families.ordinal import Ordinal
+from howsure.families.student import Student
+
+FamilyClass = TypeVar("FamilyClass", bound=type[Family])
+
+FAMILIES: dict[str, type[Family]] = {}
+
+
+def register(family: FamilyClass) -> FamilyClass:
+    """Make a family known by its `name`. This also works as a class decorator."""
+    FAMILIES[family.name] = family
+    return family
+
+
+register(Bernoulli)
+register(Categorical)
+register(Ordinal)
+register(Gaussian)
+register(Student)
+register(NegativeBinomial)
+register(GaussianMixture)

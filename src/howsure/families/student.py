@@ -1,0 +1,79 @@
+"""A number with outliers."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from howsure.arrays import Array, Tensor, like, namespace
+from howsure.families.family import Outputs
+from howsure.families.gamma_ratio import log_gamma_ratio
+from howsure.families.numbers import NumberFamily, Parameters
+from howsure.families.parameters import IDENTITY, LOG, Link, Parameter, Role
+from howsure.families.priors import NOISE_PRIOR, Gamma
+
+FREEDOM_PRIOR = Gamma(shape=2, rate=0.1)
+"""For the degrees of freedom past 2. It spans heavy and near-normal tails (Juárez and Steel
+2010)."""
+
+START_LOG_SIGMA, START_LOG_EXCESS = -0.2, 2.0
+"""About nine degrees of freedom, and the scale that then gives an sd near 1."""
+
+
+def _log_excess(freedom: Array) -> Array:
+    return np.asarray(np.log(freedom - 2))
+
+
+def _freedom(log_excess: Tensor) -> Tensor:
+    return 2 + namespace(log_excess).exp(log_excess)
+
+
+@dataclass(frozen=True)
+class Student(NumberFamily):
+    """(y - mean) / sigma has Student's t distribution (Lange, Little and Taylor 1989).
+
+    The outputs are the mean, log(sigma), and log(degrees of freedom - 2). With more than two
+    degrees of freedom, the variance is finite.
+    """
+
+    name = "student"
+    parameters = (
+        Parameter("mean", IDENTITY, Role.LOCATION),
+        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR, spread_power=1),
+        Parameter("freedom", Link(_log_excess, _freedom), Role.SHAPE, prior=FREEDOM_PRIOR),
+    )
+
+    def log_density(self, y: Tensor, outputs: Outputs) -> Tensor:
+        mean, log_sigma, log_excess = outputs
+        xp, freedom = namespace(mean), _freedom(log_excess)
+        z = (y - mean) * xp.exp(-log_sigma)
+        gamma_ratio = log_gamma_ratio(freedom / 2, like(freedom, 0.5))
+        constant = gamma_ratio - log_sigma - 0.5 * xp.log(math.pi * freedom)
+        return constant - (freedom + 1) / 2 * xp.log1p(z * z / freedom)
+
+    def density_score(self, y: Array, outputs: Outputs) -> list[Array]:
+        mean, log_sigma, log_excess = outputs
+        freedom, residual = _freedom(log_excess), y - mean
+        width = freedom * np.exp(2 * log_sigma)
+        by_mean = (freedom + 1) * residual / (width + residual * residual)
+        by_log_sigma = by_mean * residual - 1
+        half = float(freedom) / 2
+        digammas = float(special.digamma(half + 0.5) - special.digamma(half))
+        by_freedom = (digammas + by_log_sigma / freedom - np.log1p(residual * residual / width)) / 2
+        return [by_mean, by_log_sigma, by_freedom * np.exp(log_excess)]
+
+    def start(self, y: Array) -> Array:
+        return np.array([np.median(y), START_LOG_SIGMA, START_LOG_EXCESS])
+
+    def cdf(self, y: Array, parameters: Parameters) -> Array:
+        mean, sigma, freedom = parameters
+        return np.asarray(special.stdtr(freedom, (y - mean) / sigma))
+
+    def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
+        mean, sigma, freedom = parameters
+        return mean, sigma * sigma * freedom / (freedom - 2)
+
+    def random(self, rng: np.random.Generator, parameters: Parameters) -> Array:
+        mean, sigma, freedom = parameters
+        return np.asarray(mean + sigma * rng.standard_t(freedom))

@@ -1,0 +1,20 @@
+"""A fitted model as a frozen value, and all that is done with one whichever way it was learned."""
+
+from howsure.model.model import Model
+from howsure.model.predictor import MEANS_FILLS, Detail, Predictor
+from howsure.model.records import Cohort, Validation, Wording
+from howsure.model.rescaler import Rescaler
+from howsure.model.training import Training, outcome_units
+
+__all__ = [
+    "MEANS_FILLS",
+    "Cohort",
+    "Detail",
+    "Model",
+    "Predictor",
+    "Rescaler",
+    "Training",
+    "Validation",
+    "Wording",
+    "outcome_units",
+]

@@ -1,0 +1,75 @@
+"""How far each answer moved a prediction: its Shapley value (Štrumbelj and Kononenko 2014).
+
+Let v(S) be the prediction given only the answers in S, with the others blank. The Shapley value of
+answer j is the mean, over all the orders in which the answers could be given, of
+
+    v(those before j, and j) - v(those before j)
+
+A few fixed orders stand for them all. Each is used with its reverse, which is exact for
+interactions between pairs (Mitchell et al. 2022).
+"""
+
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import TINY, Array, distinct_rows, slices
+from howsure.columns import Cells
+from howsure.model.model import Model
+from howsure.model.predictor import Detail
+from howsure.model.questions import Questions
+from howsure.work import progress
+
+SUBSETS_PER_ROW, LEAST_ORDERS, MOST_ORDERS = 128, 2, 16
+"""Before reversing. An order takes a subset for each input, so fewer inputs afford more orders."""
+
+CELLS_AT_ONCE = 2_000_000
+
+
+def explain(model: Model, cells: Cells, place: int | None) -> pd.DataFrame:
+    """`place` is that of the class or target; None for each row's most probable class."""
+    questions = Questions(model)
+    answers = questions.answers(cells)
+    inputs, rows = answers.shape
+    with_all_blank_row = np.column_stack([answers, np.full(inputs, np.nan)])
+    expected, (base,) = np.split(questions.expected(with_all_blank_row, Detail.REDUCED), [rows])
+    places = expected.argmax(axis=1) if place is None else np.full(rows, place)
+    totals = expected[np.arange(rows), places] - base[places]
+
+    turns, values = _turns(inputs), np.zeros((rows, inputs))
+    with progress("Explaining", rows) as advance:
+        for part in slices(rows, CELLS_AT_ONCE // (turns.size * inputs) + 1):
+            values[part] = _shapley_values(questions, answers[:, part].T, places[part], turns)
+            advance(part.stop - part.start)
+
+    # These came from rough means. What they miss of the total is shared out by their sizes.
+    sizes = np.abs(values) + TINY * ~np.isnan(answers.T)
+    shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), TINY)
+    values += shares * (totals - values.sum(axis=1))[:, None]
+    table = questions.table(values, cells.index)
+    table.attrs["base"] = base.tolist() if place is None else float(base[place])
+    return table
+
+
+def _turns(inputs: int) -> Array:
+    """(orders, inputs): when each input is given."""
+    rng = np.random.RandomState(0)  # NumPy guarantees this stream, unlike Generator's
+    orders = np.clip(SUBSETS_PER_ROW // inputs, LEAST_ORDERS, MOST_ORDERS)
+    turns = np.array([rng.permutation(inputs) for _ in range(orders)])
+    return np.vstack([turns, inputs - 1 - turns])
+
+
+def _shapley_values(questions: Questions, answers: Array, places: Array, turns: Array) -> Array:
+    """`answers` is (rows, inputs), and so is the result."""
+    (rows, inputs), orders = answers.shape, len(turns)
+    has_had_turn = turns[:, None] < np.arange(inputs + 1)[:, None]  # (orders, stages, inputs)
+    subsets = (has_had_turn & ~np.isnan(answers)[:, None, None]).reshape(-1, inputs)
+    row = np.repeat(np.arange(rows), orders * (inputs + 1))
+
+    # A blank's turn changes nothing, so many subsets repeat. Each is predicted once.
+    keys = np.hstack([row[:, None].view(np.uint8), np.packbits(subsets, axis=1)])
+    first, which = distinct_rows(keys)
+    expected = questions.expected(np.where(subsets[first], answers[row[first]], np.nan).T)
+
+    by_stage = expected[which, places[row]].reshape(rows, orders, inputs + 1)
+    gains = np.take_along_axis(np.diff(by_stage), turns[None], axis=2)
+    return np.asarray(gains.mean(axis=1))

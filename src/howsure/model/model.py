@@ -1,0 +1,65 @@
+"""A fitted model. It is what is saved, and all that evaluation and the web page need."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from howsure.columns import Cells, Classes, Schema, Targets, as_outcome, as_table
+from howsure.errors import HowsureError, listed
+from howsure.families import Observations
+from howsure.model.predictor import Detail, Predictor
+from howsure.model.reading import without_codes
+from howsure.model.records import Cohort, Validation, Wording
+from howsure.prediction import Prediction, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`schema` reads a table, `predictor` turns its cells into outputs, and `outcome` names
+    them."""
+
+    schema: Schema
+    predictor: Predictor
+    outcome: Classes | Targets
+    cohort: Cohort
+    wording: Wording
+    validation: Validation | None = None
+    recalibrations: tuple[str, ...] = ()  # a sentence on each
+
+    def predict_dist(self, X: Any) -> Prediction:
+        """For a user's table. Columns match by name, and an absent one is blank."""
+        return self.predict_cells(self.schema.read(X))
+
+    def predict_cells(self, cells: Cells, detail: Detail = Detail.REDUCED) -> Prediction:
+        rows = Rows.of(cells.index, *self.schema.flags(cells))
+        return Prediction.of(self.predictor.source(cells, detail), rows, self.outcome)
+
+    def read_outcome(self, y: Any, rows: int) -> Observations:
+        """Places of classes, or numbers shaped (rows, targets)."""
+        outcomes, names = as_outcome(y, rows, True), list(self.outcome.names)
+        if outcomes.shape[1] != len(names):
+            raise HowsureError(
+                f"y has {outcomes.shape[1]} columns, and the model predicts {listed(names)}."
+            )
+        has_our_names = set(outcomes) == set(names)
+        outcomes = outcomes[names] if has_our_names else outcomes.set_axis(names, axis=1)
+        return Observations.exactly(self.outcome.read(without_codes(outcomes, self.schema.codes)))
+
+    def read_groups(self, X: Any) -> pd.Series | None:
+        """The column of X that named the groups in training, if there was one and X has it."""
+        if self.cohort.group is None:
+            return None
+        table, named = as_table(X)
+        name = self.schema.find(table, named).get(self.cohort.group)
+        return None if name is None else table[name]
+
+    def describe(self) -> list[str]:
+        """The model in a few sentences."""
+        return [*self.predictor.describe(self.outcome, self.cohort), *self.recalibrations]
+
+    def summary(self, level: float = 0.9) -> pd.DataFrame:
+        """See `Predictor.summary`."""
+        table = self.predictor.summary(self.outcome, level)
+        table.attrs["notes"] = self.describe()
+        return table

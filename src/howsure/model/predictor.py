@@ -1,0 +1,58 @@
+"""What a way of learning must give: a fixed function from cells to a family's outputs."""
+
+from abc import ABC, abstractmethod
+from enum import Enum, auto
+from typing import Self
+
+import pandas as pd
+
+from howsure.columns import Cells, Classes, Targets
+from howsure.families import Family, Rescaling
+from howsure.imputation import InputModel
+from howsure.model.records import Cohort
+from howsure.prediction import Source
+
+MEANS_FILLS = 32
+"""For `Detail.MEANS`. Their error is the same for all sets of answers, so differences are sharp."""
+
+
+class Detail(Enum):
+    MEANS = auto()
+    """Nearly the same means from far less work, as one draw. For comparing many sets of answers."""
+
+    REDUCED = auto()
+    """What users get."""
+
+    FULL = auto()
+    """Every fill under every draw, with nothing approximated. It is the oracle for the others."""
+
+
+class Predictor(ABC):
+    @property
+    @abstractmethod
+    def family(self) -> Family: ...
+
+    @property
+    @abstractmethod
+    def input_model(self) -> InputModel | None:
+        """None if the inputs are no table."""
+
+    @abstractmethod
+    def source(self, cells: Cells, detail: Detail) -> Source: ...
+
+    @abstractmethod
+    def rescaled(self, by: Rescaling) -> Self:
+        """`by` has an entry for each draw."""
+
+    @abstractmethod
+    def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:
+        """In a few sentences."""
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of its coefficients, if it has any."""
+        return []
+
+    def summary(self, outcome: Classes | Targets, level: float) -> pd.DataFrame:
+        """A line for each coefficient, and for any other parameter that users can read."""
+        return pd.DataFrame()

@@ -1,0 +1,73 @@
+"""What a model remembers, besides how to predict. It is counts and words, and never rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from howsure.arrays import Array
+from howsure.columns import Classes
+from howsure.model.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """The training table."""
+
+    rows: int  # with an outcome
+    blank_outcomes: int
+    class_counts: tuple[int, ...]  # empty for a number
+    blank_shares: Array  # by column
+    notes: tuple[str, ...]
+    weighted: bool
+    group: str | None  # the column that named each row's site, well or person
+
+    @classmethod
+    def of(cls, data: Training, weighted: bool) -> Self:
+        classes = data.y[data.known] if isinstance(data.outcome, Classes) else np.zeros(0)
+        return cls(
+            rows=int(data.known.sum()),
+            blank_outcomes=int((~data.known).sum()),
+            class_counts=tuple(np.bincount(classes.astype(int)).tolist()),
+            blank_shares=data.cells.blank.mean(axis=1),
+            notes=tuple(data.notes),
+            weighted=weighted,
+            group=data.schema.groups.name if data.schema.groups else None,
+        )
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What to call things on a page. Labels and units go by the column's name."""
+
+    title: str
+    labels: dict[str, str]
+    units: dict[str, str]
+
+    @classmethod
+    def of(cls, attrs: Mapping[str, object], names: list[str]) -> Self:
+        """From a DataFrame's `attrs`, for these columns alone."""
+
+        def texts(kind: str) -> dict[str, str]:
+            given = attrs.get(kind)
+            given = given if isinstance(given, Mapping) else {}
+            return {name: str(given[name]) for name in names if name in given}
+
+        return cls(str(attrs.get("title", "")), texts("labels"), texts("units"))
+
+
+class Score(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+    baseline: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The headline of an evaluation, kept for `howsure show` and the web page."""
+
+    rows: int
+    scores: dict[str, Score]
+    findings: tuple[str, ...]

@@ -1,0 +1,88 @@
+"""Tables as inputs to the built-in network, with their blanks filled."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from howsure.arrays import Array, slices
+from howsure.columns import Cells
+from howsure.imputation import (
+    Fills,
+    GaussianModel,
+    GaussianSampler,
+    balanced,
+    even_uniforms,
+    random_uniforms,
+)
+from howsure.model import Training
+from howsure.neural.architecture import Network
+from howsure.neural.inputs import NetworkInputs
+from howsure.neural.table_network import Features, TableNetwork
+
+MOST_LEARNING_ROWS, KEPT_STEPS = 30_000, 4
+"""For the input model. So many rows give each correlation to within 0.006."""
+
+FILLS, FILLS_WITH_DROPOUT = 64, 32
+"""At prediction, where each is run under every draw. Dropout has eight times the draws."""
+
+TRAINING_FILLS_RANGE, MOST_TRAINING_CELLS = (2, 32), 100_000_000
+"""Training picks among completed copies of the table: as many as fit in 400 MB."""
+
+ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class TableInputs(NetworkInputs):
+    model: GaussianModel
+    features: Features
+    uniforms: Array  # (columns, fills), in two independent halves
+    hidden: tuple[int, ...]
+    dropout: float
+
+    @classmethod
+    def learn(
+        cls, data: Training, hidden: tuple[int, ...], dropout: float, rng: np.random.Generator
+    ) -> Self:
+        schema, rows = data.schema, rng.permutation(len(data.y))[:MOST_LEARNING_ROWS]
+        sampler = GaussianSampler(schema, data.cells.values[:, rows], data.weights[rows])
+        model = sampler.fitted(sampler.chain(KEPT_STEPS, rng), rng)
+        fills = FILLS_WITH_DROPOUT if dropout else FILLS
+        halves = [even_uniforms(rng, len(schema.columns), fills // 2) for _ in range(2)]
+        return cls(model, Features.learn(schema), np.hstack(halves), hidden, dropout)
+
+    def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
+        module = TableNetwork(self.features, self.hidden, outputs, self.dropout, frequency, rng)
+        return Network(module, None)
+
+    def training(self, data: Training, rng: np.random.Generator) -> Array:
+        values = data.cells.values[:, data.known]
+        rows, size = values.shape[1], self.features.size
+        count = np.clip(MOST_TRAINING_CELLS // (rows * size), *TRAINING_FILLS_RANGE)
+        x = np.empty((count if np.isnan(values).any() else 1, rows, size), np.float32)
+        for part in slices(rows, ROWS_AT_ONCE):
+            known, given = self.model.conditional(values[:, part])
+            filled = given.draw(random_uniforms(rng, (len(given.blanks), len(x))), possible=True)
+            x[:, part] = self.features(Fills(known, given.blanks, filled)).swapaxes(0, 1)
+        return x
+
+    def complete(self, cells: Cells, rows: Array) -> Array:
+        return self.features(self.model.fill(cells.values[:, rows], self.uniforms, possible=True))
+
+    def describe(self) -> str:
+        return " x ".join(map(str, self.hidden)) + " units"
+
+    @property
+    def input_model(self) -> GaussianModel:
+        return self.model
+
+    @property
+    def fills(self) -> int:
+        return int(self.uniforms.shape[1])
+
+    def with_fills(self, count: int) -> Self:
+        return replace(self, uniforms=balanced(self.uniforms[:, np.arange(count) % self.fills]))
+
+    @property
+    def have_waves(self) -> bool:
+        return self.features.numbers > 0

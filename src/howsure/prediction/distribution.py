@@ -1,0 +1,88 @@
+"""The predictive distribution of one block's rows."""
+
+import numpy as np
+
+from howsure.arrays import Array, log_sum_exp
+from howsure.families import Observations
+from howsure.prediction.block import Block
+from howsure.prediction.reduction import reduced, thinned
+from howsure.prediction.variance import Summary, over_fills, summarise
+
+
+class Distribution:
+    """Works out from a block what a question needs, and keeps it for the next question.
+
+    It does not use `cached_property`, which in Python 3.11 makes all threads share one lock.
+    """
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.family = block.family
+        self._moments: tuple[Array, Array] | None = None
+        self._summary: Summary | None = None
+        self._mixture: Array | None = None
+
+    def moments(self) -> tuple[Array, Array]:
+        """The outcome's mean and variance, each (rows, fills, draws, targets)."""
+        if self._moments is None:
+            self._moments = self.family.moments(self.block.outputs)
+        return self._moments
+
+    def summary(self) -> Summary:
+        if self._summary is None:
+            self._summary = summarise(self.block, *self.moments())
+        return self._summary
+
+    def means_by_draw(self) -> Array:
+        """(rows, draws, targets): the outcome's mean under each draw, averaged over the fills."""
+        return over_fills(self.block, self.moments()[0])
+
+    def pairs(self) -> Array:
+        """(rows, pairs, size): the outputs of equally likely pairs of a fill and a draw."""
+        return _as_pairs(self.block.outputs) if self.block.pairs is None else self.block.pairs
+
+    def pair_means(self) -> Array:
+        """(rows, pairs, targets): the outcome's mean under each of `pairs`."""
+        if self.block.pairs is None:
+            return _as_pairs(self.moments()[0])
+        return self.family.moments(self.block.pairs)[0]
+
+    def mixture(self) -> Array:
+        """(rows, n, size): outputs whose equal mixture is the outcome's distribution."""
+        if not self.block.reducible:
+            return self.pairs()
+        if self._mixture is None:
+            self._mixture = reduced(self.block, self.pairs(), self.pair_means(), self.summary())
+        return self._mixture
+
+    def thinned_mixture(self, count: int) -> Array:
+        """(rows, count, size): a rough `mixture` of a fixed size, for a search that tries many."""
+        outputs = self.mixture()
+        if outputs.shape[1] < count and count % outputs.shape[1]:
+            outputs = np.tile(outputs, (1, count, 1))  # so that none is repeated more than another
+        return thinned(outputs, outputs[..., 0], count)
+
+    def log_likelihood(self, observed: Observations) -> Array:
+        """(rows,), from observations shaped (rows,), or (rows, targets) if there are several."""
+        outputs = self.mixture()
+        observed = observed.map(lambda ends: ends[:, None])
+        with np.errstate(all="ignore"):  # an impossible outcome has a log of -inf
+            each = self.family.log_likelihood(observed, self.family.split(outputs))
+            return np.asarray(log_sum_exp(each) - np.log(outputs.shape[1]))
+
+    def sample(self, draws: Array, rng: np.random.Generator) -> Array:
+        """(rows, len(draws), ...): outcomes.
+
+        Complete rows use the given draws, so that their errors go together as the model's do. Rows
+        with blanks sample their mixture, in which the draws are no longer told apart.
+        """
+        if not self.block.has_blanks:
+            return self.family.sample(self.block.outputs[:, 0, draws], rng)
+        outputs, rows = self.mixture(), len(self.block)
+        chosen = rng.integers(outputs.shape[1], size=(rows, len(draws)))
+        return self.family.sample(outputs[np.arange(rows)[:, None], chosen], rng)
+
+
+def _as_pairs(values: Array) -> Array:
+    """From (rows, fills, draws, k) to (rows, fills * draws, k)."""
+    return values.reshape(len(values), -1, values.shape[-1])

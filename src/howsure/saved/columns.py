@@ -1,0 +1,98 @@
+"""How a table is read, and what is predicted, as plain data."""
+
+import numpy as np
+
+from howsure.columns import Category, Classes, Column, Groups, Number, Schema, Targets
+from howsure.saved.container import Record
+
+
+def write_schema(schema: Schema) -> Record:
+    groups = schema.groups
+    return {
+        "kind": "table",
+        "names": schema.names,
+        "named": schema.named,
+        "columns": [_write_column(column) for column in schema.columns],
+        "left_out": schema.left_out,
+        "groups": groups and {"name": groups.name, "labels": groups.labels},
+        "blank_codes": schema.codes,
+    }
+
+
+def read_schema(record: Record) -> Schema:
+    groups = record["groups"]
+    return Schema(
+        names=tuple(record["names"]),
+        named=record["named"],
+        columns=tuple(_read_column(column) for column in record["columns"]),
+        left_out=record["left_out"],
+        groups=groups and Groups(groups["name"], tuple(groups["labels"])),
+        codes={name: tuple(codes) for name, codes in record["blank_codes"].items()},
+    )
+
+
+def _write_column(column: Column) -> Record:
+    if isinstance(column, Number):
+        return {
+            "kind": "number",
+            "name": column.name,
+            "measures": column.unit,
+            "mean": column.mean,
+            "sd": column.sd,
+            "step": column.step,
+            "discrete": column.discrete,
+            "values": column.values,
+            "cumulative": column.cumulative,
+        }
+    return {
+        "kind": "category",
+        "name": column.name,
+        "levels": column.levels,
+        "shares": column.shares,
+        "ordered": column.ordered,
+        "pooled": column.pooled,
+    }
+
+
+def _read_column(record: Record) -> Column:
+    if record["kind"] == "number":
+        return Number(
+            name=record["name"],
+            unit=record["measures"],
+            mean=record["mean"],
+            sd=record["sd"],
+            step=record["step"],
+            discrete=record["discrete"],
+            values=record["values"],
+            cumulative=record["cumulative"],
+        )
+    return Category(
+        name=record["name"],
+        levels=tuple(record["levels"]),
+        shares=record["shares"],
+        ordered=record["ordered"],
+        pooled=record["pooled"],
+    )
+
+
+def write_outcome(outcome: Classes | Targets) -> Record:
+    if isinstance(outcome, Targets):
+        return {"kind": "numbers", "names": outcome.names, "lowest": np.asarray(outcome.least)}
+    return {
+        "kind": "classes",
+        "name": outcome.name,
+        "labels": outcome.labels,
+        "event": outcome.event,
+        "ranks": outcome.ranks,
+    }
+
+
+def read_outcome(record: Record) -> Classes | Targets:
+    if record["kind"] == "numbers":
+        return Targets(names=tuple(record["names"]), least=record["lowest"])
+    return Classes(
+        name=record["name"],
+        labels=tuple(record["labels"]),
+        event=record["event"],
+        ranks=tuple(record["ranks"]),
+    )

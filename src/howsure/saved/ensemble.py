@@ -1,0 +1,146 @@
+"""An ensemble of networks as plain data. Importing this imports JAX."""
+
+from typing import cast
+
+import equinox as eqx
+import numpy as np
+
+from howsure.columns import Schema
+from howsure.errors import HowsureError
+from howsure.families import Rescaling
+from howsure.neural import Ensemble
+from howsure.neural.architecture import Arrays, Network
+from howsure.neural.head import Head
+from howsure.neural.loop import Members
+from howsure.neural.own import ArraySchema, NetworkFunction, OwnInputs
+from howsure.neural.table_inputs import TableInputs
+from howsure.neural.table_network import Features, TableNetwork
+from howsure.saved import parts
+from howsure.saved.container import Record
+
+
+def write(ensemble: Ensemble) -> Record:
+    head, rescaling = ensemble.head, ensemble.rescaling
+    is_own = isinstance(ensemble.inputs, OwnInputs)
+    return {
+        "kind": "ensemble",
+        "family": parts.write_family(ensemble.family),
+        "network": _write_own(ensemble) if is_own else _write_built_in(ensemble),
+        "dropout_keys": ensemble.members.keys,
+        "head": {"offsets": head.start, "floors": head.floor, "is_log": head.is_log},
+        "rescaling": {
+            "shift": rescaling.shift,
+            "slope": rescaling.slope,
+            "log_spread": rescaling.log_spread,
+        },
+        "lowest_outputs": ensemble.least,
+        "steps": ensemble.steps,
+    }
+
+
+def read(record: Record, schema: Schema, function: object) -> Ensemble:
+    family, network = parts.read_family(record["family"]), record["network"]
+    inputs: OwnInputs | TableInputs
+    if network["kind"] == "own":
+        inputs, arrays = _read_own(network, function, family.size)
+    else:
+        inputs, arrays = _read_built_in(network, schema, family.size)
+    head, rescaling = record["head"], record["rescaling"]
+    return Ensemble(
+        outcome_family=family,
+        inputs=inputs,
+        head=Head(head["offsets"], head["floors"], head["is_log"]),
+        members=Members(arrays, record["dropout_keys"]),
+        rescaling=Rescaling(rescaling["shift"], rescaling["slope"], rescaling["log_spread"]),
+        least=record["lowest_outputs"],
+        steps=record["steps"],
+    )
+
+
+def write_array_schema(schema: Schema) -> Record:
+    return {"kind": "array", "shape": cast(ArraySchema, schema).shape, "blank_codes": schema.codes}
+
+
+def read_array_schema(record: Record) -> ArraySchema:
+    codes = {name: tuple(own) for name, own in record["blank_codes"].items()}
+    return ArraySchema.of(tuple(record["shape"]), codes)
+
+
+def _write_own(ensemble: Ensemble) -> Record:
+    inputs, arrays = cast(OwnInputs, ensemble.inputs), ensemble.members.arrays
+    return {
+        "kind": "own",
+        "dropout": inputs.dropout,
+        "input_type": inputs.dtype,
+        "layout": inputs.layout,
+        "weights": arrays.weights,
+        "buffers": arrays.buffers,
+    }
+
+
+def _read_own(record: Record, function: object, outputs: int) -> tuple[OwnInputs, Arrays]:
+    if function is None:
+        raise HowsureError(
+            "This model was trained with network=, and code is never saved. "
+            "Pass the same function: howsure.load(path, network=...)."
+        )
+    function = cast(NetworkFunction, function)
+    inputs = OwnInputs(function, record["dropout"], record["input_type"], record["layout"])
+    inputs.check_layout(outputs)
+    return inputs, Arrays(record["weights"], record["buffers"])
+
+
+def _write_built_in(ensemble: Ensemble) -> Record:
+    inputs = cast(TableInputs, ensemble.inputs)
+    features = inputs.features
+    module = cast(TableNetwork, ensemble.architecture.network(ensemble.members.arrays).module)
+    layers = zip(module.weights, module.biases, strict=True)
+    return {
+        "kind": "built_in",
+        "dropout": inputs.dropout,
+        "input_model": parts.write_gaussian(inputs.model),
+        "uniforms": inputs.uniforms,
+        "features": {
+            "terms": features.order,
+            "middles": features.middle,
+            "widths": features.width,
+            "scales": features.scale,
+        },
+        "waves": {
+            "features": module.sources,
+            "frequencies": module.frequencies,
+            "phases": module.phases,
+        },
+        "layers": [{"weights": weights, "biases": biases} for weights, biases in layers],
+        "direct_weights": module.direct,
+    }
+
+
+def _read_built_in(record: Record, schema: Schema, outputs: int) -> tuple[TableInputs, Arrays]:
+    features, waves, layers = record["features"], record["waves"], record["layers"]
+    inputs = TableInputs(
+        model=parts.read_gaussian(record["input_model"], schema),
+        features=Features(
+            order=features["terms"],
+            numbers=len(features["middles"]),
+            middle=features["middles"],
+            width=features["widths"],
+            scale=features["scales"],
+        ),
+        uniforms=record["uniforms"],
+        hidden=tuple(layer["biases"].shape[-1] for layer in layers[:-1]),
+        dropout=record["dropout"],
+    )
+    saved = {
+        "sources": waves["features"],
+        "frequencies": waves["frequencies"],
+        "phases": waves["phases"],
+        "weights": [layer["weights"] for layer in layers],
+        "biases": [layer["biases"] for layer in layers],
+        "direct": record["direct_weights"],
+    }
+    untrained = inputs.network(outputs, np.random.default_rng(0)).module
+    module = eqx.tree_at(
+        lambda own: [getattr(own, name) for name in saved], untrained, saved.values()
+    )
+    return inputs, Network(module, None).arrays()

@@ -1,0 +1,139 @@
+"""Whole models as plain data, and back."""
+
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from howsure.bayes import BayesianPredictor, Imputer
+from howsure.bayes.imputer import ModelDraw
+from howsure.columns import Schema
+from howsure.errors import HowsureError
+from howsure.model import Cohort, Model, Predictor, Validation, Wording
+from howsure.model.records import Score
+from howsure.saved import columns, parts, regression
+from howsure.saved.container import Record
+from howsure.saved.settings import read_setting, write_setting
+
+if TYPE_CHECKING:
+    from howsure.neural import Ensemble
+
+
+class Saved(NamedTuple):
+    model: Model | Imputer
+    settings: dict[str, object]  # of the estimator that fitted it
+
+
+def write(saved: Saved) -> Record:
+    model = saved.model
+    record = _write_model(model) if isinstance(model, Model) else _write_imputer(model)
+    settings = {name: write_setting(value) for name, value in saved.settings.items()}
+    return record | {"settings": settings}
+
+
+def read(record: Record, network: object) -> Saved:
+    if network is not None and record["inputs"]["kind"] != "array":
+        raise HowsureError("This model was not trained with network=, so load it without.")
+    model = _read_imputer(record) if record["kind"] == "imputer" else _read_model(record, network)
+    return Saved(model, {name: read_setting(value) for name, value in record["settings"].items()})
+
+
+def _write_model(model: Model) -> Record:
+    cohort, wording, validation = model.cohort, model.wording, model.validation
+    inputs, predictor = _write_function(model.schema, model.predictor)
+    return {
+        "kind": "model",
+        "inputs": inputs,
+        "outcome": columns.write_outcome(model.outcome),
+        "predictor": predictor,
+        "training": {
+            "rows": cohort.rows,
+            "blank_outcomes": cohort.blank_outcomes,
+            "class_counts": cohort.class_counts,
+            "blank_shares": cohort.blank_shares,
+            "notes": cohort.notes,
+            "weighted": cohort.weighted,
+            "group": cohort.group,
+        },
+        "wording": {"title": wording.title, "labels": wording.labels, "units": wording.units},
+        "validation": validation and _write_validation(validation),
+        "recalibrations": model.recalibrations,
+    }
+
+
+def _read_model(record: Record, network: object) -> Model:
+    training, wording = record["training"], record["wording"]
+    schema, predictor = _read_function(record["inputs"], record["predictor"], network)
+    return Model(
+        schema=schema,
+        predictor=predictor,
+        outcome=columns.read_outcome(record["outcome"]),
+        cohort=Cohort(
+            rows=training["rows"],
+            blank_outcomes=training["blank_outcomes"],
+            class_counts=tuple(training["class_counts"]),
+            blank_shares=training["blank_shares"],
+            notes=tuple(training["notes"]),
+            weighted=training["weighted"],
+            group=training["group"],
+        ),
+        wording=Wording(wording["title"], wording["labels"], wording["units"]),
+        validation=record["validation"] and _read_validation(record["validation"]),
+        recalibrations=tuple(record["recalibrations"]),
+    )
+
+
+def _write_function(schema: Schema, predictor: Predictor) -> tuple[Record, Record]:
+    """The inputs and the predictor. Only an ensemble may take arrays, and only it needs JAX."""
+    if isinstance(predictor, BayesianPredictor):
+        return columns.write_schema(schema), regression.write(predictor)
+    from howsure.saved import ensemble
+
+    write_schema = columns.write_schema if schema.columns else ensemble.write_array_schema
+    return write_schema(schema), ensemble.write(cast("Ensemble", predictor))
+
+
+def _read_function(inputs: Record, predictor: Record, network: object) -> tuple[Schema, Predictor]:
+    if predictor["kind"] == "regression":
+        schema = columns.read_schema(inputs)
+        return schema, regression.read(predictor, schema)
+    from howsure.saved import ensemble
+
+    read_schema = columns.read_schema if inputs["kind"] == "table" else ensemble.read_array_schema
+    schema = read_schema(inputs)
+    return schema, ensemble.read(predictor, schema, network)
+
+
+def _write_validation(validation: Validation) -> Record:
+    return {
+        "rows": validation.rows,
+        "names": list(validation.scores),
+        "scores": np.array(list(validation.scores.values()), float),
+        "findings": validation.findings,
+    }
+
+
+def _read_validation(record: Record) -> Validation:
+    lines = zip(record["names"], record["scores"].tolist(), strict=True)
+    scores = {name: Score(*line) for name, line in lines}
+    return Validation(record["rows"], scores, tuple(record["findings"]))
+
+
+def _write_imputer(imputer: Imputer) -> Record:
+    return {
+        "kind": "imputer",
+        "inputs": columns.write_schema(imputer.schema),
+        "outcome": imputer.outcome and columns.write_schema(imputer.outcome),
+        "constants": imputer.constants,
+        "posterior_mean": parts.write_moments(imputer.moments),
+        "draws": [{"mean": draw.mean, "precision": draw.precision} for draw in imputer.draws],
+    }
+
+
+def _read_imputer(record: Record) -> Imputer:
+    return Imputer(
+        schema=columns.read_schema(record["inputs"]),
+        outcome=record["outcome"] and columns.read_schema(record["outcome"]),
+        constants=record["constants"],
+        moments=parts.read_moments(record["posterior_mean"]),
+        draws=[ModelDraw(draw["mean"], draw["precision"]) for draw in record["draws"]],
+    )

@@ -1,0 +1,85 @@
+"""A Bayesian regression as plain data."""
+
+import numpy as np
+
+from howsure.bayes import BayesianPredictor
+from howsure.bayes.coefficients import Coefficients, GroupEffects
+from howsure.bayes.design import Design
+from howsure.bayes.posterior import Posterior
+from howsure.bayes.regression import Regression
+from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, main_effects
+from howsure.columns import Schema
+from howsure.saved import parts
+from howsure.saved.container import Record
+
+
+def write(predictor: BayesianPredictor) -> Record:
+    regression, posterior = predictor.regression, predictor.posterior
+    coefficients, groups = regression.coefficients, regression.coefficients.groups
+    return {
+        "kind": "regression",
+        "family": parts.write_family(regression.family),
+        "family_picked": predictor.family_was_picked,
+        "input_model": parts.write_input_model(regression.inputs),
+        "terms": [_write_block(block) for block in regression.design.blocks],
+        "coefficients": coefficients.coef,
+        "auxiliary_outputs": coefficients.auxiliary,
+        "groups": groups and {"effects": groups.known, "sd": groups.sd},
+        "uniforms": regression.uniforms,
+        "fill_errors": regression.fill_errors,
+        "posterior": {
+            "draws": posterior.draws,
+            "largest_r_hat": np.asarray(posterior.r_hat),  # as an array, for it may be NaN
+            "smallest_ess": np.asarray(posterior.ess),
+        },
+    }
+
+
+def read(record: Record, schema: Schema) -> BayesianPredictor:
+    inputs = parts.read_input_model(record["input_model"], schema)
+    effects = main_effects(inputs.regressors)
+    blocks = tuple(_read_block(block, effects) for block in record["terms"])
+    groups = record["groups"] and GroupEffects(record["groups"]["effects"], record["groups"]["sd"])
+    regression = Regression(
+        family=parts.read_family(record["family"]),
+        inputs=inputs,
+        design=Design(inputs.regressors, blocks),
+        coefficients=Coefficients(record["coefficients"], record["auxiliary_outputs"], groups),
+        uniforms=record["uniforms"],
+        fill_errors=record["fill_errors"],
+    )
+    sampled = record["posterior"]
+    r_hat, ess = float(sampled["largest_r_hat"]), float(sampled["smallest_ess"])
+    posterior = Posterior(sampled["draws"], r_hat, ess)
+    return BayesianPredictor(regression, posterior, record["family_picked"])
+
+
+def _write_block(block: DenseBlock) -> Record:
+    match block:
+        case Intercept():
+            return {"kind": "intercept"}
+        case MainEffect():
+            return {"kind": "main_effect", "regressor": block.place}
+        case Interaction():
+            return {"kind": "interaction", "regressors": [block.first.place, block.second.place]}
+        case Curve():
+            return {
+                "kind": "curve",
+                "regressor": block.line.place,
+                **parts.write_spline(block.basis),
+            }
+    raise TypeError(f"{type(block).__name__} has no saved form.")
+
+
+def _read_block(record: Record, effects: list[MainEffect]) -> DenseBlock:
+    match record["kind"]:
+        case "intercept":
+            return Intercept()
+        case "main_effect":
+            return effects[int(record["regressor"])]
+        case "interaction":
+            first, second = record["regressors"]
+            return Interaction(effects[first], effects[second])
+        case "curve":
+            return Curve(effects[record["regressor"]], parts.read_spline(record))
+    raise KeyError(record["kind"])
