@@ -121,7 +121,8 @@ class ClassScores:
         return pd.concat(curves, keys=self.titles, names=["class", None]).droplevel(1)
 
     def net_benefit(self, sample: Sample) -> pd.DataFrame:
-        """Of acting on every risk at or above a threshold, and of acting for all (Vickers 2006)."""
+        """Of acting on every risk at or above a threshold, and of acting for all (Vickers and Elkin
+        2006)."""
         thresholds = np.arange(1, 100) / 100
         odds = thresholds / (1 - thresholds)
         weights = sample.weights / sample.weights.sum()
