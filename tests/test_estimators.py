@@ -1,6 +1,7 @@
 """What holds for every estimator."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,12 @@ def test_the_thinned_mixture_keeps_the_mean_and_sd(models, name):
 def test_the_parts_add_up_and_only_blanks_are_missing(model):
     p = model.predict_dist(NEW)
     parts, complete = p.uncertainty(), NEW.notna().all(axis=1)
-    variance = p.proba().prod(axis=1) if is_classifier(model) else p.std() ** 2
+    if is_classifier(model):
+        variance = p.proba().prod(axis=1)
+    else:  # of the density itself, which is worked out apart from the parts
+        grid = np.linspace(-50, 110, 2000)[:, None]
+        shares = np.exp(p.log_prob(grid)) * (grid[1] - grid[0])
+        variance = np.sum(shares * grid**2, axis=0) - np.sum(shares * grid, axis=0) ** 2
     np.testing.assert_allclose(parts.sum(axis=1), variance, rtol=1e-5)
     assert (parts["missing"][complete] == 0).all()
     assert (parts["missing"][~complete] > 0).all()
@@ -147,6 +153,13 @@ def test_densities_integrate_to_one_and_samples_match(models, name):
     np.testing.assert_allclose(np.trapezoid(density, grid, axis=0), 1, atol=1e-3)
     errors = (p.sample(4000).mean(axis=0) - p.mean()) / (p.std() / np.sqrt(4000))
     assert np.abs(errors).max() < 4.5
+
+
+@pytest.mark.parametrize("name", [n for n in howsure.__all__ if n.startswith(("Bayes", "Neural"))])
+def test_help_describes_every_setting(name):
+    estimator = getattr(howsure, name)
+    described = re.findall(r"^ {8}(\w+): ", estimator.__doc__, re.MULTILINE)
+    assert sorted(described) == sorted(estimator().get_params())
 
 
 def test_a_plot_names_the_outcome(model):

@@ -80,6 +80,30 @@ def test_counts_keep_their_digits_in_float32_at_any_shape(log_shape):
         np.testing.assert_allclose(nll(outputs, y), exact, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "family, theirs, below",
+    [
+        (families.Gaussian(), stats.norm(a, np.exp(b)), 0),
+        (families.Student(), stats.t(2 + np.exp(c), a, np.exp(b)), 0),
+        (families.NegativeBinomial(), stats.nbinom(np.exp(b), special.expit(b - a)), 1),
+    ],
+    ids=lambda case: getattr(case, "name", ""),
+)
+def test_an_interval_gets_its_probability_and_a_point_its_density(family, theirs, below):
+    lower, upper = np.resize([1.0, 1, -np.inf, 2], 50), np.resize([1.0, 3, 1, np.inf], 50)
+    point = theirs.pmf(lower) if below else theirs.pdf(lower)
+    exact = np.where(lower == upper, point, theirs.sf(lower - below) - theirs.sf(upper))
+    outputs = family.split(RAW[:, : family.size])
+    found = family.log_likelihood(families.Observations(lower, upper), outputs)
+    np.testing.assert_allclose(np.exp(found), exact, rtol=1e-7, atol=1e-14)
+
+
+def test_an_interval_far_in_either_tail_keeps_its_digits():
+    observed = families.Observations(np.array([20.0, -np.inf]), np.array([np.inf, -20.0]))
+    found = families.Gaussian().log_likelihood(observed, (np.zeros(2), np.zeros(2)))
+    np.testing.assert_allclose(found, stats.norm.logsf(20))
+
+
 def test_two_logits_equal_one():
     two = families.Categorical(2).nll(RAW[:, :2], CLASSES % 2)
     np.testing.assert_allclose(two, families.Bernoulli().nll((b - a)[:, None], CLASSES % 2))

@@ -29,9 +29,10 @@ def test_density_cdf_and_moments_are_those_of_the_mixture():
     np.testing.assert_allclose(np.exp(p.log_prob(y)), np.vecdot(weights, each.pdf(y[:, None])))
     np.testing.assert_allclose(p.cdf(y), np.vecdot(weights, each.cdf(y[:, None])))
     np.testing.assert_allclose(p.mean(), np.vecdot(weights, means))
-    np.testing.assert_allclose(p.std() ** 2, np.vecdot(weights, means**2 + sds**2) - p.mean() ** 2)
-    np.testing.assert_allclose(p.uncertainty().sum(axis=1), p.std() ** 2)
-    np.testing.assert_allclose(p.uncertainty()["model"], p.draws(5).var(axis=0))
+    variance = np.vecdot(weights, means**2 + sds**2) - np.vecdot(weights, means) ** 2
+    np.testing.assert_allclose(p.std() ** 2, variance)
+    model = np.sum((5 * weights * means).reshape(7, 5, 3), axis=2).var(axis=1)
+    np.testing.assert_allclose(p.uncertainty().T, [variance - model, model, np.zeros(7)])
 
 
 def test_quantiles_invert_the_cdf():

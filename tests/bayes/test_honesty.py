@@ -21,6 +21,15 @@ def expected(linear, family):
     )
 
 
+def sd_of_one_study():
+    """Of the coverage of exact 90% intervals. A study's 100 rows share the errors of 7
+    coefficients."""
+    rng = np.random.default_rng(0)
+    errors, rows = rng.normal(size=(5000, 7)), rng.normal(size=(7, 100))
+    z = errors @ rows / np.linalg.norm(rows, axis=0)
+    return np.mean(np.abs(z) < 1.645, axis=1).std()
+
+
 @pytest.mark.parametrize("family", [*oracles.FAMILIES, "groups"])
 def test_intervals_cover_the_truth_over_repeated_studies(family):
     grouped, family = family == "groups", family.replace("groups", "bernoulli")
@@ -45,8 +54,7 @@ def test_intervals_cover_the_truth_over_repeated_studies(family):
             covered.append(np.mean((lower <= truth) & (truth <= upper)))
     covered = np.reshape(covered, (studies, 2))
     print(f"{family}, complete and half blank: {covered.mean(axis=0).round(3)}")
-    allowed = 0.03 if studies == 100 else 0.02 + 3 * covered.std(axis=0) / np.sqrt(studies)
-    assert np.all(np.abs(covered.mean(axis=0) - 0.9) < allowed)
+    assert np.all(np.abs(covered.mean(axis=0) - 0.9) < 3 * sd_of_one_study() / np.sqrt(studies))
 
 
 def test_each_part_of_the_split_has_its_closed_form():

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,58 @@ def _monte_carlo_errors(name, tables):
     return {column: PAIRS_ERROR * found["sd" + column[5:]] for column in frame}
 
 
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_saving_a_loaded_model_again_loses_nothing(path, tmp_path):
+    model = keep_models.load(path)
+    model.save(tmp_path / path.name)
+    again = keep_models.load(tmp_path / path.name)
+    assert keep_models.facts(again) == keep_models.facts(model)
+    again.save(tmp_path / "twice")
+    assert _header(tmp_path / "twice") == _header(tmp_path / path.name)
+    if hasattr(model, "predict"):
+        rows = keep_models.ARRAYS if getattr(model, "network", None) else keep_models.ROWS
+        pd.testing.assert_frame_equal(*(m.predict_dist(rows).to_frame() for m in (again, model)))
+
+
+def test_stored_scores_and_wording_survive_the_upgrade(run):
+    folder = keep_models.FOLDER / "format1"
+    shown, _ = run("show", folder / "risk.howsure")
+    assert re.search(r"Scores on 300 rows.*\nlog_loss +0\.\d+ +0\.\d+ +0\.\d+", shown, re.DOTALL)
+    wording = howsure.load(folder / "dates.howsure").model_.wording
+    assert (wording.title, wording.labels, wording.units) == (
+        "Score",
+        {"age": "Age"},
+        {"age": "years"},
+    )
+
+
+def test_the_docs_name_every_key_and_kind_of_the_present_format():
+    documented = set(
+        re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/format.md").read_text())
+    )
+    by_users_names = {
+        "settings",
+        "left_out",
+        "blank_codes",
+        "labels",
+        "units",
+        "constants",
+        "draws",
+    }
+
+    def words(part):
+        if isinstance(part, list):
+            return set().union(*map(words, part))
+        if not isinstance(part, dict):
+            return set()
+        inner = [value for key, value in part.items() if key not in by_users_names]
+        return {*part, part.get("kind", "kind")} | words(inner)
+
+    for path in (keep_models.FOLDER / f"format{container.FORMAT}").glob("*.howsure"):
+        header = _header(path)
+        assert {*header} | words(json.loads(header["content"])) <= documented, path.stem
+
+
 def test_the_present_format_has_its_saved_models():
     assert f"format{container.FORMAT}" in {path.parent.name for path in SAVED}
 
@@ -80,8 +133,12 @@ def test_a_damaged_file_never_loads_as_another_model(scratch, place, inserted, r
 
 def _content(path):
     howsure.load(path).save(path.with_suffix(".again"))
-    with safetensors.safe_open(path.with_suffix(".again"), "numpy") as file:
-        return file.metadata()["sha256"]
+    return _header(path.with_suffix(".again"))
+
+
+def _header(path):
+    with safetensors.safe_open(path, "numpy") as file:
+        return file.metadata()
 
 
 def test_a_newer_format_asks_for_an_upgrade(models, tmp_path, monkeypatch):
@@ -93,7 +150,7 @@ def test_a_newer_format_asks_for_an_upgrade(models, tmp_path, monkeypatch):
 
 
 def test_a_file_cannot_name_a_class_of_its_choosing(tmp_path):
-    container.write(tmp_path / "model", {"estimator": "Path", "settings": {}, "fitted": {}})
+    container.write(tmp_path / "model", {"kind": "Path", "settings": {}})
     with pytest.raises(HowsureError, match="not a howsure model"):
         howsure.load(tmp_path / "model")
 

@@ -1,4 +1,8 @@
-"""A regression's outputs under every fill and every draw. It is exact, and suits any family."""
+"""A regression's outputs under every fill and every draw.
+
+It suits any family, and is exact for the fitted input model. That model's own small error, which
+`projection` adds, is left out.
+"""
 
 from collections.abc import Iterator
 

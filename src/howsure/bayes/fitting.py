@@ -63,7 +63,7 @@ class Settings:
 def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
     family = settings.family
     units = outcome_units(family, data)
-    problem = _problem(data, settings, units, rng)
+    problem = make_problem(data, settings, units, rng)
 
     def summarise(draws: Draws) -> Posterior:
         positions, scales = _one_chain_after_another(draws)
@@ -79,7 +79,7 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
     return BayesianPredictor(regression, sampled.posterior, settings.family_was_picked)
 
 
-def _problem(
+def make_problem(
     data: Training, settings: Settings, units: Rescaling, rng: np.random.Generator
 ) -> Problem:
     family, known = settings.family, data.known
