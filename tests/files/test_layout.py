@@ -20,6 +20,7 @@ PEOPLE = "id,age,sex,note\n" + "".join(f"{100 + n},{30 + n},{'fm'[n % 2]},\n" fo
         (",name\n0,Ann\n1,Bo\n", 2),
         ("name,age,city\nAnn,,Bern\nBo,unknown,Chur\nCy,30,Sion\nDi,40,Sion\n", 4),
         ("name,a,b,c\nAnn,refused,refused,refused\nBo,1,2,3\nCy,2,3,4\n", 3),
+        ("name,a,b,c\nAnn,refused,not asked,skipped\nBo,1,2,3\nCy,2,3,4\n", 3),
         (PEOPLE + "119b,,,\n", 16),
         (PEOPLE + ",,,\n119b,,,\n", 17),
         (PEOPLE + "119,,,withdrew before the first visit\n", 16),
@@ -88,6 +89,11 @@ def test_a_row_of_units_becomes_units(read, units):
     assert table.attrs == {"units": {"depth": "m", "density": "g/cm3"}}
 
 
+def test_a_row_of_dashes_under_the_header_is_no_row(read):
+    with pytest.warns(HowsureWarning, match="Line 2 is taken for"):
+        assert read("id,age\n,-\nA,30\n")["age"].tolist() == [30]
+
+
 def test_repeated_names_get_suffixes(read):
     assert list(read("why,a,why,why_2,why\n1,2,3,4,5\n")) == ["why", "a", "why_3", "why_2", "why_4"]
 
@@ -98,6 +104,11 @@ def test_a_file_without_a_header_says_so(read, content):
         read(content)
     table = read(content, header=False)
     assert (len(table), table.columns[0]) == (2, "x0")
+
+
+def test_labels_without_a_header_say_so(read):
+    with pytest.raises(HowsureError, match="Line 1 looks like data"):
+        read("red,round\nblue,flat\n" * 5)
 
 
 def test_years_can_be_names(read):

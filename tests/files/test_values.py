@@ -144,12 +144,14 @@ def in_any_style(table, rng):
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_any_table_in_any_style_reads_back_whole_or_streamed(seed, monkeypatch):
+def test_any_table_in_any_style_reads_back_whole_or_streamed(seed, monkeypatch, read):
     rng = np.random.default_rng(seed)
     table = any_table(rng)
     content = in_any_style(table, rng)
     with warnings.catch_warnings(action="ignore"):
         whole = joined(content)
+        monkeypatch.setattr("howsure.files.straight.LEAST_BYTES", 0)
+        pd.testing.assert_frame_equal(read(content), table, check_dtype=False)
         monkeypatch.setattr(records, "BLOCK_CHARACTERS", int(rng.integers(1, 3000)))
         monkeypatch.setattr(records, "BLOCK_CHARACTERS_PER_COLUMN", 0)
         streamed = joined(content, cells=int(rng.integers(1, 8000)))

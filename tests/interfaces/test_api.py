@@ -1,3 +1,4 @@
+import gzip
 import io
 
 import pandas as pd
@@ -5,6 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from howsure.web import create_app, view
+from tests.columns.helpers import X, fitted
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +70,20 @@ def test_nothing_is_shown_as_certain():
         "12%",
         "over 99%",
     ]
+
+
+def test_a_tick_all_answer_comes_whole_or_box_by_box():
+    model, _ = fitted(X[["age"]].assign(q=["a", "b", "a;b", "c"] * 100))
+    client = TestClient(create_app({"ill": model}), base_url="http://localhost")
+    rows = [{"q": "a;b"}, {"q[a]": "yes", "q[b]": "yes", "q[c]": "no"}]
+    whole, boxes = client.post("/api/predict", json={"rows": rows}).json()["rows"]
+    assert whole == pytest.approx(boxes)
+    assert whole["blanks"] == 1
+    assert "Q[a]: yes" in client.post("/api/view", json={"q[a]": "yes"}).json()["results"][0]
+
+
+def test_an_upload_of_too_many_cells_is_refused(client):
+    body = gzip.compress(b"age\n" + b"1\n" * 1_000_000)
+    reply = client.post("/api/table?model=bayes risk&ending=.csv.gz", content=body)
+    assert reply.status_code == 422
+    assert "limit of 200,000 rows" in reply.json()["detail"]

@@ -15,6 +15,7 @@ import pyreadstat
 import pytest
 
 import howsure
+from howsure.columns import Schema
 from tests.conftest import clinic
 
 FIT = ["fit", "clinic.csv", "--target", "ill", "--drop", "sc*", "-o", "new.howsure"]
@@ -81,11 +82,12 @@ def test_evaluate_store_recalibrate_compare_and_shortlist(run):
 
 
 def test_every_row_gets_a_row_and_text_stays_text(run):
-    Path("new.csv").write_text("who,Age,helth\n=1+1,40,poor\n,,\n007,999,\n")
+    Path("new.csv").write_text("who,Age,helth\n=1+1,40,poor\n,,\n007,999,\n8,120,\n")
     out, notes = run("predict", "risk.howsure", "new.csv", "--keep", "who")
-    assert [line.split(",")[0] for line in out.splitlines()] == ["who", "'=1+1", "", "007"]
+    assert [line.split(",")[0] for line in out.splitlines()] == ["who", "'=1+1", "", "007", "8"]
     assert "Did you mean 'helth'?" in notes
-    assert "'age' is unlike the training data in 1 row" in notes
+    for fate in ("counts as blank", "is extrapolated"):
+        assert f"'age' is unlike the training data in 1 row, and there it {fate}" in notes
     for name in ("out.xlsx", "out.parquet"):
         run("predict", "risk.howsure", "new.csv", "--keep", "who", "-o", name)
     cells = openpyxl.load_workbook("out.xlsx").active["A"]
@@ -107,10 +109,10 @@ def test_a_long_file_streams_to_the_same_result(run, models, monkeypatch, ending
         )
     else:
         getattr(X, f"to_{ending.removesuffix('.gz')}")(f"long.{ending}", index=False)
-    kind, sizes = howsure.BayesianClassifier, []
-    exact, predict = models["bayes risk"].predict_proba(X)[:, 1], kind.predict_dist
+    kind, sizes = Schema, []
+    exact, predict = models["bayes risk"].predict_proba(X)[:, 1], kind.read
     monkeypatch.setattr("howsure.cli.predicting.CELLS_AT_ONCE", 1)
-    monkeypatch.setattr(kind, "predict_dist", lambda m, X: sizes.append(len(X)) or predict(m, X))
+    monkeypatch.setattr(kind, "read", lambda m, X: sizes.append(len(X)) or predict(m, X))
     out, notes = run("predict", "risk.howsure", f"long.{ending}", "--keep", "id")
     found = pd.read_csv(io.StringIO(out), dtype={"id": str})
     assert found["id"].tolist() == X["id"].tolist()

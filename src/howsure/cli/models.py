@@ -200,6 +200,7 @@ def _worded(found: Study, path: Path) -> dict[str, Any]:
         dict(found.X.attrs),
         [*found.X, *getattr(found.y, "columns", [getattr(found.y, "name", "")])],
     )
+    attrs["measures"] = attrs.get("units", {})  # a new file's units must agree with these
     for kind, texts in given.items():
         if kind == "title":
             attrs[kind] = texts

@@ -74,17 +74,16 @@ def predict(
     if cluster:
         _on_cluster(found, data, output, options, level, cluster)
         return
-    unfamiliar: Counter[str] = Counter()
+    unfamiliar: Counter[tuple[str, str]] = Counter()
 
     def results() -> Iterator[Any]:
         rows = 0
         for table in read_parts(data, options):
             if len(table):
                 with about(data):
-                    frame = found.predict_dist(table).to_frame(level)
-                unfamiliar.update(
-                    frame["unfamiliar"][frame["unfamiliar"] != ""].str.split(", ").explode()
-                )
+                    cells = found.model_.schema.read(table)
+                    frame = found.model_.predict_cells(cells).to_frame(level)
+                unfamiliar.update(found.model_.schema.fates(cells))
                 rows += len(table)
                 yield beside(table, frame)
         if not rows:
@@ -94,10 +93,10 @@ def predict(
     outcome = found.model_.outcome
     if isinstance(outcome, Classes) and outcome.event is not None:
         note(f"The probability is that of {outcome.title(outcome.event)}.")
-    for name, count in unfamiliar.most_common(10):
+    for (name, fate), count in unfamiliar.most_common(10):
         note(
-            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}; "
-            "see the column 'unfamiliar'."
+            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}, and there it "
+            f"{fate}. See the column 'unfamiliar'."
         )
 
 

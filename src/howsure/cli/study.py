@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from typer import Option
 
 import howsure
-from howsure.cli.common import column, columns
-from howsure.errors import HowsureError, require_choice
+from howsure.cli.common import column, columns, note
+from howsure.errors import HowsureError, counted, require_choice
 
 if TYPE_CHECKING:
     from howsure.estimator import Estimator
@@ -94,6 +94,9 @@ class Study:
         categorical: list[str] | None,
         seed: int,
     ) -> Self:
+        import pandas as pd
+
+        from howsure.columns.codebook import Codebook
         from howsure.columns.codes import declared, without
         from howsure.families import ClassFamily, Family
         from howsure.files.reading import read_whole
@@ -116,7 +119,7 @@ class Study:
         options = replace(options, known=known, wanted=wanted, as_text=as_text)
         table = read_whole(path, options).dropna(how="all")
         names = list(table)
-        targets = [column(name, names, "--target") for name in target]
+        targets = [str(column(name, names, "--target")) for name in target]
         weight = column(weight, names, "--weight")
         codes: dict[str, list[Any]] = {}
         for text in blank or []:
@@ -124,17 +127,17 @@ class Study:
             for name in declared({pattern or "*": value}, everything):
                 if name in names and name != weight:
                     codes.setdefault(name, []).append(value)
-        y = (
-            table[targets]
-            .apply(lambda series: without(series, tuple(codes.get(series.name, ()))))
-            .infer_objects()
-        )
-        classes = len(targets) == 1 and bool(
-            family in family_names(ClassFamily)
-            or event
-            or order
-            or (family == "auto" and holds_classes(y.iloc[:, 0]))
-        )
+        codebook = Codebook.of(table)
+        y = pd.DataFrame(
+            {n: without(table[n], codebook.synonyms(n, tuple(codes.get(n, ())))) for n in targets}
+        ).infer_objects()
+        classes = len(targets) == 1 and bool(family in family_names(ClassFamily) or event or order)
+        if len(targets) == 1 and family == "auto" and not classes:
+            classes = holds_classes(y.iloc[:, 0])
+        may_be_risk = len(targets) == 1 and family in ("auto", "bernoulli")
+        if may_be_risk and (found := _codes_beside_two_classes(y.iloc[:, 0])):
+            codes.setdefault(targets[0], []).extend(found)
+            classes = True
         X = table.drop(columns=[*targets, *filter(None, [weight])])
         settings = {
             "family": family,
@@ -176,6 +179,26 @@ class Study:
             return CLASS_METHODS
         has_several_targets = self.y.ndim > 1
         return list(NETWORKS) if has_several_targets else list(Method)
+
+
+def _codes_beside_two_classes(y: Any) -> list[float]:
+    """An outcome of 0, 1 and 999 is a yes/no outcome with blanks, and not an amount."""
+    import numpy as np
+
+    from howsure.columns.codes import codes_for, written
+
+    if y.dtype.kind not in "fiu":
+        return []
+    values = np.sort(y.dropna().to_numpy(float))
+    coded = np.isin(values, codes_for(values))
+    found = values[coded]
+    if len(np.unique(values[~coded])) != 2 or not len(found):
+        return []
+    note(
+        f"Note: The outcome {y.name!r}: {written(found)} is taken for a code, and counts as blank "
+        f"in {counted(len(found), 'row')}."
+    )
+    return list(np.unique(found).tolist())
 
 
 def _ordered(y: Any, order: list[str]) -> Any:

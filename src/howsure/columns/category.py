@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
+from howsure.columns.labels import LEAST_ROWS, TRUTH, Label, is_yes_no, match, spelling
 from howsure.errors import listed
 
-MOST_LEVELS = 100
+MOST_LEVELS = 500
 POOLED = "(rare labels)"
 
 
@@ -26,30 +26,33 @@ class Category:
     pooled: bool = False  # whether the last level stands for all the rare labels of training
 
     @classmethod
-    def learn(cls, name: str, series: pd.Series, pool: bool = True) -> Self | None:
-        """The column, or None if it holds identifiers or free text."""
-        declared = isinstance(series.dtype, pd.CategoricalDtype)
-        counts = tally(series, merge=not declared)
-        ordered = declared and bool(series.dtype.ordered)
-        # A label that few rows share teaches nothing, and may be somebody's name.
-        least = min(max(len(series) // 100, 2), 5) if len(counts) > 2 or len(series) > 20 else 1
+    def learn(
+        cls,
+        name: str,
+        series: pd.Series,
+        counts: dict[Label, int],
+        least: int = LEAST_ROWS,
+        pool: bool = True,
+    ) -> Self:
+        """`counts` is the series' tally. A label needs `least` rows to be a level of its own."""
+        ordered = bool(getattr(series.dtype, "ordered", False)) and len(counts) <= MOST_LEVELS
+        commonest = sorted(counts, key=lambda label: (-counts[label], spelling(label)))
         if is_yes_no(counts):
-            levels = list(counts)
-        elif ordered and len(counts) <= MOST_LEVELS:
-            place = {spelling(label): i for i, label in enumerate(series.dtype.categories)}
-            levels = sorted(counts, key=lambda label: place[spelling(label)])
+            levels = commonest
+        elif ordered:
+            order = [str(label) for label in series.dtype.categories]
+            levels = sorted(counts, key=lambda label: order.index(str(label)))
         else:
-            common = sorted(counts, key=lambda label: (-counts[label], spelling(label)))
-            common = [label for label in common[:MOST_LEVELS] if counts[label] >= least]
-            if 2 * sum(counts[label] for label in common) < sum(counts.values()):
-                return None
-            levels, ordered = common[:1] + sorted(common[1:], key=natural), False
+            common = [label for label in commonest[:MOST_LEVELS] if counts[label] >= least]
+            levels = common[:1] + sorted(common[1:], key=natural)
         if is_yes_no(levels):
-            commonest = {TRUTH[spelling(k)]: k for k in sorted(levels, key=counts.__getitem__)}
-            levels = [commonest[0], commonest[1]]
+            by_truth = {TRUTH[spelling(k)]: k for k in sorted(levels, key=counts.__getitem__)}
+            levels = [by_truth[0], by_truth[1]]
+        levels = [label.strip() if isinstance(label, str) else label for label in levels]
+
         cells, others = match(series, tuple(levels))
-        pooled = pool and bool(others.sum() >= least)
         seen = np.bincount(cells[~np.isnan(cells)].astype(int), minlength=len(levels))
+        pooled = pool and bool(others.sum() >= LEAST_ROWS)
         if pooled:
             levels, seen = [*levels, POOLED], np.append(seen, others.sum())
         return cls(name, tuple(levels), seen / max(seen.sum(), 1), ordered, pooled)
@@ -83,10 +86,10 @@ class Category:
     def scale(self) -> Array:
         return np.asarray(np.sqrt(self.centre * (1 - self.centre)))
 
-    def read(self, series: pd.Series, training: bool = False) -> tuple[Array, Array]:
-        """The cells, and which were unfamiliar. A level that training lacked counts as blank."""
+    def read(self, series: pd.Series) -> tuple[Array, Array]:
+        """The cells, and which were unfamiliar. These get the pooled level, or else are blank."""
         cells, others = match(series, self.answers)
-        if training and self.pooled:
+        if self.pooled:
             cells[others] = len(self.answers)
         return cells, others
 

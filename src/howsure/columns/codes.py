@@ -1,4 +1,4 @@
-"""Values that stand for a blank, such as 999 for "don't know": declared, or only suspected."""
+"""Values that stand for a blank, such as 999 for "don't know": declared, found, or suspected."""
 
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
@@ -9,13 +9,20 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns.labels import Label, fold_name, match, plain
+from howsure.columns.spread import bulk
 from howsure.errors import HowsureError, hint
 
-SMALL_CODES = [7, 8, 9, -1, -2, -7, -8, -9]
-LARGE_CODES = [
-    *(sign * int(digit * count) for digit in "789" for count in range(2, 7) for sign in (1, -1)),
-    *(97, 98, 997, 998, 9997, 9998, -999.25),
+CODE_WIDTHS = 3
+"""How far beyond all other values a code must lie, in widths of their range."""
+
+_SIZES = [
+    *(int(digit * count) for digit in "789" for count in range(2, 13)),
+    *(int("9" * count + last) for last in "78" for count in range(1, 6)),
+    *(999.25, 9999.25, 999.9, 9999.9, 999.99, 9999.99),
 ]
+CODE_FORMS = np.array([*_SIZES, *(-size for size in _SIZES), -99.9, -99.99])
+SMALL_CODE_FORMS = np.array([7, 8, 9, -1, -2, -7, -8, -9])
+"""These are as often real, so they are only ever pointed out."""
 
 
 def declared(blank: Any, names: list[str]) -> dict[str, tuple[Label, ...]]:
@@ -48,11 +55,46 @@ def without(series: pd.Series, codes: tuple[Label, ...]) -> pd.Series:
     return series.mask(~np.isnan(match(series, codes)[0])) if codes else series
 
 
-def suspects(values: Array, codes: list[Any], widths: float) -> Array:
-    """Those of `codes` among the sorted distinct `values` that lie `widths` beyond the others."""
-    coded = np.isin(values, codes)
-    rest = values[~coded]
-    if len(rest) < 2 or not coded.any():
-        return values[:0]
-    reach = widths * (rest[-1] - rest[0])
-    return np.asarray(values[coded & ((values > rest[-1] + reach) | (values < rest[0] - reach))])
+def forms_beyond(low: float, high: float) -> Array:
+    """The codes' forms that lie far outside this range."""
+    beyond = np.maximum(low - CODE_FORMS, CODE_FORMS - high)
+    return np.asarray(CODE_FORMS[beyond > CODE_WIDTHS * (high - low)] if high > low else [])
+
+
+def codes_for(ordered: Array) -> Array:
+    """Which of the codes' forms are codes, in a column of these sorted values.
+
+    They lie far from every real value, in widths of the real values' bulk. A value is real if it
+    has no such form, or is near one that is real.
+    """
+    real = ordered[~np.isin(ordered, CODE_FORMS)]
+    while len(real) and real[0] < real[-1]:
+        low, high = bulk(real)
+        codes, reach = forms_beyond(low, high), CODE_WIDTHS * (high - low)
+        nearby = np.searchsorted(real, codes + reach) - np.searchsorted(real, codes - reach)
+        codes = codes[nearby == 0]
+        kept = ordered[~np.isin(ordered, codes)]
+        if len(kept) <= len(real):
+            return np.asarray(codes)
+        real = kept
+    return CODE_FORMS[:0]
+
+
+def suspects(values: Array) -> Array:
+    """Those of the sorted distinct `values` that have a code's form, and stand apart.
+
+    Apart is by a third of the others' range, and by half as much again as any gap among them.
+    """
+    real = ~np.isin(values, [*SMALL_CODE_FORMS, *CODE_FORMS])
+    while real.sum() >= 2:
+        others = values[real]
+        reach = max((others[-1] - others[0]) / 3, 1.5 * np.diff(others).max())
+        near = (others[0] - reach <= values) & (values <= others[-1] + reach)
+        if near.sum() == len(others):
+            return np.asarray(values[~real])
+        real = near
+    return values[:0]
+
+
+def written(codes: Array) -> str:
+    return " or ".join(f"{code:.12g}" for code in np.unique(codes))

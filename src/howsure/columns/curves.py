@@ -19,6 +19,9 @@ MOST_ROWS = 5000
 BULK = 0.002, 0.998
 """As quantiles: the range over which knots are spread by distance."""
 
+END_GRAIN = 0.01
+"""In sds. The outer knots are rounded to this, as they would be two people's exact values."""
+
 TABLE_POINTS = 4096
 """Looking the basis up in a table is many times quicker than evaluating B-splines."""
 
@@ -92,4 +95,5 @@ def _knots(x: Array, distinct: Array) -> Array:
     first, last = np.quantile(x, BULK)
     by_distance = np.linspace(first, last, len(levels))
     inner = ((by_rows + by_values + by_distance) / 3)[1:-1]
-    return np.concatenate([[x[0]] * (DEGREE + 1), inner, [x[-1]] * (DEGREE + 1)])
+    lowest, highest = np.floor(x[0] / END_GRAIN) * END_GRAIN, np.ceil(x[-1] / END_GRAIN) * END_GRAIN
+    return np.concatenate([[lowest] * (DEGREE + 1), inner, [highest] * (DEGREE + 1)])

@@ -7,7 +7,7 @@ from typing import Self
 
 from howsure.columns.units import is_known
 
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|CHF)"
 POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")
 """Those who put these before an amount use the comma for thousands."""
 

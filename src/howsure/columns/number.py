@@ -1,59 +1,77 @@
 """A column of numbers, dates or durations."""
 
-import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 from scipy.special import ndtr
 
 from howsure.arrays import Array
-from howsure.columns.codes import LARGE_CODES, suspects
-from howsure.columns.dates import as_dates as as_dates
-from howsure.columns.labels import BLANK_WORDS, blanks_in, distinct, fold
+from howsure.columns.codes import codes_for, forms_beyond
+from howsure.columns.dates import as_dates
+from howsure.columns.labels import blanks_in
+from howsure.columns.parsing import DAY, EPOCH, finite_numbers, kind_of, numbers
+from howsure.columns.spread import bulk, drawn_in
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 
-WILD_WIDTHS, TRAINING_WIDTHS = 3.0, 2.0  # stricter in training, where one slip would admit the next
+STRAIGHT_WIDTHS = 3.0
 UNFAMILIAR_WIDTHS = 0.1
 MOST_LISTED_VALUES = 32
+SHARED_ROWS = 20  # a value that so many rows share is nobody's own
+LEAST_ID = 10**6  # but a long one may be the number of a person with many rows
 KNOTS = np.concatenate([[0], ndtr(np.linspace(-3, 3, 61)), [1]])
-EPOCH, DAY = np.datetime64(0, "ms"), np.timedelta64(86_400_000, "ms")
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    """`values` and `cumulative` trace the distribution: a few listed values, or quantiles."""
+    """A number's term is the number, standardised, up to some way outside its training range.
+
+    Further out it is drawn in (see `spread.drawn_in`), so that no value has unbounded influence.
+
+    Attributes:
+        unit: "number", "factor" (a score), "date" or "duration". The last two count days.
+        step: the finest difference on record, or 0.
+        values, cumulative: trace the bulk's distribution, by a few listed values or by quantiles.
+        straight: for how many widths below and above the bulk a value is left as it is. It is 0 on
+            a side where training itself had values far from the bulk.
+        spared: far values with a code's form that are no codes, as training had real ones nearby.
+    """
 
     name: str
-    unit: str  # "number", "factor" (a score), "date" or "duration"; the last two count days
+    unit: str
     mean: float
     sd: float
-    step: float  # the finest difference on record, or 0
+    step: float
     discrete: bool
     values: Array
     cumulative: Array
+    straight: tuple[float, float] = (STRAIGHT_WIDTHS, STRAIGHT_WIDTHS)
+    spared: tuple[float, ...] = ()
 
     @classmethod
     def learn(cls, name: str, series: pd.Series) -> Self:
-        cells = finite_numbers(series, f"Column {name!r}")
+        cells, kind = finite_numbers(series, f"Column {name!r}"), kind_of(series)
         known = np.sort(cells[~np.isnan(cells)])
-        known = _without_wild(known[~np.isin(known, suspects(np.unique(known), LARGE_CODES, 1))])
-        values, counts = np.unique(known, return_counts=True)
-        step, sd = recording_step(values), float(known.std())
-        discrete = len(values) <= max(min(MOST_LISTED_VALUES, len(known) // 3), 2)
-        if discrete or not sd:
-            cumulative = np.cumsum(counts) / len(known)
-        else:
-            # Blurred, so that the saved model holds nobody's exact measurement.
-            grain = 10 ** np.floor(np.log10(sd / 100))
-            ends = np.ceil(known[0] / grain - 1e-6), np.floor(known[-1] / grain + 1e-6)
-            values = np.clip(np.round(np.quantile(known, KNOTS) / grain), *ends) * grain
-            cumulative = KNOTS
-        return cls(name, _unit(series), float(known.mean()), sd, step, discrete, values, cumulative)
+        codes = codes_for(known) if kind == "number" else known[:0]
+        known = known[~np.isin(known, codes)]
+        low, high = bulk(known)
+        inside = known[(low <= known) & (known <= high)]
+        distinct, counts = np.unique(inside, return_counts=True)
+        step = recording_step(distinct)
+        discrete = len(distinct) <= max(min(MOST_LISTED_VALUES, len(inside) // 3), 2)
+        values, cumulative = _listed(distinct, counts) if discrete else _quantiles(inside)
+        below = 0.0 if known[0] < low else STRAIGHT_WIDTHS
+        above = 0.0 if known[-1] > high else STRAIGHT_WIDTHS
+        spared = (
+            np.setdiff1d(forms_beyond(values[0], values[-1]), codes) if kind == "number" else ()
+        )
+        column = cls(name, kind, 0, 1, step, discrete, values, cumulative, (below, above))
+        column = replace(column, spared=tuple(map(float, spared)))
+        bounded = column.bounded(known)
+        return replace(column, mean=float(bounded.mean()), sd=float(bounded.std()))
 
     @property
     def low(self) -> float:
@@ -79,27 +97,31 @@ class Number:
     def scale(self) -> Array:
         return np.array([self.sd])
 
-    def read(self, series: pd.Series, training: bool = False) -> tuple[Array, Array]:
-        """The cells, and which were unfamiliar. One that is far out of range counts as blank."""
+    def read(self, series: pd.Series) -> tuple[Array, Array]:
+        """The cells, and which were unfamiliar. Of those, only a code counts as blank."""
         series = as_dates(series) if self.unit == "date" else series
-        if self.unit != _unit(series) and not (blank := blanks_in(series)).all():
+        if self.unit != kind_of(series) and not (blank := blanks_in(series)).all():
             form = ", such as 2024-12-31" if self.unit == "date" else ""
             raise HowsureError(
                 f"Column {self.name!r} must hold a {self.unit}{form}, as in training, and does not "
                 f"{first_of(series, ~blank)}."
             )
         cells = numbers(series, f"Column {self.name!r}")
-        beyond = np.maximum(self.low - cells, cells - self.high)
+        margin = UNFAMILIAR_WIDTHS * (self.high - self.low)
+        unfamiliar = (cells < self.low - margin) | (cells > self.high + margin)
+        if self.unit == "number" and unfamiliar.any():
+            codes = np.setdiff1d(forms_beyond(self.low, self.high), self.spared)
+            cells = np.where(np.isin(cells, codes), np.nan, cells)
+        return cells, unfamiliar
+
+    def bounded(self, cells: Array) -> Array:
         width = self.high - self.low
-        wild = beyond > (TRAINING_WIDTHS if training else WILD_WIDTHS) * width
-        if (far := beyond > width).any():
-            wild |= far & np.isin(cells, LARGE_CODES)
-        cells = np.where(wild, np.nan, cells)
-        return cells, beyond > UNFAMILIAR_WIDTHS * width
+        floor, ceiling = self.low - self.straight[0] * width, self.high + self.straight[1] * width
+        return drawn_in(cells, floor, ceiling, width) if width else cells
 
     def encode(self, cells: Array) -> Array:
         """(1, rows): standardised; 0 for a blank."""
-        return np.where(np.isnan(cells), 0, (cells - self.mean) / self.sd)[None]
+        return np.where(np.isnan(cells), 0, (self.bounded(cells) - self.mean) / self.sd)[None]
 
     def decode(self, terms: Array) -> Array:
         """The nearest values that the column could hold."""
@@ -130,48 +152,26 @@ class Number:
         return self.unit, f"{self.written(self.low)} to {self.written(self.high)}"
 
 
-def _unit(series: pd.Series) -> str:
-    if series.dtype == object and types.infer_dtype(series) in ("date", "datetime"):
-        return "date"
-    return {"M": "date", "m": "duration"}.get(series.dtype.kind, "number")
+def _grain(ordered: Array) -> float:
+    """What values are rounded to, so that a saved model holds nobody's exact measurement."""
+    return float(10 ** np.floor(np.log10(ordered.std() / 100 or 1)))
 
 
-def parse_numbers(series: pd.Series) -> tuple[Array, Array]:
-    """The cells as floats, and which of them held text."""
-    unit = _unit(series)
-    if unit == "date":
-        series = pd.to_datetime(series, utc=True, errors="coerce").dt.tz_localize(None)
-        series = pd.Series(series.to_numpy("datetime64[ms]") - EPOCH)
-    if unit != "number":
-        series = pd.Series(series.to_numpy("timedelta64[ms]") / DAY)
-    if series.dtype.kind in "fiub":
-        return series.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(series), dtype=bool)
-    codes, values = distinct(series)
-    words = np.array([*map(fold, values), ""], dtype=object)
-    parsed = pd.to_numeric(words, errors="coerce").astype(float)
-    text = np.isnan(parsed) & ~pd.Index(words).isin(BLANK_WORDS)
-    return parsed[codes], text[codes]
+def _quantiles(ordered: Array) -> tuple[Array, Array]:
+    grain = _grain(ordered)
+    lowest, highest = np.ceil(ordered[0] / grain - 1e-6), np.floor(ordered[-1] / grain + 1e-6)
+    return np.clip(np.round(np.quantile(ordered, KNOTS) / grain), lowest, highest) * grain, KNOTS
 
 
-def numbers(series: pd.Series, subject: str) -> Array:
-    cells, text = parse_numbers(series)
-    if text.any():
-        raise HowsureError(
-            f"{subject} holds text {first_of(series, text)}, where numbers belong. "
-            f"Correct it, or pass --blank {shlex.quote(str(series[text].iloc[0]))} "
-            "(blank= in Python)."
-        )
-    return cells
-
-
-def finite_numbers(series: pd.Series, subject: str) -> Array:
-    cells = numbers(series, subject)
-    if (infinite := np.abs(cells) > 1e100).any():
-        raise HowsureError(
-            f"{subject} holds infinity, or as good as, {first_of(series, infinite)}. "
-            "Correct it, or leave it blank."
-        )
-    return cells
+def _listed(values: Array, counts: Array) -> tuple[Array, Array]:
+    """Values that could be one person's are blurred, though never past their third digit."""
+    values, grain = values.copy(), _grain(np.repeat(values, counts))
+    is_personal = (counts < SHARED_ROWS) | (np.abs(values) >= LEAST_ID)
+    for place in np.flatnonzero(is_personal & (values != 0)):
+        digits = max(-np.log10(grain), 2 - np.floor(np.log10(abs(values[place]))))
+        values[place] = round(float(values[place]), round(digits))
+    values, places = np.unique(values, return_inverse=True)
+    return values, np.cumsum(np.bincount(places, counts)) / counts.sum()
 
 
 def recording_step(values: Array) -> float:
@@ -190,22 +190,3 @@ def recording_step(values: Array) -> float:
 
 def _decimals(step: float) -> int:
     return len(f"{step:.10f}".rstrip("0").partition(".")[2])
-
-
-def _without_wild(ordered: Array) -> Array:
-    """Grow a range from the bulk of the sorted values; those that it never reaches are wild."""
-    values = np.unique(ordered)
-    tenth, quarter = len(ordered) // 10, (len(values) + 2) // 4
-    low, high = min(ordered[tenth], values[quarter]), max(ordered[~tenth], values[~quarter])
-    if low >= high:
-        return ordered
-    while True:
-        reach = TRAINING_WIDTHS * (high - low)
-        near = values[(values >= low - reach) & (values <= high + reach)]
-        if (near[0], near[-1]) == (low, high):
-            break
-        low, high = near[0], near[-1]
-    # Codes and slips take few values. Many far values are a second population.
-    if len(values) - len(near) > max(5, len(ordered) // 100):
-        return ordered
-    return np.asarray(ordered[(ordered >= low) & (ordered <= high)])

@@ -9,9 +9,10 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from howsure.arrays import Array
-from howsure.columns.labels import TRUTH, Label, is_yes_no, match, spelling, tally
-from howsure.columns.number import finite_numbers
-from howsure.columns.table import first_of
+from howsure.columns.codes import codes_for, written
+from howsure.columns.labels import TRUTH, Label, is_yes_no, match, merged_spellings, spelling, tally
+from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limits_in
+from howsure.columns.table import each_column, first_of
 from howsure.errors import HowsureError, counted, listed, require_choice
 
 MOST_CLASSES = 1000
@@ -82,6 +83,13 @@ class Classes:
             )
         return places
 
+    def notes(self, outcome: pd.DataFrame) -> list[str]:
+        """On the spellings that `read` takes for one class."""
+        merged = merged_spellings(outcome.iloc[:, 0], self.labels)
+        if not merged or is_yes_no(self.labels):
+            return []
+        return [f"The outcome {self.name!r}: spellings are merged: {merged}."]
+
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name,)
@@ -112,15 +120,22 @@ def _reads_as_yes(labels: tuple[Label, ...]) -> int | None:
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """One or more numbers. `least` is 0 for a target that was never negative, or else -inf."""
+    """One or more numbers.
+
+    Attributes:
+        least: 0 for a target that was never negative, or else -inf.
+        codes: for each target, the values that would be codes beside those of training.
+    """
 
     names: tuple[str, ...]
     least: Array
+    codes: tuple[Array, ...] = ()
 
     @classmethod
     def learn(cls, outcome: pd.DataFrame) -> Self:
         names = tuple(outcome.columns)
-        y = cls(names, np.zeros(0)).read(outcome)
+        codes = tuple(codes_for(np.sort(y[~np.isnan(y)])) for y in _amounts(outcome).T)
+        y = cls(names, np.zeros(0), codes).read(outcome)
         known = y[has_outcome(y)]
         if not len(known):
             raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
@@ -131,7 +146,7 @@ class Targets:
                     f"{counted(len(known), 'sample')}, "
                     "so there is nothing to learn."
                 )
-        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf))
+        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf), codes)
 
     @property
     def name(self) -> str:
@@ -144,8 +159,38 @@ class Targets:
 
     def read(self, outcome: pd.DataFrame) -> Array:
         """(rows, targets), with NaN for a blank."""
-        columns = [finite_numbers(y, f"The outcome {name!r}") for name, y in outcome.items()]
-        return np.stack(columns, axis=1)
+        y = _amounts(outcome)
+        return np.where(self._coded(y), np.nan, y)
+
+    def notes(self, outcome: pd.DataFrame) -> list[str]:
+        """On the values that `read` takes for codes."""
+        y = _amounts(outcome)
+        return [
+            f"The outcome {name!r}: {written(values[coded])} is taken for a code, and counts as "
+            f"blank in {counted(int(coded.sum()), 'row')}."
+            for name, values, coded in zip(self.names, y.T, self._coded(y).T, strict=True)
+            if coded.any()
+        ]
+
+    def _coded(self, y: Array) -> Array:
+        coded = np.zeros(y.shape, dtype=bool)
+        for place, codes in enumerate(self.codes):
+            coded[:, place] = np.isin(y[:, place], codes)
+        return coded
+
+
+def _amounts(outcome: pd.DataFrame) -> Array:
+    def read(name: str) -> Array:
+        series = in_unit(outcome[name], commonest_unit(outcome[name]))
+        if (limits := limits_in(series)).any():
+            raise HowsureError(
+                f"The outcome {name!r} holds a limit {first_of(series, limits)}, where numbers "
+                "belong. Write a number there, such as half of a lower limit: blanks would leave "
+                "out just the lowest or highest outcomes."
+            )
+        return finite_numbers(series, f"The outcome {name!r}")
+
+    return np.stack(each_column(read, outcome.columns), axis=1)
 
 
 def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:

@@ -1,30 +1,28 @@
 """The columns of a model: learned from the training table, then found again in any other."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns.category import Category
+from howsure.columns.codebook import Codebook
 from howsure.columns.codes import without
 from howsure.columns.groups import Groups
-from howsure.columns.labels import Label, distinct, fold_name, is_yes_no, spelling
-from howsure.columns.number import Number, as_dates, parse_numbers
-from howsure.columns.table import as_table
+from howsure.columns.kinds import Column as Column
+from howsure.columns.kinds import learn_column
+from howsure.columns.labels import Label, fold_name
+from howsure.columns.parsing import commonest_unit
+from howsure.columns.table import as_table, each_column
+from howsure.columns.ticks import Ticks
 from howsure.errors import HowsureError, counted, hint, listed
 
-Column: TypeAlias = Number | Category
-
 MOST_TERMS = 50_000
-IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|seqn|mrn|sno|uid)($|[\W_])|^unnamed: \d+$)|[a-z]I[dD]$"
-    r"|(?i:^(no|nr|index|row|record|case|who|subject|patient|participant|respondent)([\W_]?(no|nr|number|id))?$)"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +54,9 @@ class Schema:
     left_out: dict[str, str]  # the reason, by name
     groups: Groups | None
     codes: dict[str, tuple[Label, ...]]  # what stands for a blank, by name
+    _: KW_ONLY
+    ticks: dict[str, Ticks] = field(default_factory=dict)  # tick-all answers, by name
+    codebook: Codebook = field(default_factory=Codebook)
 
     @classmethod
     def learn(
@@ -65,37 +66,66 @@ class Schema:
         categorical: Any = None,
         group: Any = None,
         codes: dict[str, tuple[Label, ...]] | None = None,
-        pool: bool = True,
+        codebook: Codebook | None = None,
+        as_written: bool = False,
     ) -> Self:
-        """Without `pool`, rare labels count as blank."""
-        listed_names, codes = names_in(table, categorical, "categorical"), codes or {}
+        """`as_written` is for an imputer, whose fills must be cells that the table could hold.
+
+        Then rare labels are not pooled, and tick-all answers are not split.
+        """
+        declared, codes = names_in(table, categorical, "categorical"), codes or {}
+        codebook = codebook or Codebook()
         grouping = names_in(table, group, "group")
         if len(grouping) > 1:
             raise HowsureError(f"group names one column, not {listed(grouping)}.")
         groups = Groups.learn(grouping[0], table[grouping[0]]) if grouping else None
         if groups and len(groups.labels) < 2:
             raise HowsureError(f"Column {groups.name!r} needs two groups or more.")
-        columns, left_out = [], {}
-        for name, series in table.drop(columns=grouping).items():
-            column = learn_column(
-                name, without(series, codes.get(name, ())), name in listed_names, pool
-            )
-            if isinstance(column, str):
-                left_out[name] = column
+
+        columns: list[Column] = []
+        left_out, ticks, units = {}, {}, dict(codebook.units)
+
+        def add(name: str) -> None:
+            series = without(table[name], codes.get(name, ()))
+            unit = units.get(name) or commonest_unit(series)
+            found = learn_column(name, series, unit, name in declared, as_written)
+            if isinstance(found, str):
+                left_out[name] = found
+            elif isinstance(found, Ticks):
+                ticks[name] = found
+                columns.extend(found.columns(series))
             else:
-                columns.append(column)
+                columns.append(found)
+                units[name] = "" if isinstance(found, Category) else unit
+
+        each_column(add, [name for name in table.columns if name not in grouping])
         if not columns:
             reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
             raise HowsureError(
                 f"No column can serve as an input, in {counted(len(table), 'sample')}.{reasons}"
             )
-        schema = cls(tuple(table.columns), named, tuple(columns), left_out, groups, codes)
+        codebook = replace(codebook, units=units).for_saving(columns, [*left_out, *grouping])
+        names = tuple(table.columns)
+        schema = cls(
+            names, named, tuple(columns), left_out, groups, codes, ticks=ticks, codebook=codebook
+        )
         if len(schema.terms) > MOST_TERMS:
             raise HowsureError(
                 f"The columns and their levels make {len(schema.terms):,} terms, and the limit is "
                 f"{MOST_TERMS:,}. Drop some columns."
             )
         return schema
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        """The training table's names, with each box in the place of its tick-all answer."""
+        own = (self.ticks[name].names if name in self.ticks else [name] for name in self.names)
+        return tuple(name for names in own for name in names)
+
+    @cached_property
+    def accepted(self) -> tuple[str, ...]:
+        """The names that a new table may use: a tick-all answer's own, or its boxes'."""
+        return tuple(dict.fromkeys([*self.names, *self.fields]))
 
     @cached_property
     def terms(self) -> list[str]:
@@ -120,7 +150,7 @@ class Schema:
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
     def find(self, table: pd.DataFrame, named: bool, model: str = "the model") -> dict[str, str]:
-        """The table's name for each training column that it has."""
+        """The table's name for each training column, or box, that it has."""
         if not (named and self.named):
             if table.shape[1] != len(self.names):
                 raise HowsureError(
@@ -129,11 +159,13 @@ class Schema:
                 )
             return dict(zip(self.names, table.columns, strict=True))
         others: dict[str, list[str]] = {}
-        for name in table.columns.difference(self.names, sort=False):
-            others.setdefault(fold_name(name), []).append(name)
+        own, given = dict.fromkeys(self.accepted), set(table.columns)
+        for name in table.columns:
+            if name not in own:
+                others.setdefault(fold_name(name), []).append(name)
         found = {}
-        for name in self.names:
-            near = [name] if name in table.columns else others.get(fold_name(name), [])
+        for name in own:
+            near = [name] if name in given else others.get(fold_name(name), [])
             if len(near) > 1:
                 raise HowsureError(f"Columns {listed(near)} could each be {name!r}. Keep one.")
             if near:
@@ -145,17 +177,29 @@ class Schema:
             )
         return found
 
-    def read(self, X: Any, model: str = "the model", training: bool = False) -> Cells:
+    def read(self, X: Any, model: str = "the model") -> Cells:
         """The cells of `X`. An absent column is blank."""
         table, named = as_table(X)
         found = self.find(table, named, model)
+        given = Codebook.of(X).renamed(found)
         values = np.full((len(self.columns), len(table)), np.nan)
         unfamiliar = np.zeros(values.shape, dtype=bool)
-        for place, column in enumerate(self.columns):
+        boxes: dict[str, tuple[Array, Array]] = {}
+        for name, ticks in self.ticks.items():
+            if name in found:
+                boxes |= ticks.read(without(table[found[name]], self.codes.get(name, ())))
+
+        def read_column(place: int) -> None:
+            column = self.columns[place]
             if column.name in found:
-                values[place], unfamiliar[place] = self.cells(
-                    column, table[found[column.name]], training
-                )
+                series = table[found[column.name]]
+                values[place], unfamiliar[place] = self.cells(column, series, given)
+            if column.name in boxes:
+                ticked, unknown = boxes[column.name]
+                values[place] = np.where(np.isnan(values[place]), ticked, values[place])
+                unfamiliar[place] |= unknown
+
+        each_column(read_column, range(len(self.columns)))
         groups = None
         if self.groups:
             absent = pd.Series(np.nan, table.index)
@@ -163,14 +207,21 @@ class Schema:
         return Cells(values, unfamiliar, table.index, groups)
 
     def cells(
-        self, column: Column, series: pd.Series, training: bool = False
+        self, column: Column, series: pd.Series, given: Codebook | None = None
     ) -> tuple[Array, Array]:
-        return column.read(without(series, self.codes.get(column.name, ())), training)
+        """One column's cells, and which were unfamiliar. `given` is their own table's codebook."""
+        series = without(series, self.codes.get(column.name, ()))
+        if isinstance(column, Category):
+            return column.read(self.codebook.as_labels(column.name, series, column.answers, given))
+        return column.read(self.codebook.as_amounts(column.name, series, given))
 
     def among(self, names: list[str]) -> tuple[dict[str, str], list[str]]:
         """A file's name for each input that it has; and a note on those that it lacks."""
         found = replace(self, named=True).find(pd.DataFrame(columns=names), True)
         inputs = [name for name in self.names if name not in self.left_out]
+        for name, ticks in self.ticks.items():
+            if name not in found and any(box in found for box in ticks.names):
+                inputs = [*(other for other in inputs if other != name), *ticks.names]
         spare = [name for name in names if name not in found.values()]
         absent = [name for name in inputs if name not in found]
         near = [f" {name!r}:{tip}" for name in absent[:30] if (tip := hint(name, spare))]
@@ -189,6 +240,17 @@ class Schema:
             np.vstack([cells.unfamiliar, new]),
         )
 
+    def fates(self, cells: Cells) -> Counter[tuple[str, str]]:
+        """How many cells were unfamiliar, by input and by what became of them."""
+        names, blank, unfamiliar = self.flags(cells)
+        found: Counter[tuple[str, str]] = Counter()
+        for place in np.flatnonzero(unfamiliar.any(axis=1)):
+            column = self.columns[place] if place < len(self.columns) else None
+            blanked = int((unfamiliar[place] & blank[place]).sum())
+            found[names[place], "counts as blank"] = blanked
+            found[names[place], fate_in(column)] = int(unfamiliar[place].sum()) - blanked
+        return +found
+
     def encode(self, values: Array, dtype: Any = float) -> Array:
         """(terms, rows), with 0 for a blank."""
         terms = np.empty((len(self.terms), values.shape[1]), dtype)
@@ -197,33 +259,11 @@ class Schema:
         return terms
 
 
-def learn_column(name: str, series: pd.Series, categorical: bool, pool: bool) -> Column | str:
-    """What the column is, or why it is of no use."""
-    if series.dtype.kind == "c":
-        raise HowsureError(f"Complex data not supported: column {name!r}.")
-    categorical = categorical or isinstance(series.dtype, pd.CategoricalDtype)
-    series = series if categorical else as_dates(series)
-    cells, text = parse_numbers(series)
-    known, words = cells[~np.isnan(cells)], int(text.sum())
-    if not len(known) and not words:
-        return "wholly blank"
-    if categorical or (words and is_yes_no(filter(spelling, distinct(series)[1]))):
-        numeric = False
-    elif words:  # a stray word among numbers is for Number to report
-        stray = words <= max(2, len(known) // 100) or len(np.unique(known)) > 10
-        numeric = len(known) > 4 * words and stray
-    elif (
-        IDENTIFIER.search(name)
-        and not (known % 1).any()
-        and len(np.unique(known)) > max(len(known) / 2, 20)
-    ):
-        return "identifiers or free text"
-    else:
-        numeric = series.dtype.kind in "mM" or not np.isin(known, (0, 1)).all()
-    column = Number.learn(name, series) if numeric else Category.learn(name, series, pool)
-    if column is None:
-        return "identifiers or free text"
-    return column if column.varies else "constant"
+def fate_in(column: Column | None) -> str:
+    """What becomes of an unfamiliar cell that is not blanked. None stands for the group."""
+    if isinstance(column, Category):
+        return "counts as a rare label" if column.pooled else "has a box that is ignored"
+    return "is extrapolated" if column else "is a new group"
 
 
 def names_in(table: pd.DataFrame, wanted: Any, option: str) -> list[str]:

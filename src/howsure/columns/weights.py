@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns.number import numbers
+from howsure.columns.parsing import numbers
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 

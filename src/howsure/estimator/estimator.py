@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from howsure.arrays import Array
-from howsure.columns import Classes, Schema, Targets, as_outcome, as_weights
+from howsure.columns import Classes, Codebook, Schema, Targets, as_outcome, as_weights
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
@@ -59,14 +59,24 @@ class Estimator(TableEstimator, ABC):
         self.model_ = Model(schema, predictor, data.outcome, cohort, wording)
         return self
 
-    def read_outcomes(self, y: Any, sample_weight: Any, rows: int, inputs: list[str]) -> Outcomes:
+    def read_outcomes(
+        self,
+        y: Any,
+        sample_weight: Any,
+        rows: int,
+        inputs: list[str],
+        codebook: Codebook | None = None,
+    ) -> Outcomes:
         """The outcome and weights as `fit` would read them, beside inputs with these names."""
         outcomes = as_outcome(y, rows, self.__sklearn_tags__().target_tags.multi_output)
-        return read_outcomes(outcomes, self._learn_outcome, sample_weight, self.blank, inputs)
+        codebook = codebook or Codebook.of(y)
+        return read_outcomes(
+            outcomes, self._learn_outcome, sample_weight, self.blank, inputs, codebook
+        )
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         table, named = training_table(X)
-        outcomes = self.read_outcomes(y, sample_weight, len(table), list(table))
+        outcomes = self.read_outcomes(y, sample_weight, len(table), list(table), Codebook.of(y, X))
         return read_training(table, named, outcomes, self.categorical, self.group)
 
     def predict_dist(self, X: Any) -> Prediction:

@@ -8,7 +8,8 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from howsure.arrays import Array
 from howsure.bayes import Imputer
-from howsure.columns import Cells, Schema, as_outcome, as_table
+from howsure.columns import Cells, Codebook, Schema, as_outcome, as_table
+from howsure.columns.kinds import CONSTANT
 from howsure.columns.labels import blanks_in, tally
 from howsure.errors import require_count
 from howsure.estimator.table import RandomState, TableEstimator, warn
@@ -41,16 +42,17 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """With `y`, the model covers the outcome too, for `sample` to use."""
         table, named = training_table(X)
-        schema = Schema.learn(table, named, self.categorical, pool=False)
+        codebook = Codebook.of(X).among(table.columns)
+        schema = Schema.learn(table, named, self.categorical, codebook=codebook, as_written=True)
         constants, notes = {}, []
         for name, why in schema.left_out.items():
-            if why == "constant":
+            if why == CONSTANT:
                 constants[name] = next(iter(tally(table[name])))
             elif blanks_in(table[name]).any():
                 notes.append(f"Column {name!r} ({why}) keeps its blanks.")
         warn(notes)
         outcome = None if y is None else Schema.learn(as_outcome(y, len(table), True), False)
-        values = _with_outcome(schema.read(table, training=True), outcome, y)
+        values = _with_outcome(schema.read(table), outcome, y)
         self.model_ = Imputer.learn(schema, outcome, constants, values, self._rng())
         return self
 

@@ -63,7 +63,9 @@ class Neural(Estimator):
         outcomes = self.read_outcomes(y, sample_weight, len(array), [])
         schema = ArraySchema.of(array.shape[1:], outcomes.codes)
         cells = schema.read(array if outcomes.used.all() else array[outcomes.used])
-        return Training(schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, [])
+        return Training(
+            schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, outcomes.notes
+        )
 
     def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, neural.Ensemble]:
         ensemble = neural.fit(data, self._settings(data), rng)

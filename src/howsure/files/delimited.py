@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from howsure.errors import HowsureError
-from howsure.files.footer import TAIL_ROWS, rows_before_notes
+from howsure.files.footer import TAIL_ROWS, rows_before_notes, rows_before_notes_in
 from howsure.files.header import HEAD_ROWS, Head, find_head
 from howsure.files.options import Options
 from howsure.files.records import Block, Dialect, blocks
 from howsure.files.source import Source
+from howsure.files.straight import straight_from_disk
 from howsure.files.text import encoding_of, lines_of, opened
 
 SAMPLE_CHARACTERS = 2**21
@@ -37,8 +38,21 @@ def read(stream: BinaryIO, options: Options) -> Source:
                 break
     head = find_head(rows, "line", options, end=last + 1)
 
+    is_plain = encoding == "utf-8" and head.first_row == 2 and not dialect.spaced
+    is_plain &= not (options.cells or options.last_row or options.decimal) and len(head.names) > 1
+
+    def straight() -> pd.DataFrame | None:
+        sample = list(rows.values())
+        table = straight_from_disk(stream, dialect.separator, sample, head.names, options)
+        if table is None or table.iloc[-1].isna().all():
+            return None
+        return table.iloc[: rows_before_notes_in(table, options)]
+
     def parts(names: list[str]) -> Iterator[pd.DataFrame]:
         width = len(head.names)
+        if is_plain and (table := straight()) is not None:
+            yield table
+            return
         with opened(stream, encoding) as text:
             for _ in islice(lines_of(text), head.first_row - 1):
                 pass

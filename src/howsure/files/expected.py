@@ -9,6 +9,7 @@ from howsure.files.options import Options, Picker
 def expecting(schema: Schema, options: Options) -> Options:
     """Options that pick the model's inputs, and read each as it was read in training."""
     words = [c.name for c in schema.columns if isinstance(c, Category) and c.holds_text]
+    words += schema.ticks
     numbers = [c.name for c in schema.columns if isinstance(c, Number)]
 
     def inputs(names: list[str]) -> list[str]:

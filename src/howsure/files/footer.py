@@ -3,9 +3,11 @@
 import math
 import re
 
+import pandas as pd
+
 from howsure.columns.figures import Figure
 from howsure.columns.labels import fold
-from howsure.files.grid import Row, as_row, figure_columns, is_figure, is_word
+from howsure.files.grid import Row, as_row, as_text, figure_columns, is_figure, is_word
 from howsure.files.options import Options
 
 TAIL_ROWS = 100
@@ -39,6 +41,12 @@ def rows_before_notes(grid: dict[int, list[str]], unit: str, options: Options) -
             "left out. If not, pass --last-row (last_row= in read_table)."
         )
     return end
+
+
+def rows_before_notes_in(table: pd.DataFrame, options: Options) -> int:
+    """The same for a whole table, which is indexed by line or row."""
+    tail = table.iloc[-TAIL_ROWS:]
+    return len(table) - len(tail) + rows_before_notes(as_text(tail), table.index.name, options)
 
 
 def _is_marked(row: Row) -> bool:

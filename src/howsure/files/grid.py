@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import TypeAlias
 
+import pandas as pd
+
 from howsure.columns.dates import DATE
 from howsure.columns.figures import Figure
 from howsure.columns.labels import BLANK_WORDS
@@ -12,6 +14,12 @@ Row: TypeAlias = dict[int, str]
 
 MOST_JUDGED_COLUMNS = 200  # the first so many show the layout as well as all would
 ROWS_JUDGED = 25
+
+
+def as_text(rows: pd.DataFrame) -> dict[int, list[str]]:
+    """Each row's cells, by its line or row."""
+    cells = rows.to_numpy(dtype=object, na_value="").tolist()
+    return {number: list(map(str, row)) for number, row in zip(rows.index, cells, strict=True)}
 
 
 def as_row(cells: list[str]) -> Row:

@@ -14,7 +14,7 @@ from howsure.files.source import unique_names
 
 HEAD_ROWS = 100
 QUALTRICS = re.compile(r"""\{["']ImportId["']""")
-BRACKETED = re.compile(r"[(\[].*[)\]]")
+LIKE_A_UNIT = re.compile(r"[(\[].*[)\]]|\S*[/^%°]\S*")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def find_head(grid: dict[int, list[str]], unit: str, options: Options, end: int)
         options.notify(f"{unit.capitalize()} {numbers[place]} is taken for the columns' {kind}.")
         texts = (cell.strip() for cell in cells[place])
         if kind == "units":
-            texts = (text.strip("()[]- ") for text in texts)
+            texts = (text.strip("()[] ").lstrip("-") for text in texts)
         if kind != "import ids":
             attrs[kind] = dict(zip(names, texts, strict=False))
     return Head(names, numbers[header + 1 + len(extras)], attrs)
@@ -129,14 +129,16 @@ def _check_names(rows: list[Row], header: int, where: str, options: Options) -> 
     figures = figure_columns(below or [row]).intersection(row)
     written = [row[place] for place in sorted(figures) if is_figure(row[place])]
     words = [row[place] for place in figures if any(map(str.isalpha, row[place]))]
-    if not written or any(map(is_word, words)):
+    if any(map(is_word, words)):
         return
-    if not _is_a_series(written):
+    levels = [text for place, text in row.items() if sum(r.get(place) == text for r in below) > 2]
+    if written and _is_a_series(written):
+        options.notify(f"{where} is taken for the header. If there is none, pass --no-header.")
+    elif written or 2 * len(levels) > len(row) > 1:
         raise HowsureError(
             f"{where} looks like data ({listed(row.values(), 3)}), so there may be no header. Pass "
             "--no-header, or else --header-row (header=False, or a number, in read_table)."
         )
-    options.notify(f"{where} is taken for the header. If there is none, pass --no-header.")
 
 
 def _is_a_series(texts: list[str]) -> bool:
@@ -167,14 +169,17 @@ def _kind_of_extra(row: Row, body: list[Row]) -> str | None:
     """A row is no data if it has only words over the figures, and these are units or all differ."""
     if any(text.isdecimal() for text in row.values()):
         return None
+    if row and not any(text.strip("-") for text in row.values()):
+        return "units"  # none, written as dashes
     figures = figure_columns(body)
     over_figures = [row[place] for place in figures.intersection(row) if row[place] != "-"]
     recurs = any(other.get(place) == text for place, text in row.items() for other in body[1:])
     if not over_figures or recurs or not all(map(is_word, over_figures)):
         return None
-    units = [text for text in over_figures if is_known(text) or BRACKETED.fullmatch(text)]
+    units = [text for text in over_figures if is_known(text) or LIKE_A_UNIT.fullmatch(text)]
     if 2 * len(units) >= len(over_figures):
         return "units"
-    if len(set(over_figures)) == len(figures) >= 3:
+    is_prose = any(len(text.split()) >= 3 or text.endswith("?") for text in over_figures)
+    if is_prose and len(set(over_figures)) == len(figures) >= 3:
         return "labels"
     return None

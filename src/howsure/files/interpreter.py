@@ -29,25 +29,26 @@ class Part:
         texts = {}
         for name in wanted:
             series = table[name]
-            if series.dtype == object:  # a sheet's or JSON's cells each have their own type
-                texts[name] = series.where([isinstance(cell, str) for cell in series])
-            elif infer_dtype(series) == "string":
+            kind = infer_dtype(series)
+            if kind == "string":
                 texts[name] = series
+            elif kind in ("mixed", "mixed-integer"):  # each cell of a sheet has its own type
+                texts[name] = series.where([isinstance(cell, str) for cell in series.to_numpy()])
         self.texts = dict(zip(texts, self.each(TextCells, list(texts.values())), strict=True))
 
     def evidence(self) -> dict[str, Evidence]:
         return {name: text.evidence() for name, text in self.texts.items()}
 
     def converted(self, name: str, style: Style) -> pd.Series:
-        if name not in self.texts:
-            return self.table[name]
-        text = self.texts[name]
-        if text.series.dtype != object:
+        text = self.texts.get(name)
+        if text and text.series.dtype != object:
             return text.converted(style)
         series = self.table[name]
-        if text.series.count() == series.count():
+        if series.dtype != object:
+            return series
+        if text and infer_dtype(series) == "string":
             return text.converted(style)
-        if text.series.count():
+        if text:
             series = series.mask(text.series.notna(), text.converted(style).astype(object))
         return series.where(series.notna(), np.nan).infer_objects()
 

@@ -13,6 +13,7 @@ from howsure.files.source import Source, numbered, unique_names
 from howsure.files.text import encoding_of, lines_of, opened
 
 BLOCK_CHARACTERS = 2**20
+NESTED = {dict, list}
 
 
 def read(stream: BinaryIO, options: Options) -> Source:
@@ -77,7 +78,11 @@ def _parsed(text: str, first_line: int) -> Any:
 
 
 def _checked(row: Any, where: str) -> dict[str, Any]:
-    is_row = isinstance(row, dict)
-    if not is_row or (row and all(isinstance(cell, dict | list) for cell in row.values())):
+    if not isinstance(row, dict) or _holds_a_table(row):
         raise HowsureError(f'{where} must be one row, such as {{"age": 40}}.')
-    return dict(row)
+    return row
+
+
+def _holds_a_table(row: dict[str, Any]) -> bool:
+    """Whole columns, or rows under some key."""
+    return bool(row) and NESTED.issuperset(map(type, row.values()))

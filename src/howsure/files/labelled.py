@@ -20,6 +20,11 @@ SPSS_TIMES = [
     (r"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS", "1582-10-14", SECOND),
     (r"[DM]?TIME", None, SECOND),
 ]
+STATA_TIMES = [
+    (r"%-?t?d", "1960-01-01", DAY),
+    (r"%-?t[cC][HhMmSs:.]+$", None, 1),
+    (r"%-?t[cC]", "1960-01-01", 1),
+]
 SAS_TIMES = [
     (r"DATETIME|DATEAMPM|[BE]8601D[TZNX]|IS8601D[TZN]|NLDATM|MDYAMPM|DTDATE", "1960-01-01", SECOND),
     (r"TIME|HHMM|MMSS|HOUR|TOD|[BE]8601TM|IS8601TM", None, SECOND),
@@ -33,7 +38,7 @@ SAS_TIMES = [
 TIMES: dict[str, list[tuple[str, str | None, int]]] = {
     "read_sav": SPSS_TIMES,
     "read_por": SPSS_TIMES,
-    "read_dta": [(r"%-?t?d", "1960-01-01", DAY), (r"%-?t[cC]", "1960-01-01", 1)],
+    "read_dta": STATA_TIMES,
     "read_sas7bdat": SAS_TIMES,
     "read_xport": SAS_TIMES,
 }

@@ -1,5 +1,6 @@
 """Delimited text as rows of cells, a block at a time."""
 
+import codecs
 import csv
 import io
 import re
@@ -11,6 +12,7 @@ from typing import Self, TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from howsure.arrays import Array
@@ -64,14 +66,14 @@ class Dialect:
                 raise _open_quote(first)
 
         for cells in csv.reader(taking(), delimiter=self.separator, skipinitialspace=self.spaced):
-            if len(taken) > 1 and not self._closes_its_quotes(taken):
+            if len(taken) > 1 and not self.closes_its_quotes(taken):
                 raise _open_quote(first)
             is_empty = len(cells) < 2 and not taken[0].strip()
             yield first, first + len(taken) - 1, [] if is_empty else cells
             first += len(taken)
             taken.clear()
 
-    def _closes_its_quotes(self, lines: list[str]) -> bool:
+    def closes_its_quotes(self, lines: list[str]) -> bool:
         """A stray quote would swallow all the rows as far as the next one."""
         try:
             next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True))
@@ -127,8 +129,10 @@ def blocks(
         content = (chunk if chunk.endswith("\n") else chunk + "\n").encode()
         count = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
         limits.check(first - start + count, width)
-        if (cells := _tidy_cells(content, count, dialect, width)) is not None:
-            yield Block(cells, np.arange(first, first + count))
+        cells = _full_rows(content, dialect, width)
+        starts = None if cells is None else _starts(cells, chunk, count, dialect)
+        if starts is not None:
+            yield Block(cells, first + starts)
             first += count
             continue
         # A quoted cell may run on beyond the chunk, and then takes what it needs.
@@ -142,9 +146,9 @@ def blocks(
         yield _from_rows(rows, lines, width)
 
 
-def _tidy_cells(content: bytes, lines: int, dialect: Dialect, width: int) -> pa.Table | None:
-    """Where every line is one full row, Arrow splits them ten times as fast as `csv` does."""
-    if dialect.spaced:
+def _full_rows(content: bytes, dialect: Dialect, width: int) -> pa.Table | None:
+    """Where every row is full, Arrow splits them ten times as fast as `csv` does."""
+    if dialect.spaced or content.startswith(codecs.BOM_UTF8):  # which Arrow would drop
         return None
     names = [str(place) for place in range(width)]
     size = max(len(content) // PIECES, 2**18)
@@ -164,10 +168,24 @@ def _tidy_cells(content: bytes, lines: int, dialect: Dialect, width: int) -> pa.
         )
     except ValueError:
         return None
-    ends_in_a_quote = (table[width - 1][-1].as_py() or "").endswith("\n") if len(table) else False
-    if len(table) != lines or ends_in_a_quote:
+    return table.append_column(str(width), pa.nulls(len(table), TEXT))
+
+
+def _starts(cells: pa.Table, chunk: str, count: int, dialect: Dialect) -> Array | None:
+    """On which of its `count` lines each row starts; None if one is empty, or a quote is open."""
+    if not len(cells) or (cells.columns[-2][-1].as_py() or "").endswith("\n"):
         return None
-    return table.append_column(str(width), pa.nulls(lines, TEXT))
+    if len(cells) == count:
+        return np.arange(count)
+    breaks = (pc.count_substring(column, "\n").fill_null(0) for column in cells.columns)
+    spans = 1 + np.sum([column.to_numpy() for column in breaks], axis=0)
+    if spans.sum() != count:
+        return None
+    starts, lines = np.cumsum(spans) - spans, io.StringIO(chunk).readlines()
+    longer = zip(starts[spans > 1], spans[spans > 1], strict=True)
+    if not all(dialect.closes_its_quotes(lines[start : start + span]) for start, span in longer):
+        return None
+    return np.asarray(starts)
 
 
 def _from_rows(rows: list[list[str]], lines: list[int], width: int) -> Block:

@@ -13,7 +13,8 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from howsure.errors import HowsureError, listed
-from howsure.files.footer import TAIL_ROWS, rows_before_notes
+from howsure.files.footer import rows_before_notes_in
+from howsure.files.grid import as_text
 from howsure.files.header import HEAD_ROWS, find_head
 from howsure.files.options import Options
 from howsure.files.source import Source
@@ -40,14 +41,13 @@ def read(stream: BinaryIO, options: Options) -> Source:
         raise HowsureError(f"The sheet {sheet['name']!r} is empty.")
 
     top = grid.iloc[:HEAD_ROWS]
-    head = find_head(_as_text(top), "row", options, end=top.index[-1] + 1)
+    head = find_head(as_text(top), "row", options, end=top.index[-1] + 1)
     body = grid.loc[head.first_row :]
     if options.last_row is None and body.shape[1] > 1:
         body = body.loc[: body.last_valid_index()]
-        tail = body.iloc[-TAIL_ROWS:]
-        body = body.iloc[
-            : len(body) - len(tail) + rows_before_notes(_as_text(tail), "row", options)
-        ]
+        body = body.iloc[: rows_before_notes_in(body, options)]
+    if len(empty := body.index[body.isna().all(axis=1)]):
+        options.notify(f"Empty rows inside the table count as rows of blanks: {listed(empty)}.")
     unnamed = [f"Unnamed: {place}" for place in range(len(head.names), body.shape[1])]
     table = body.set_axis([*head.names, *unnamed], axis=1)
     table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])
@@ -85,9 +85,3 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, datetime.date):
         return pd.Timestamp(cell)
     return None if cell == "" else cell
-
-
-def _as_text(rows: pd.DataFrame) -> dict[int, list[str]]:
-    cells = rows.to_numpy().tolist()
-    texts = [["" if pd.isna(cell) else str(cell) for cell in row] for row in cells]
-    return dict(zip(rows.index, texts, strict=True))

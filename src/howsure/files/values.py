@@ -30,9 +30,9 @@ Evidence = Counter[str]
 TEXT = pd.StringDtype("pyarrow", np.nan)
 TRUTHS = {"true": True, "false": False}
 INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
-MAY_BE_MORE_THAN_A_WORD = (
-    r"^([A-Z]{1,2}\$|[A-Za-z]{3,9}\.? )?[^A-Za-z]*[0-9\x{FF10}-\x{FF19}]|^(?i:true|false|[-+]?inf)"
-)
+CURRENCY_OR_MONTH = r"[A-Z]{1,2}\$|[A-Z]{3}|[A-Za-z]{3,9}\.? "
+DIGIT = r"[0-9\x{FF10}-\x{FF19}]"  # full-width ones too
+MAY_BE_MORE_THAN_A_WORD = rf"^({CURRENCY_OR_MONTH})?[^A-Za-z]*{DIGIT}|^(?i:true|false|[-+]?inf)"
 """Arrow sorts out the plain words by this, so that only the rest are looked at one by one."""
 TICKS = re.compile(r"[1-9]\d?(,[1-9]\d?)+")
 MOST_EXACT_DIGITS = 15  # that a float is sure to hold
@@ -117,6 +117,14 @@ def _signs(text: str) -> list[str]:
     return signs
 
 
+def settles(mark: str, text: str) -> bool:
+    """Whether this one cell shows that its column holds numbers with this decimal mark."""
+    if mark not in text:
+        return False
+    signs = _signs(text)
+    return "number" in signs and ("." if mark == "." else "no ticks") in signs
+
+
 def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
     """A cast fails slowly, so a few cells are tried first."""
     try:
@@ -164,10 +172,9 @@ class Bare:
                 is_code = pc.any(padded).as_py()
             return Counter(number=count, code=int(is_code))
         count -= pc.sum(pc.is_nan(self.numbers)).as_py() or 0
-        decisive = "." if self.mark == "." else "no ticks"
         for text in self.texts[: 16 * SAMPLE].drop_null():
-            if decisive in _signs(text.as_py()):
-                return Counter({"number": count, self.mark: 1, decisive: 1})
+            if settles(self.mark, text.as_py()):
+                return Counter({"number": count, self.mark: 1, "no ticks": 1})
         return None
 
     def follows(self, style: Style) -> bool:

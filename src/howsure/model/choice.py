@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.columns import Classes
-from howsure.columns.number import parse_numbers
+from howsure.columns.parsing import parse_numbers
 from howsure.errors import HowsureError, listed, require_choice
 from howsure.families import (
     COUNTS,

@@ -1,12 +1,13 @@
 """A fitted model. It is what is saved, and all that evaluation and the web page need."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from howsure.columns import Cells, Classes, Schema, Targets, as_outcome, as_table
-from howsure.errors import HowsureError, listed
+from howsure.columns import Cells, Classes, Codebook, Schema, Targets, as_outcome, as_table
+from howsure.errors import HowsureError, HowsureWarning, listed
 from howsure.families import Observations
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.reading import without_codes
@@ -44,7 +45,17 @@ class Model:
             )
         has_our_names = set(outcomes) == set(names)
         outcomes = outcomes[names] if has_our_names else outcomes.set_axis(names, axis=1)
-        return Observations.exactly(self.outcome.read(without_codes(outcomes, self.schema.codes)))
+        outcomes = without_codes(outcomes, self.schema.codes)
+        own, given = self.schema.codebook, Codebook.of(y)
+        for name in names:
+            if isinstance(self.outcome, Classes):
+                outcomes[name] = own.as_labels(name, outcomes[name], self.outcome.labels, given)
+            else:
+                outcomes[name] = own.as_amounts(name, outcomes[name], given)
+        if isinstance(self.outcome, Targets):
+            for note in self.outcome.notes(outcomes):
+                warnings.warn(note, HowsureWarning, stacklevel=3)
+        return Observations.exactly(self.outcome.read(outcomes))
 
     def read_groups(self, X: Any) -> pd.Series | None:
         """The column of X that named the groups in training, if there was one and X has it."""
@@ -56,7 +67,11 @@ class Model:
 
     def describe(self) -> list[str]:
         """The model in a few sentences."""
-        return [*self.predictor.describe(self.outcome, self.cohort), *self.recalibrations]
+        lines = self.predictor.describe(self.outcome, self.cohort)
+        groups = self.schema.groups
+        if groups and (hashed := len(groups.labels) - len(groups.listed)):
+            lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]
+        return [*lines, *self.recalibrations]
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:
         """See `Predictor.summary`."""

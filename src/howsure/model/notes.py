@@ -1,15 +1,12 @@
 """What a user should know of a training table before trusting a model of it."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Column, Number
-from howsure.columns.codes import LARGE_CODES, SMALL_CODES, suspects
-from howsure.columns.number import parse_numbers
+from howsure.columns.remarks import remarks_on
 from howsure.errors import counted, listed
 from howsure.model.training import Training
 
@@ -17,20 +14,7 @@ MOST_ROWS = 20_000
 
 
 def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
-    schema, cells = data.schema, data.cells
-    by_reason: dict[str, list[str]] = {}
-    for name, why in schema.left_out.items():
-        by_reason.setdefault(why, []).append(name)
-    notes = [f"Left out ({why}): {listed(names, 20)}." for why, names in by_reason.items()]
-    for column, values, odd in zip(schema.columns, cells.values, cells.unfamiliar, strict=True):
-        if isinstance(column, Number):
-            notes += _codes(column, values, table[column.name][odd & np.isnan(values)])
-        elif odd.any():
-            notes.append(
-                f"Column {column.name!r}: labels too rare to learn from, in "
-                f"{counted(int(odd.sum()), 'row')}, "
-                f"{'are pooled' if column.pooled else 'count as blank'}."
-            )
+    notes = remarks_on(data.schema, data.cells, table)
     if blank := int((~data.known).sum()):
         notes.append(
             f"The outcome {data.outcome.name!r} is blank in {counted(blank, 'row')} of "
@@ -39,29 +23,6 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
     rows = np.flatnonzero(data.known)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
     return notes + _giveaways(data, rows) + _telling_blanks(data, rows)
-
-
-def _codes(column: Number, values: Array, wild: pd.Series) -> list[str]:
-    """Notes are saved with the model, so they quote common codes and nobody's own value."""
-    notes = []
-    if len(wild):
-        codes = np.intersect1d(parse_numbers(wild)[0], LARGE_CODES)
-        among = f" ({_written(codes)} looks like a code)" if len(codes) else ""
-        notes.append(
-            f"Column {column.name!r}: values far outside {column.describe()[1]} count as blank, "
-            f"in {counted(len(wild), 'row')}{among}."
-        )
-    known = np.unique(values[~np.isnan(values)])
-    if len(codes := suspects(known, SMALL_CODES + LARGE_CODES, 0.35)):
-        notes.append(
-            f"Column {column.name!r}: {_written(codes)} may be a code for a missing answer. "
-            f"If so, pass --blank {shlex.quote(f'{column.name}={codes[0]:g}')} (blank= in Python)."
-        )
-    return notes
-
-
-def _written(codes: Array) -> str:
-    return " or ".join(f"{code:g}" for code in codes)
 
 
 def _explained(column: Column, values: Array, y: Array) -> float:

@@ -46,4 +46,4 @@ class Questions:
     def table(self, values: Array, index: pd.Index) -> pd.DataFrame:
         """(rows, inputs) under the training table's columns. One that was left out gets 0."""
         table = pd.DataFrame(values, index, self.names)
-        return table.reindex(columns=list(self.schema.names), fill_value=0.0)
+        return table.reindex(columns=list(self.schema.fields), fill_value=0.0)

@@ -52,7 +52,7 @@ class ArraySchema(Schema):
         names = tuple(f"x{place}" for place in range(shape[0]))
         return cls(names, False, (), {}, None, codes, shape=shape)
 
-    def read(self, X: Any, model: str = "the model", training: bool = False) -> Cells:
+    def read(self, X: Any, model: str = "the model") -> Cells:
         array = checked_array(X)
         if array.shape[1:] != self.shape:
             raise HowsureError(f"Each row must have shape {self.shape}, not {array.shape[1:]}.")

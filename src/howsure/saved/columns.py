@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from howsure.columns import Category, Classes, Column, Groups, Number, Schema, Targets
+from howsure.columns import (
+    Category,
+    Classes,
+    Codebook,
+    Column,
+    Groups,
+    Number,
+    Schema,
+    Targets,
+    Ticks,
+)
 from howsure.saved.container import Record
 
 
@@ -14,8 +24,14 @@ def write_schema(schema: Schema) -> Record:
         "named": schema.named,
         "columns": [_write_column(column) for column in schema.columns],
         "left_out": schema.left_out,
-        "groups": groups and {"name": groups.name, "labels": groups.labels},
+        "groups": groups and {"name": groups.name, "labels": groups.labels, "salt": groups.salt},
         "blank_codes": schema.codes,
+        "tick_all": {
+            name: {"separator": ticks.separator, "boxes": ticks.boxes}
+            for name, ticks in schema.ticks.items()
+        },
+        "value_labels": schema.codebook.labels,
+        "units": schema.codebook.units,
     }
 
 
@@ -26,8 +42,13 @@ def read_schema(record: Record) -> Schema:
         named=record["named"],
         columns=tuple(_read_column(column) for column in record["columns"]),
         left_out=record["left_out"],
-        groups=groups and Groups(groups["name"], tuple(groups["labels"])),
+        groups=groups and Groups(groups["name"], tuple(groups["labels"]), groups["salt"]),
         codes={name: tuple(codes) for name, codes in record["blank_codes"].items()},
+        ticks={
+            name: Ticks(name, ticks["separator"], tuple(ticks["boxes"]))
+            for name, ticks in record["tick_all"].items()
+        },
+        codebook=Codebook(record["value_labels"], record["units"]),
     )
 
 
@@ -43,6 +64,8 @@ def _write_column(column: Column) -> Record:
             "discrete": column.discrete,
             "values": column.values,
             "cumulative": column.cumulative,
+            "straight_widths": column.straight,
+            "spared_codes": column.spared,
         }
     return {
         "kind": "category",
@@ -65,6 +88,8 @@ def _read_column(record: Record) -> Column:
             discrete=record["discrete"],
             values=record["values"],
             cumulative=record["cumulative"],
+            straight=tuple(record["straight_widths"]),
+            spared=tuple(record["spared_codes"]),
         )
     return Category(
         name=record["name"],
@@ -77,7 +102,12 @@ def _read_column(record: Record) -> Column:
 
 def write_outcome(outcome: Classes | Targets) -> Record:
     if isinstance(outcome, Targets):
-        return {"kind": "numbers", "names": outcome.names, "lowest": np.asarray(outcome.least)}
+        return {
+            "kind": "numbers",
+            "names": outcome.names,
+            "lowest": np.asarray(outcome.least),
+            "codes": outcome.codes,
+        }
     return {
         "kind": "classes",
         "name": outcome.name,
@@ -89,7 +119,9 @@ def write_outcome(outcome: Classes | Targets) -> Record:
 
 def read_outcome(record: Record) -> Classes | Targets:
     if record["kind"] == "numbers":
-        return Targets(names=tuple(record["names"]), least=record["lowest"])
+        return Targets(
+            names=tuple(record["names"]), least=record["lowest"], codes=tuple(record["codes"])
+        )
     return Classes(
         name=record["name"],
         labels=tuple(record["labels"]),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.columns.units import is_known
 from howsure.saved.container import Record
 from howsure.saved.settings import write_setting
 
@@ -53,7 +54,7 @@ def _model(fitted: Record, settings: Record) -> Record:
     is_bayesian = fitted["predictor_"]["class"] == "LinearPredictor"
     return {
         "kind": "model",
-        "inputs": _schema(schema),
+        "inputs": _schema(schema, fitted["wording_"]["units"]),
         "outcome": _outcome(fitted["outcome_"]),
         "predictor": _regression(fitted, settings) if is_bayesian else _ensemble(fitted),
         "training": {
@@ -92,8 +93,8 @@ def _validation(old: Record) -> Record:
 def _imputer(fitted: Record) -> Record:
     return {
         "kind": "imputer",
-        "inputs": _schema(fitted["schema_"]),
-        "outcome": fitted["outcome_"] and _schema(fitted["outcome_"]),
+        "inputs": _schema(fitted["schema_"], {}),
+        "outcome": fitted["outcome_"] and _schema(fitted["outcome_"], {}),
         "constants": fitted["constants_"],
         "posterior_mean": _moments(fitted["model_"]),
         "draws": [{"mean": mean, "precision": precision} for mean, precision in fitted["draws_"]],
@@ -103,7 +104,8 @@ def _imputer(fitted: Record) -> Record:
 # Columns and outcomes.
 
 
-def _schema(old: Record) -> Record:
+def _schema(old: Record, units: Mapping[str, str]) -> Record:
+    """Format 1 had `units` only as wording, so those count that are known as units."""
     if old["class"] == "Shaped":
         return {"kind": "array", "shape": old["shape"], "blank_codes": old["codes"]}
     groups = old["groups"]
@@ -113,22 +115,26 @@ def _schema(old: Record) -> Record:
         "named": old["named"],
         "columns": [_column(column) for column in old["columns"]],
         "left_out": old["left_out"],
-        "groups": groups and {"name": groups["name"], "labels": groups["labels"]},
+        "groups": groups and {"name": groups["name"], "labels": groups["labels"], "salt": ""},
         "blank_codes": old["codes"],
+        "tick_all": {},
+        "value_labels": {},
+        "units": {name: unit for name, unit in units.items() if is_known(unit)},
     }
 
 
 def _column(old: Record) -> Record:
     if old["class"] == "Number":
         same = ["name", "mean", "sd", "step", "discrete", "values", "cumulative"]
-        return {"kind": "number", "measures": old["unit"], **{name: old[name] for name in same}}
+        new = {"kind": "number", "measures": old["unit"], "straight_widths": [3, 3]}
+        return new | {"spared_codes": [], **{name: old[name] for name in same}}
     same = ["name", "levels", "shares", "ordered", "pooled"]
     return {"kind": "category", **{name: old[name] for name in same}}
 
 
 def _outcome(old: Record) -> Record:
     if old["class"] == "Targets":
-        return {"kind": "numbers", "names": old["names"], "lowest": old["least"]}
+        return {"kind": "numbers", "names": old["names"], "lowest": old["least"], "codes": []}
     return {"kind": "classes", **{name: old[name] for name in ("name", "labels", "event", "ranks")}}
 
 

@@ -50,7 +50,7 @@ class Site:
 
     def __init__(self, models: Mapping[str, Model]) -> None:
         self.models, self.fields = models, fields_of(list(models.values()))
-        self.known = [name for model in models.values() for name in model.schema.names]
+        self.known = [name for model in models.values() for name in model.schema.accepted]
         self.pages = jinja2.Environment(
             loader=jinja2.PackageLoader("howsure.web"),
             autoescape=True,

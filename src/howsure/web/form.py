@@ -70,17 +70,19 @@ def fields_of(models: list[Model]) -> dict[str, Field]:
 def as_rows(rows: list[dict[str, Any]], model: Model, known: list[str]) -> pd.DataFrame:
     """The answers that this model reads. A field that no model knows is an error."""
     own, everyone = (
-        {fold_name(name): name for name in model.schema.names},
+        {fold_name(name): name for name in model.schema.accepted},
         set(map(fold_name, known)),
     )
     names = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         if fold_name(name) not in everyone:
             raise HowsureError(f"Unknown field {name!r}.{hint(name, known)}")
-        names[name] = name if name in model.schema.names else own.get(fold_name(name))
+        names[name] = name if name in model.schema.accepted else own.get(fold_name(name))
     for row in rows:
         meant = [names[name] for name in row if names[name]]
         if len(set(meant)) < len(meant):
             raise HowsureError(f"A row gives {max(meant, key=meant.count)!r} twice.")
     own_rows = [{names[name]: value for name, value in row.items() if names[name]} for row in rows]
-    return pd.DataFrame(own_rows, columns=list(model.schema.names), dtype=object).infer_objects()
+    # A tick-all answer comes whole, or box by box.
+    columns = dict.fromkeys([*model.schema.fields, *filter(None, names.values())])
+    return pd.DataFrame(own_rows, columns=list(columns), dtype=object).infer_objects()

@@ -57,6 +57,8 @@ def faults(model: Model, answers: dict[str, Any]) -> tuple[dict[str, str], dict[
         if unfamiliar:
             seen = "" if isinstance(column, Category) else f" ({column.describe()[1]})"
             fate = "It counts as blank." if np.isnan(cell) else "The result is an extrapolation."
+            if isinstance(column, Category) and column.pooled:
+                fate = "It counts as one of the rare answers."
             flags[column.name] = f"Unlike the training data{seen}. {fate}"
     return errors, flags
 

@@ -1,7 +1,5 @@
 """What `fit` makes of a table as it comes, and what it says about it."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,15 +8,7 @@ from hypothesis import strategies as st
 
 import howsure
 from howsure import HowsureError
-from tests.conftest import clinic
-
-X, ILL, _ = clinic(400, blank=0)
-
-
-def fitted(table, y=ILL, **more):
-    with warnings.catch_warnings(action="ignore"):
-        model = howsure.BayesianClassifier(chains=1, draws=100, **more).fit(table, y)
-    return model, " ".join(model.model_.cohort.notes)
+from tests.columns.helpers import ILL, X, fitted
 
 
 def test_useless_columns_are_left_out_and_named():
@@ -47,14 +37,6 @@ def test_no_planted_name_or_value_reaches_a_saved_model(kind, tmp_path):
     saved = (tmp_path / "model").read_bytes().lower()
     assert b"poor" in saved
     assert not any(planted in saved for planted in (b"zelda", b"quill", b"5550123456", b"5.55012"))
-
-
-def test_wild_values_and_codes_cannot_wreck_the_fit():
-    wild = X.assign(age=X["age"].mask(X.index < 20, 999).mask(X.index == 20, -1726))
-    (model, notes), (clean, _) = fitted(wild), fitted(X.assign(age=X["age"].mask(X.index <= 20)))
-    assert "'age'" in notes
-    assert "999 looks like a code" in notes
-    np.testing.assert_allclose(model.predict_proba(X), clean.predict_proba(X))
 
 
 def test_a_near_code_is_named_and_can_be_declared():

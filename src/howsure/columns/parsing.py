@@ -1,0 +1,130 @@
+"""A column's cells as floats, from numbers, dates, durations or text."""
+
+import re
+import shlex
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from howsure.arrays import Array
+from howsure.columns.figures import Figure
+from howsure.columns.labels import BLANK_WORDS, distinct, fold, replaced
+from howsure.columns.table import first_of
+from howsure.columns.units import factor
+from howsure.errors import HowsureError, listed
+
+EPOCH, DAY = np.datetime64(0, "ms"), np.timedelta64(86_400_000, "ms")
+CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)
+LARGEST = 1e100  # whose square still fits a float
+UNIT_SAMPLE = 1000
+
+
+def kind_of(series: pd.Series) -> str:
+    """Either "number", "date" or "duration"."""
+    if series.dtype == object and types.infer_dtype(series) in ("date", "datetime"):
+        return "date"
+    return {"M": "date", "m": "duration"}.get(series.dtype.kind, "number")
+
+
+def _figure(value: Any) -> Figure | None:
+    """Text with a decimal point. Only a file's reader sees enough to take a comma for one."""
+    figure = Figure.read(value.strip()) if isinstance(value, str) else None
+    if figure and "." in figure.marks and figure.doubtful_mark != ",":
+        return figure
+    return None
+
+
+def _number(text: str) -> float:
+    """What pandas cannot read. A limit such as <2.0 counts as its number, and 1:30 as 1.5."""
+    if clock := CLOCK.fullmatch(text):
+        return sum(float(part) / 60**place for place, part in enumerate(clock.groups("0")))
+    figure = _figure(text)
+    return float(figure.number()) if figure and not figure.unit else np.nan
+
+
+def parse_numbers(series: pd.Series) -> tuple[Array, Array]:
+    """The cells as floats, and which of them held text. Dates and durations count days."""
+    kind = kind_of(series)
+    if kind == "date":
+        series = pd.to_datetime(series, utc=True, errors="coerce").dt.tz_localize(None)
+        series = pd.Series(series.to_numpy("datetime64[ms]") - EPOCH)
+    if kind != "number":
+        series = pd.Series(series.to_numpy("timedelta64[ms]") / DAY)
+    if series.dtype.kind in "fiub":
+        return series.to_numpy(dtype=float, na_value=np.nan), np.zeros(len(series), dtype=bool)
+    codes, values = distinct(series)
+    words = np.array([*map(fold, values), ""], dtype=object)
+    parsed = pd.to_numeric(words, errors="coerce").astype(float)
+    answered = ~pd.Index(words).isin(BLANK_WORDS)
+    unread = np.isnan(parsed) & answered
+    parsed[unread] = [_number(word) for word in words[unread]]
+    return parsed[codes], (np.isnan(parsed) & answered)[codes]
+
+
+def numbers(series: pd.Series, subject: str) -> Array:
+    cells, text = parse_numbers(series)
+    if text.any():
+        raise HowsureError(
+            f"{subject} holds text {first_of(series, text)}, where numbers belong. "
+            + _remedy([str(value) for value in distinct(series[text])[1]])
+        )
+    return cells
+
+
+def _remedy(words: list[str]) -> str:
+    """Only a word that tells nothing of the value should be made a blank."""
+    figure = Figure.read(words[0].strip())
+    if figure and figure.unit:
+        return "Write the whole column in one unit: for a fitted model, that of its training."
+    if figure:
+        return "Write a decimal point, or read the file with howsure.read_table."
+    if re.search(r"[<>]|^[^#]*\d|\b(below|above|under|over|bdl|lo[dq]|nd|trace)\b", fold(words[0])):
+        return (
+            "Write a number there, or drop the column. "
+            "If all are labels, pass --categorical (categorical= in Python)."
+        )
+    others = f" So too {listed(words[1:], 5)}." if len(words) > 1 else ""
+    return f"Correct it, or pass --blank {shlex.quote(words[0])} (blank= in Python).{others}"
+
+
+def finite_numbers(series: pd.Series, subject: str) -> Array:
+    cells = numbers(series, subject)
+    if (infinite := np.abs(cells) > LARGEST).any():
+        raise HowsureError(
+            f"{subject} holds infinity, or as good as, {first_of(series, infinite)}. "
+            "Correct it, or leave it blank."
+        )
+    return cells
+
+
+def limits_in(series: pd.Series) -> Array:
+    """Which cells hold a limit, such as <2.0."""
+    if series.dtype.kind != "O":
+        return np.zeros(len(series), dtype=bool)
+    codes, values = distinct(series)
+    figures = map(_figure, values)
+    return np.asarray(np.array([*(bool(one and one.bound) for one in figures), False])[codes])
+
+
+def commonest_unit(series: pd.Series) -> str:
+    """Of those written in the cells, as in 52% or $5,200; or else nothing."""
+    if series.dtype.kind != "O":
+        return ""
+    figures = filter(None, map(_figure, distinct(series)[1][:UNIT_SAMPLE]))
+    units = Counter(figure.unit for figure in figures if figure.unit)
+    return max(sorted(units), key=units.__getitem__, default="")
+
+
+def in_unit(series: pd.Series, unit: str) -> pd.Series:
+    """Cells that state `unit`, or one that converts to it, as bare numbers. The others stay."""
+
+    def converted(value: Any) -> Any:
+        figure = _figure(value)
+        if not figure or not figure.unit or (scale := factor(figure.unit, unit)) is None:
+            return value
+        return f"{figure.bound}{float(figure.number()) * scale:.15g}"
+
+    return replaced(series, converted) if unit and series.dtype.kind == "O" else series
