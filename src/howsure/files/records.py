@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Self, TextIO
 
 import numpy as np
@@ -124,8 +124,9 @@ def blocks(
     start = first
     yield _from_rows([], [], width)
     while (last is None or first <= last) and (chunk := text.read(size) + next_line(text)):
-        if last is not None:
-            chunk = "".join(io.StringIO(chunk).readlines()[: last - first + 1])
+        unread = io.StringIO(chunk) if last else io.StringIO()
+        if last:
+            chunk = "".join(islice(unread, last - first + 1))
         content = (chunk if chunk.endswith("\n") else chunk + "\n").encode()
         count = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
         limits.check(first - start + count, width)
@@ -137,7 +138,9 @@ def blocks(
             continue
         # A quoted cell may run on beyond the chunk, and then takes what it needs.
         rows, lines, end = [], [], first + count
-        for line, final, row in dialect.rows(chain(io.StringIO(chunk), lines_of(text)), first):
+        for line, final, row in dialect.rows(
+            chain(io.StringIO(chunk), unread, lines_of(text)), first
+        ):
             rows.append(row)
             lines.append(line if row or width == 1 else -line)
             first = final + 1
