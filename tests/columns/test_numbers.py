@@ -9,6 +9,7 @@ import howsure
 from howsure import HowsureError
 from howsure.columns import Number
 from tests.columns.helpers import ILL, X, fitted, flags, outcomes, risks, saved
+from tests.files.keep_models import FOLDER
 
 
 @pytest.mark.parametrize("dose, rows", [(500, 79), (500, 15), (50_000, 79), (-500, 79)])
@@ -133,3 +134,8 @@ def test_no_extreme_value_can_be_worked_out_from_a_curve(tmp_path):
     stored = np.concatenate([array.ravel() for array in load(saved(model, tmp_path)).values()])
     for form in (cost[0], (cost[0] - cost.mean()) / cost.std()):
         assert not np.isclose(stored, form, rtol=1e-6).any()
+
+
+def test_a_model_of_the_first_release_keeps_a_far_number_too():
+    model = howsure.load(FOLDER / "format1" / "neural_risk.howsure")
+    assert flags(model, age=[400, 999], smoker=["no"] * 2) == [(0, "age"), (1, "age")]

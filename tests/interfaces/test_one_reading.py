@@ -114,3 +114,14 @@ def test_one_changed_cell_changes_only_its_own_row(run):
         changed.to_csv("new.csv", index=False)
         found = predicted(run, "new.csv").drop(columns="unfamiliar")
         np.testing.assert_allclose(found.drop(index=row), clean.drop(index=row), atol=1e-6)
+
+
+def test_value_labels_that_name_people_are_not_saved(run):
+    table = CODED.assign(carer=X.index % 100, site=X.index % 2 + 1, twin=X.index % 100)
+    names = {code: f"Zelda Quill{'x' * code}" for code in range(100)}
+    labels = LABELS | {"carer": names, "twin": names, "site": {1: "north", 2: "south"}}
+    pyreadstat.write_sav(table, "old.sav", variable_value_labels=labels)
+    run("fit", "old.sav", "--target", "ill", "--drop", "twin", "--group", "site", "-o", "model")
+    assert b"Zelda" not in Path("model").read_bytes()
+    table.to_csv("codes.csv", index=False)
+    pd.testing.assert_frame_equal(predicted(run, "codes.csv"), predicted(run, "old.sav"))

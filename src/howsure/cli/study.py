@@ -97,7 +97,7 @@ class Study:
         import pandas as pd
 
         from howsure.columns.codebook import Codebook
-        from howsure.columns.codes import declared, without
+        from howsure.columns.codes import without
         from howsure.families import ClassFamily, Family
         from howsure.files.reading import read_whole
         from howsure.model.choice import family_names, holds_classes
@@ -121,12 +121,7 @@ class Study:
         names = list(table)
         targets = [str(column(name, names, "--target")) for name in target]
         weight = column(weight, names, "--weight")
-        codes: dict[str, list[Any]] = {}
-        for text in blank or []:
-            pattern, _, value = text.rpartition("=")
-            for name in declared({pattern or "*": value}, everything):
-                if name in names and name != weight:
-                    codes.setdefault(name, []).append(value)
+        codes = _blank_codes(blank or [], everything, [name for name in names if name != weight])
         codebook = Codebook.of(table)
         y = pd.DataFrame(
             {n: without(table[n], codebook.synonyms(n, tuple(codes.get(n, ())))) for n in targets}
@@ -179,6 +174,19 @@ class Study:
             return CLASS_METHODS
         has_several_targets = self.y.ndim > 1
         return list(NETWORKS) if has_several_targets else list(Method)
+
+
+def _blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:
+    """From options such as `999` and `age=999`. One may name a column that is not `used`."""
+    from howsure.columns.codes import matching
+
+    codes: dict[str, list[Any]] = {}
+    for option in options:
+        pattern, _, value = option.rpartition("=")
+        for name in matching(pattern or "*", names, "blank"):
+            if name in used:
+                codes.setdefault(name, []).append(value)
+    return codes
 
 
 def _codes_beside_two_classes(y: Any) -> list[float]:

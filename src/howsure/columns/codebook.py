@@ -7,9 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.columns.category import Category
 from howsure.columns.codes import CODE_FORMS
-from howsure.columns.kinds import Column
 from howsure.columns.labels import Label, fold, match, plain, replaced, spelling
 from howsure.columns.parsing import in_unit, kind_of, numbers
 from howsure.columns.units import factor
@@ -50,16 +48,13 @@ class Codebook:
         """A file's `attrs` outlive the columns that were dropped from it."""
         return self.renamed({name: name for name in names})
 
-    def for_saving(self, columns: Iterable[Column], unused: Iterable[str]) -> "Codebook":
-        """Without the labels of rare levels and `unused` columns, which may be people's names."""
+    def for_saving(self, kept: Mapping[str, Iterable[Label]]) -> "Codebook":
+        """Of the columns in `kept`, only those labels. The others may be people's names."""
         labels = dict(self.labels)
-        for name in unused:
-            labels.pop(name, None)
-        for column in columns:
-            if isinstance(column, Category) and column.name in labels:
-                levels = set(map(fold, column.levels))
-                pairs = labels[column.name].items()
-                labels[column.name] = {code: text for code, text in pairs if fold(text) in levels}
+        for name in labels.keys() & kept.keys():
+            levels = set(map(fold, kept[name]))
+            pairs = labels[name].items()
+            labels[name] = {code: text for code, text in pairs if fold(text) in levels}
         return Codebook(labels, {name: unit for name, unit in self.units.items() if unit})
 
     def synonyms(self, name: str, values: tuple[Label, ...]) -> tuple[Label, ...]:

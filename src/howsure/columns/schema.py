@@ -104,7 +104,11 @@ class Schema:
             raise HowsureError(
                 f"No column can serve as an input, in {counted(len(table), 'sample')}.{reasons}"
             )
-        codebook = replace(codebook, units=units).for_saving(columns, [*left_out, *grouping])
+        kept = {column.name: column.levels for column in columns if isinstance(column, Category)}
+        kept |= dict.fromkeys([*left_out, *ticks], ())
+        if groups:
+            kept[groups.name] = tuple(groups.listed)
+        codebook = replace(codebook, units=units).for_saving(kept)
         names = tuple(table.columns)
         schema = cls(
             names, named, tuple(columns), left_out, groups, codes, ticks=ticks, codebook=codebook
@@ -202,8 +206,11 @@ class Schema:
         each_column(read_column, range(len(self.columns)))
         groups = None
         if self.groups:
-            absent = pd.Series(np.nan, table.index)
-            groups = self.groups.read(table.get(found.get(self.groups.name), absent))
+            name, absent = self.groups.name, pd.Series(np.nan, table.index)
+            labels = table.get(found.get(name), absent)
+            if self.codebook.labels.get(name):
+                labels = self.codebook.as_labels(name, labels, tuple(self.groups.listed), given)
+            groups = self.groups.read(labels)
         return Cells(values, unfamiliar, table.index, groups)
 
     def cells(
