@@ -29,6 +29,11 @@ def test_a_mark_for_thousands_may_come_late(read, order):
     assert read(content + "1.200.000;\n")["income"].tolist() == [*incomes, 1_200_000]
 
 
+def test_a_padded_number_does_not_hide_a_doubtful_mark(read):
+    with pytest.raises(HowsureError, match="--decimal"):
+        read("income;sex\n0950;f\n1.200;m\n")
+
+
 def test_ticked_boxes_are_no_decimals_and_settle_no_other_column(read):
     content = 'boxes,income\n"1,2","45,000"\n3,"52,500"\n"2,3",900\n'
     with pytest.raises(HowsureError, match=r"'income'.*--decimal"):

@@ -78,9 +78,9 @@ def is_known(unit: str) -> bool:
 
 def factor(given: str, wanted: str) -> float | None:
     """What turns a value in one unit into the other, or None. An unstated unit agrees."""
-    given, wanted = _spelling(given), _spelling(wanted)
     if not given or not wanted:
         return 1.0
+    given, wanted = _spelling(given), _spelling(wanted)
     given_quantity, given_size = UNITS.get(given, (given.removesuffix("s"), 1))
     wanted_quantity, wanted_size = UNITS.get(wanted, (wanted.removesuffix("s"), 1))
     return given_size / wanted_size if given_quantity == wanted_quantity else None

@@ -83,7 +83,8 @@ def style_of(
     if evidence["truth"] == cells > 0:
         return Style("truths")
     marks = [mark for mark in ".," if evidence[mark]]
-    if 10 * figures < cells or (evidence["code"] and not marks):
+    is_code = evidence["code"] > 0 and not (marks or evidence["doubtful mark"])
+    if 10 * figures < cells or is_code:
         return Style("words")
     if decimal is None and len(marks) == 1:
         decimal = marks[0]
@@ -107,6 +108,8 @@ def _signs(text: str) -> list[str]:
     signs = ["amount" if figure.bound or figure.unit else "number"]
     if len(figure.marks) == 1:
         signs += figure.marks
+    elif figure.doubtful_mark:
+        signs.append("doubtful mark")
     if figure.marks == (",",):
         if not ticks or any(before >= after for before, after in pairwise(ticks)):
             signs.append("no ticks")
