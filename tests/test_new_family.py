@@ -7,18 +7,19 @@ import pandas as pd
 import pytest
 import scoringrules
 import statsmodels.api as sm
-from scipy import stats
+from scipy import special, stats
 
 import howsure
 from howsure import HowsureError, families
-from howsure.arrays import log_gamma, namespace
+from howsure.arrays import log_gamma, log_sigmoid, namespace
+from howsure.families import IDENTITY, LOG, Parameter, Role, priors
 from tests import oracles
 
 
 @dataclass(frozen=True)
 class Poisson(families.NumberFamily):
     name, ratio, support = "poisson", "rate_ratio", families.COUNTS
-    parameters = (families.Parameter("rate", families.LOG, families.Role.LOCATION),)
+    parameters = (families.Parameter("rate", families.LOG_MEAN, families.Role.LOCATION),)
 
     def log_density(self, y, outputs):
         (log_rate,) = outputs
@@ -37,11 +38,64 @@ class Poisson(families.NumberFamily):
         return rng.poisson(*parameters)
 
 
+@dataclass(frozen=True)
+class Logistic(families.NumberFamily):
+    name = "logistic"
+    parameters = (
+        Parameter("mean", IDENTITY, Role.LOCATION),
+        Parameter("s", LOG, Role.SCALE, prior=priors.NOISE_PRIOR),
+    )
+
+    def log_density(self, y, outputs):
+        mean, log_s = outputs
+        z = (y - mean) * namespace(mean).exp(-log_s)
+        return log_sigmoid(z) + log_sigmoid(-z) - log_s
+
+    def start(self, y):
+        return np.zeros(2)
+
+    def cdf(self, y, parameters):
+        return stats.logistic.cdf(y, *parameters)
+
+    def mean_and_variance(self, parameters):
+        return parameters[0], (parameters[1] * np.pi) ** 2 / 3
+
+    def random(self, rng, parameters):
+        return rng.logistic(*parameters)
+
+
+@dataclass(frozen=True)
+class LogNormal(families.NumberFamily):
+    name, support = "lognormal", families.POSITIVE
+    parameters = (
+        Parameter("median", families.LOG_MEAN, Role.LOCATION),
+        Parameter("sigma", LOG, Role.SHAPE, prior=priors.NOISE_PRIOR, spread_power=1),
+    )
+
+    def log_density(self, y, outputs):
+        log_median, log_sigma = outputs
+        return stats.norm.logpdf(np.log(y), log_median, np.exp(log_sigma)) - np.log(y)
+
+    def start(self, y):
+        return np.array([np.log(y).mean(), 0])
+
+    def cdf(self, y, parameters):
+        return special.ndtr(np.log(y / parameters[0]) / parameters[1])
+
+    def mean_and_variance(self, parameters):
+        return stats.lognorm.stats(parameters[1], scale=parameters[0])
+
+    def random(self, rng, parameters):
+        return rng.lognormal(np.log(parameters[0]), parameters[1])
+
+
 @pytest.fixture(autouse=True)
 def registered():
-    families.register(Poisson)
+    for family in (Poisson, Logistic, LogNormal):
+        families.register(family)
     yield
-    families.FAMILIES.pop("poisson", None)
+    for family in (Poisson, Logistic, LogNormal):
+        families.FAMILIES.pop(family.name, None)
 
 
 def visits(seed, rows=2000):
@@ -100,3 +154,22 @@ def test_values_outside_its_support_are_refused():
     X, y, _ = visits(0, 100)
     with pytest.raises(HowsureError, match="'poisson' takes counts"):
         howsure.BayesianRegressor(family="poisson").fit(X, y - 0.5)
+    with pytest.raises(HowsureError, match=r"'lognormal' takes positive numbers.* holds 0"):
+        howsure.BayesianRegressor(family="lognormal").fit(X, y)
+
+
+def test_a_scale_comes_back_in_the_outcomes_units():
+    X, _, _ = visits(0, 1000)
+    y = np.random.default_rng(0).logistic(100 + 30 * X["a"], 20)
+    found = howsure.BayesianRegressor(family="logistic", smooth=False).fit(X, y).summary()
+    assert (np.abs(found["mean"] - [100, 30, 0, 20]) < 3.5 * found["sd"]).all()
+
+
+def test_a_skewed_family_is_never_asked_about_values_below_its_support():
+    p, exact = howsure.Prediction.from_outputs(LogNormal(), [[[0.0, 0.0]]]), stats.lognorm(1)
+    levels, y = np.array([0, 0.05, 0.2, 0.9]), np.array([-1.0, 0, 0.5, 4])
+    np.testing.assert_allclose(p.quantile(levels)[:, 0], exact.ppf(levels), rtol=1e-6)
+    np.testing.assert_allclose(p.cdf(y)[:, 0], exact.cdf(y))
+    np.testing.assert_allclose(p.log_prob(y)[:, 0], exact.logpdf(y))
+    np.testing.assert_allclose(p.crps(y[2:])[:, 0], scoringrules.crps_lognormal(y[2:], 0, 1), 2e-3)
+    np.testing.assert_allclose(p.modes()["value"], [np.exp(-1)], atol=1e-3)

@@ -5,7 +5,7 @@ import scoringrules
 from scipy import signal, special, stats
 
 from howsure import HowsureError, Prediction, families
-from howsure.prediction import Block, NumberPrediction, Rows, Source
+from howsure.prediction import NumberPrediction, RowBlock, Rows, Source
 
 
 def mixture(draws=5, rows=7, components=3, seed=0):
@@ -67,6 +67,27 @@ def test_crps_of_counts_agrees_with_scoringrules():
     np.testing.assert_allclose(p.crps(y), scoringrules.crps_negbinom(y, 2, 0.25), rtol=1e-3)
 
 
+def test_a_counts_crps_is_the_same_beside_a_far_larger_count():
+    p = Prediction.from_outputs(families.NegativeBinomial(), np.log([[[2.0, 3.0], [500.0, 3.0]]]))
+    y = np.array([2.0, 400])
+    np.testing.assert_allclose(p.crps(y), [p[0].crps(2)[0], p[1].crps(400)[0]], rtol=1e-7)
+    np.testing.assert_allclose(
+        p.crps(y), scoringrules.crps_negbinom(y, 3, mu=np.array([2, 500])), 2e-3
+    )
+
+
+def test_a_count_cannot_be_a_fraction_or_negative():
+    p = Prediction.from_outputs(families.NegativeBinomial(), np.zeros((1, 1, 2)))
+    np.testing.assert_allclose(p.log_prob([2.5, -1, 2])[:, 0], [-np.inf, -np.inf, np.log(1 / 8)])
+
+
+def test_a_users_subclass_changes_nothing_and_no_rows_can_be_shown():
+    class Mine(Prediction):
+        pass
+
+    assert repr(mixture()[0][:0]) == "Prediction of y for 0 rows"
+
+
 def test_samples_follow_the_cdf():
     p = mixture()[0][2]
     assert stats.kstest(p.sample(4000)[:, 0], lambda y: p.cdf(y[:, None])[:, 0]).pvalue > 0.001
@@ -99,7 +120,7 @@ def test_fills_give_the_peaks_of_their_distribution(shape, peaks):
 
     class OneRow(Source):
         def blocks(self, rows):
-            yield Block.crossed(self.family, outputs, reducible=True)
+            yield RowBlock.crossed(self.family, outputs, reducible=True)
 
     source = OneRow(families.GaussianMixture(1), draws=1, fills=64)
     rows = Rows.of(pd.RangeIndex(1), ["x"], np.ones((1, 1), bool), np.zeros((1, 1), bool))

@@ -49,15 +49,15 @@ def chain():
 
 KERNELS = {
     "refill": lambda rng, chain, tuning: kernels.refill(
-        rng, chain.state, chain.target, chain.problem.blanks, -chain.state.fills
+        rng, chain.state, chain.density, chain.problem.blanks, -chain.state.fills
     ),
-    "hamiltonian": lambda rng, c, t: kernels.hamiltonian(rng, c.state, c.target, t)[0],
-    "draw_scales": lambda rng, c, t: scale_moves.draw_scales(rng, c.state, c.target.prior),
+    "hamiltonian": lambda rng, c, t: kernels.hamiltonian(rng, c.state, c.density, t)[0],
+    "draw_scales": lambda rng, c, t: scale_moves.draw_scales(rng, c.state, c.density.prior),
     "move_pooled_scale": lambda rng, c, t: scale_moves.move_pooled_scale(
-        rng, c.state, c.target, t, Pool.GROUPS
+        rng, c.state, c.density, t, Pool.GROUPS
     )[0],
-    "move_noise": lambda rng, c, t: scale_moves.move_noise(rng, c.state, c.target, t)[0],
-    "stretch": lambda rng, c, t: scale_moves.stretch(rng, c.state, c.target, t)[0],
+    "move_noise": lambda rng, c, t: scale_moves.move_noise(rng, c.state, c.density, t)[0],
+    "stretch": lambda rng, c, t: scale_moves.stretch(rng, c.state, c.density, t)[0],
 }
 
 
@@ -70,7 +70,7 @@ def test_a_kernel_changes_nothing_that_it_is_given(chain, name):
             [np.ravel(leaf) for leaf in jax.tree.leaves(state._replace(metric=None))]
         )
 
-    before, matrix = numbers(chain.state), chain.target.likelihood.matrix.copy()
+    before, matrix = numbers(chain.state), chain.density.likelihood.matrix.copy()
     first, second = (
         [numbers(KERNELS[name](np.random.default_rng(seed), chain, tuning)) for seed in range(20)]
         for _ in range(2)
@@ -78,7 +78,7 @@ def test_a_kernel_changes_nothing_that_it_is_given(chain, name):
     np.testing.assert_array_equal(first, second)
     assert (first != before).any()
     np.testing.assert_array_equal(numbers(chain.state), before)
-    np.testing.assert_array_equal(chain.target.likelihood.matrix, matrix)
+    np.testing.assert_array_equal(chain.density.likelihood.matrix, matrix)
 
 
 def test_censored_and_rounded_outcomes_agree_with_maximum_likelihood():

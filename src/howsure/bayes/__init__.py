@@ -4,18 +4,20 @@
 
 In reading order:
 
-| Files                             | Job                                                      |
-|-----------------------------------|----------------------------------------------------------|
-| `terms`, `design`, `curves`       | The model: blocks of terms, and the matrix that they make. |
-| `layout`, `prior`, `likelihood`   | The posterior density, over one vector of parameters.    |
-| `curvature`, `metric`             | A Gaussian approximation, which preconditions the moves. |
-| `state`, `kernels`, `scale_moves` | The sampler's state, and pure functions that move it.    |
-| `adaptation`, `chain`, `sampling` | The warm-up, one chain, and the run of several.          |
-| `fitting`                         | All of these in order, from a table to a predictor.      |
-| `coefficients`, `posterior`       | The draws: for prediction, and for users to read.        |
-| `regression`, `crossing`, `projection` | The fitted function, and two ways to run it on blanks. |
-| `predictor`                       | What a `Model` holds.                                    |
-| `imputer`                         | The input model by itself, to complete tables.           |
+| Files                               | Job                                                      |
+|-------------------------------------|----------------------------------------------------------|
+| `terms`, `design`                   | The model: blocks of terms, and the matrix of them all.  |
+| `layout`, `hyperpriors`, `prior`    | One vector of parameters, and its prior.                 |
+| `likelihood`, `problem`             | Its likelihood; and all that a chain is given.           |
+| `curvature`, `metric`               | A Gaussian approximation, which preconditions the moves. |
+| `state`, `kernels`, `scale_moves`   | The sampler's state, and pure functions that move it.    |
+| `adaptation`, `chain`, `sampling`   | The warm-up, one chain, and the run of several.          |
+| `coefficients`, `posterior`         | The draws: for prediction, and for users to read.        |
+| `regression`                        | The fitted function.                                     |
+| `crossing`, `projection`            | Two ways to run it on rows with blanks.                  |
+| `predictor`                         | What a `Model` holds.                                    |
+| `curves`, `fitting`                 | Which curves to have; and everything in order.           |
+| `imputer`                           | The input model by itself, to complete tables.           |
 """
 
 from howsure.bayes.fitting import Settings, fit

@@ -7,7 +7,7 @@ import math
 
 from howsure.bayes.curvature import Curvature, curvature_at
 from howsure.bayes.kernels import TRAJECTORY_LENGTH
-from howsure.bayes.state import Move, State, Target, Tuning
+from howsure.bayes.state import Move, PosteriorDensity, State, Tuning
 from howsure.bayes.terms import Pool
 
 FIRST_STEP_SIZES: dict[Move | Pool, float] = {
@@ -25,48 +25,54 @@ LARGEST_HAMILTONIAN_STEP = 1.2 * TRAJECTORY_LENGTH
 """Past the trajectory's length, a larger step changes nothing, and would be slow to come back."""
 
 LARGEST_WALK_STEP = 3.0
+"""In logs, a factor of 20. Where the data say nothing, any step is accepted, and this stops it."""
 
 FINAL_STEP_SHARE = 0.9
 """The step size tends to hover just where a trajectory needs one more leapfrog step. One too few
 mixes badly, so the warm-up ends on the safe side."""
 
 MOST_NEWTON_STEPS, MOST_HALVINGS = 30, 12
+"""A few of each are usual. These only bound the work where the classes separate."""
 
-NEGLIGIBLE_GAIN_PER_PARAMETER = 0.1
+NEGLIGIBLE_GAIN, NEGLIGIBLE_GAIN_PER_PARAMETER = 1.0, 0.1
 """A typical draw lies half a unit of log density below the mode for each parameter, so there is no
 use in climbing much nearer than that."""
 
 
-def measure_curvature(state: State, target: Target) -> Curvature:
+def measure_curvature(state: State, density: PosteriorDensity) -> Curvature:
     """At this state; or as it would be for a noise sd of 1, if that is treated as a scale."""
-    separately = target.noise is not None
-    position, layout = state.position, target.prior.layout
-    curvature = curvature_at(position, state.location, target.likelihood, target.prior, separately)
-    if target.noise is None:
+    separately = density.noise_place is not None
+    position, layout = state.position, density.prior.layout
+    curvature = curvature_at(
+        position, state.location, density.likelihood, density.prior, separately
+    )
+    if density.noise_place is None:
         return curvature
-    return curvature.with_noise_times(math.exp(-position[target.noise]), layout)
+    return curvature.with_noise_times(math.exp(-position[density.noise_place]), layout)
 
 
-def climb(state: State, target: Target) -> tuple[State, Curvature]:
+def climb(state: State, density: PosteriorDensity) -> tuple[State, Curvature]:
     """Newton's method, to near the mode given the fills and scales. Also gives its last
     curvature."""
-    negligible_gain = 1 + NEGLIGIBLE_GAIN_PER_PARAMETER * target.prior.layout.dense
+    negligible_gain = NEGLIGIBLE_GAIN + NEGLIGIBLE_GAIN_PER_PARAMETER * density.prior.layout.dense
     state = state._replace(metric=None)
     for _ in range(MOST_NEWTON_STEPS):
-        curvature = measure_curvature(state, target)
-        state, gain = _newton_step(state, target, curvature)
+        curvature = measure_curvature(state, density)
+        state, gain = _newton_step(state, density, curvature)
         if gain <= negligible_gain:
             break
     return state, curvature
 
 
-def _newton_step(state: State, target: Target, curvature: Curvature) -> tuple[State, float]:
+def _newton_step(
+    state: State, density: PosteriorDensity, curvature: Curvature
+) -> tuple[State, float]:
     """Toward the approximation's mean, halving the step until the log posterior gains."""
-    metric = target.metric(curvature, state.position, state.scales)
-    step = target.without_noise(metric.unwhiten(metric.whitened_mean()) - state.position)
+    metric = density.metric(curvature, state.position, state.scales)
+    step = density.without_noise(metric.unwhiten(metric.whitened_mean()) - state.position)
     for _ in range(MOST_HALVINGS):
-        moved = target.moved(state, state.position + step)
-        gain = target.log_ratio(moved, state)
+        moved = density.moved(state, state.position + step)
+        gain = density.log_ratio(moved, state)
         if gain > 0:
             return moved, gain
         step = step / 2

@@ -1,11 +1,13 @@
 """One Markov chain over the input model, the blanks, the coefficients and their scales.
 
-It is Metropolis-within-Gibbs. A *sweep* draws the input model given the completed table, and from
-that some independent fills. Then, once for each fill, a *step*
+It is Metropolis-within-Gibbs, with the four updates of docs/methods.md:
 
-1. offers each row its fill (`refill`);
-2. moves the coefficients (`hamiltonian`);
-3. moves the scales (`scale_moves`).
+1. draw the input model given the completed table, and from it some independent fills;
+2. offer each row one of these fills (`refill`);
+3. move the coefficients (`hamiltonian`);
+4. move the scales (`scale_moves`).
+
+A *step* is updates 2 to 4. A *sweep* is update 1, and then a step for each of its fills.
 """
 
 import math
@@ -19,8 +21,9 @@ from howsure.bayes.kernels import hamiltonian, refill
 from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.problem import Problem
 from howsure.bayes.scale_moves import draw_scales, move_noise, move_pooled_scale, stretch
-from howsure.bayes.state import Move, State, Target, Tuning
+from howsure.bayes.state import Move, PosteriorDensity, State, Tuning
 from howsure.bayes.terms import Pool
+from howsure.errors import HowsureError
 from howsure.imputation import Statistics, average
 
 STRETCHES = 2
@@ -40,23 +43,23 @@ SETTLED = 8
 def move_parameters(
     rng: np.random.Generator,
     state: State,
-    target: Target,
+    density: PosteriorDensity,
     tuning: Tuning,
     turn: int,
     stretches: int,
 ) -> tuple[State, dict[Move | Pool, float]]:
-    """Parts 2 and 3 of a step. Also gives the acceptance probability of each kernel that has
+    """Updates 3 and 4. Also gives the acceptance probability of each kernel that has
     one."""
-    prior, acceptances = target.prior, dict[Move | Pool, float]()
-    state, acceptances[Move.HAMILTONIAN] = hamiltonian(rng, state, target, tuning)
+    prior, acceptances = density.prior, dict[Move | Pool, float]()
+    state, acceptances[Move.HAMILTONIAN] = hamiltonian(rng, state, density, tuning)
     for _ in range(stretches):
-        state, acceptances[Move.STRETCH] = stretch(rng, state, target, tuning)
+        state, acceptances[Move.STRETCH] = stretch(rng, state, density, tuning)
     if prior.learned or prior.is_horseshoe.any():
         state = draw_scales(rng, state, prior)
     for pool in _pools_to_move(list(prior.learned), turn):
-        state, acceptances[pool] = move_pooled_scale(rng, state, target, tuning, pool)
-    if target.noise is not None:
-        state, acceptances[Move.NOISE] = move_noise(rng, state, target, tuning)
+        state, acceptances[pool] = move_pooled_scale(rng, state, density, tuning, pool)
+    if density.noise_place is not None:
+        state, acceptances[Move.NOISE] = move_noise(rng, state, density, tuning)
     return state, acceptances
 
 
@@ -90,21 +93,22 @@ class Chain:
             problem.observed,
             problem.weights,
         )
-        self.target = Target(likelihood, problem.prior, problem.noise)
+        self.density = PosteriorDensity(likelihood, problem.prior, problem.noise_place)
         self.state = _first_state(problem, likelihood, rng)
         self.statistics: Statistics = ()
         self.sweeps = 0
 
     @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
     def warm_up(self, advance: Callable[[int], None]) -> Tuning:
-        step_sizes = adaptation.FIRST_STEP_SIZES
+        step_sizes, averaged = adaptation.FIRST_STEP_SIZES, 0
         for sweep in range(WARM_UP_SWEEPS):
             if sweep in CLIMBS:
-                self.state, curvature = adaptation.climb(self.state, self.target)
+                self.state, curvature = adaptation.climb(self.state, self.density)
             elif sweep in MEASUREMENTS:
-                averaged = max(sum(SETTLED <= earlier <= sweep for earlier in MEASUREMENTS), 1)
-                here = adaptation.measure_curvature(self.state, self.target)
-                curvature = curvature.toward(here, 1 / averaged)
+                here = adaptation.measure_curvature(self.state, self.density)
+                if sweep >= SETTLED:
+                    averaged += 1
+                curvature = curvature.toward(here, 1 / averaged) if averaged > 1 else here
                 self.state = self.state._replace(metric=None)
             tuning = Tuning(curvature, step_sizes)
             _, offers = self._draw_input_model(WARM_UP_STEPS)
@@ -139,18 +143,18 @@ class Chain:
         problem = self.problem
         if not len(problem.blanks):
             return (), np.zeros((fills, 0))
-        main_effects = self.target.likelihood.matrix[1 : 1 + len(problem.inputs.known)]
+        main_effects = self.density.likelihood.matrix[problem.design.main_effects]
         statistics, of_inputs = problem.inputs.step(main_effects, fills, self.rng)
         return statistics, problem.design.fills(of_inputs, problem.blanks).T
 
     def _step(self, offered: Array, tuning: Tuning, turn: int) -> dict[Move | Pool, float]:
-        blanks, target = self.problem.blanks, self.target
+        blanks, density = self.problem.blanks, self.density
         if len(blanks):
-            self.state = refill(self.rng, self.state, target, blanks, offered)
-            target.likelihood.matrix.reshape(-1)[blanks.flat] = self.state.fills
+            self.state = refill(self.rng, self.state, density, blanks, offered)
+            density.likelihood.matrix.reshape(-1)[blanks.flat] = self.state.fills
         stretches = STRETCHES if self.problem.may_separate else 0
         self.state, acceptances = move_parameters(
-            self.rng, self.state, target, tuning, turn, stretches
+            self.rng, self.state, density, tuning, turn, stretches
         )
         return acceptances
 
@@ -168,6 +172,11 @@ def _first_state(problem: Problem, likelihood: Likelihood, rng: np.random.Genera
     layout.coef(position)[:, 0] = outputs[: layout.locations]
     position[layout.auxiliary] = outputs[layout.locations :]
     location = likelihood.location(position)
+    log_likelihoods = likelihood.by_row(position, location)
+    if impossible := np.sum(~np.isfinite(log_likelihoods)):
+        raise HowsureError(
+            f"Family {problem.family.name!r} gives {impossible:,} of the outcomes no finite log "
+            "density, at the outputs that it starts from."
+        )
     fills = likelihood.matrix.take(problem.blanks.flat)
-    scales = problem.prior.start(rng)
-    return State(position, scales, fills, location, likelihood.by_row(position, location))
+    return State(position, problem.prior.start(rng), fills, location, log_likelihoods)

@@ -21,7 +21,8 @@ class GroupEffects:
     sd: Array  # (draws,), between groups
 
     def of(self, groups: Array) -> Array:
-        """(locations, rows, draws), for groups as `Groups.read` gives them. A blank one gets 0."""
+        """(locations, rows, draws). Each of `groups` is a known group's place; a negative number,
+        made from its label, for a new group; or NaN for a blank, which gets 0."""
         locations, _, draws = self.known.shape
         effects = np.zeros((locations, len(groups), draws))
         is_known, is_new = groups >= 0, groups < 0
@@ -74,9 +75,8 @@ class Coefficients:
 
     def rescaled(self, family: Family, by: Rescaling) -> Self:
         """`by` may have a leading axis of draws. Its shift goes into the intercepts alone."""
-        at_zero = np.vstack(
-            [self.coef[:, 0], self.auxiliary]
-        ).T  # the outputs where all terms are 0
+        # The outputs of a row whose terms are all 0.
+        at_zero = np.vstack([self.coef[:, 0], self.auxiliary]).T
         intercepts, auxiliary = np.split(family.rescale(at_zero, by).T, [self.locations])
         slope = by.slope[..., 0]
         coef = self.coef * slope

@@ -11,7 +11,7 @@ import numpy as np
 from howsure.arrays import Array, slices
 from howsure.bayes.regression import FilledRows, Regression
 from howsure.columns import Cells
-from howsure.prediction import Block, Source
+from howsure.prediction import RowBlock, Source
 
 
 class Crossing(Source):
@@ -20,7 +20,7 @@ class Crossing(Source):
         self.regression = regression
         self.cells = cells
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
         regression = self.regression
         filled = regression.fill(self.cells[rows])
         has_blanks = len(filled.blanks) > 0
@@ -32,7 +32,8 @@ class Crossing(Source):
                 location = location + of_batch[:, part]
             elif has_blanks:
                 location = location + self._dense_shifts(filled, part)
-            yield Block.crossed(self.family, regression.outputs(location))
+            in_halves = self.family.locations > 1  # as `fitting` draws the fills
+            yield RowBlock.crossed(self.family, regression.outputs(location), in_halves)
 
     def _dense_shifts(self, filled: FilledRows, rows: slice) -> Array:
         """(locations, rows, fills, draws): delta[f] . coef[d], over the terms that are blank
@@ -42,13 +43,13 @@ class Crossing(Source):
         blank_terms, place_of_blank = np.unique(blanks.term[own], return_inverse=True)
         delta = np.zeros((rows.stop - rows.start, self.fills, len(blank_terms)))
         delta[blanks.row[own] - rows.start, :, place_of_blank] = filled.deviations[own]
-        return np.asarray(delta @ self.regression.blank_coef[:, None, blank_terms])
+        return np.asarray(delta @ self.regression.coef_with_group_terms[:, None, blank_terms])
 
     def _sparse_shifts(self, filled: FilledRows) -> Array:
         """The same for all the rows, under the only draw."""
         blanks = filled.blanks
         by_location = [
             blanks.sum_by_row(coef[blanks.term, 0], filled.deviations)
-            for coef in self.regression.blank_coef
+            for coef in self.regression.coef_with_group_terms
         ]
         return np.array(by_location)[..., None]

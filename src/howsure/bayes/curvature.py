@@ -31,8 +31,8 @@ LEAST_GROUP_CURVATURE = 1e-9
 
 
 class Curvature(NamedTuple):
-    dense: Array  # (dense, dense)
-    cross: Array  # (group effects, dense)
+    dense: Array  # (layout.dense, layout.dense)
+    cross: Array  # (group effects, layout.dense)
     diagonal: Array  # (group effects,)
     linear: Array  # (size,)
 
@@ -78,8 +78,8 @@ def curvature_at(
     # The approximation's gradient, linear - H x, is to be the true one at `position`.
     gradient = likelihood.gradient(position, location)
     gradient[layout.auxiliary] += prior.auxiliary_gradient(position)
-    coef, effects = position[: layout.dense], position[layout.dense :]
-    h_times_position = np.append(dense @ coef + effects @ cross, cross @ coef + diagonal * effects)
+    top, effects = position[: layout.dense], position[layout.dense :]
+    h_times_position = np.append(dense @ top + effects @ cross, cross @ top + diagonal * effects)
     return Curvature(dense, cross, diagonal, h_times_position + gradient)
 
 

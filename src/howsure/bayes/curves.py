@@ -9,6 +9,7 @@ from howsure.bayes.design import Design
 from howsure.bayes.terms import Curve, DenseBlock, Line, MainEffect
 from howsure.columns import SplineBasis, has_outcome
 from howsure.imputation import InputSampler
+from howsure.imputation.factors import SCORE_UNIT
 
 USUAL_SIZE = 4
 """Basis functions for each curve. They hold nearly all of a P-spline's prior variance."""
@@ -23,12 +24,13 @@ ROWS_PER_TERM, ALWAYS_AFFORDED_TERMS = 1.5, 16
 """Curves that outnumber the rows mix slowly, and the data cannot show them anyway."""
 
 MOST_CELLS, ALWAYS_AFFORDED_CURVES = 20_000_000, 4
-"""Rows times curve terms: 80 MB for each chain."""
+"""Rows times curve terms: 80 MB for each chain, at the usual size."""
 
 MOST_SCREENING_ROWS = 100_000
 
 NEGLIGIBLE_SHARE = 1 / 50
-"""Of the location's posterior variance. Losing so much narrows its interval by 1%."""
+"""Of the sum of the terms' posterior variances, which stands for the location's. Losing so much
+narrows an interval by about 1%."""
 
 
 def usual_curves(effects: list[MainEffect], inputs: InputSampler) -> list[Curve]:
@@ -57,7 +59,7 @@ def _lines_that_may_bend(effects: list[MainEffect], inputs: InputSampler) -> lis
     lines = [effect for effect in effects if isinstance(effect, Line)]
     is_ever_known = inputs.blanks.per_term < inputs.blanks.rows
     return [
-        line for line in lines if is_ever_known[line.span.start] and line.column.unit != "factor"
+        line for line in lines if is_ever_known[line.span.start] and line.column.unit != SCORE_UNIT
     ]
 
 

@@ -29,6 +29,11 @@ class Design:
     def size(self) -> int:
         return int(self.spans[-1].stop)
 
+    @property
+    def main_effects(self) -> slice:
+        """The terms that are the schema's own."""
+        return slice(1, 1 + len(self.schema.terms))
+
     @cached_property
     def _parts(self) -> list[tuple[DenseBlock, slice, tuple[slice, ...]]]:
         """Each block, with its span and its sources."""
@@ -45,7 +50,9 @@ class Design:
     def blanks(self, of_inputs: Blanks) -> Blanks:
         """A block's terms are blank in each row where a column that it reads is."""
         mask = np.zeros((self.size, of_inputs.rows), bool)
-        for _, span, sources in self._parts if len(of_inputs) else []:
+        if not len(of_inputs):
+            return Blanks(mask)
+        for _, span, sources in self._parts:
             for source in sources:
                 mask[span] |= of_inputs.mask[source.start]
         return Blanks(mask)

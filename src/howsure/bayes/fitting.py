@@ -16,7 +16,7 @@ from howsure.bayes.predictor import BayesianPredictor
 from howsure.bayes.prior import Prior
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
-from howsure.bayes.sampling import Draws, Sample, sample
+from howsure.bayes.sampling import Draws, Run, run_chains
 from howsure.bayes.terms import GroupIntercepts, Interaction, Intercept, Pool, main_effects
 from howsure.errors import HowsureError
 from howsure.families import Family, Rescaling
@@ -27,21 +27,25 @@ MOST_COEFFICIENTS = 3000
 """Each step takes a Cholesky factor of this size, which then lasts a good part of a second."""
 
 ALWAYS_FULL_TERMS, MOST_FULL_TERMS, MOST_FULL_SPARSE_TERMS = 150, 600, 1500
+"""When "auto" takes a full covariance, which costs the cube of the terms. Factors would blur a few
+strong inputs among many, so the sparse prior is allowed more."""
+
 MOST_CUBED_BLANKS = 2e9
-"""When "auto" takes a full covariance. It costs the cube of the terms, and the cube of each row's
-blanks. Factors would blur a few strong inputs among many, so the sparse prior is allowed more."""
+"""Between those limits, it goes by the sum over rows of the cube of each one's number of blanks,
+which is the work of their Cholesky factors."""
 
 KEPT_DRAWS, FILLS = 512, 128
 """For prediction with one location. Their Monte Carlo error is then well under a percentage
 point."""
 
 MOST_COLUMNS_FOR_FILLS, MORE_FILLS = 64, 512
-"""Columns can only be balanced among themselves while the fills far outnumber them."""
+"""The columns' uniforms can only be made uncorrelated while the fills far outnumber the columns."""
 
 CROSSED_DRAWS, CROSSED_FILLS = 128, 64
 """With several locations, every fill is run under every draw, so there are fewer of each."""
 
 MOST_VARIANCE_ROWS = 20_000
+"""They give each term's variance to about 1%, which is ample for pruning."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +71,14 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
 
     def summarise(draws: Draws) -> Posterior:
         positions, scales = _one_chain_after_another(draws)
-        coefficients = Coefficients.from_draws(problem.layout, positions, scales[:, Pool.GROUPS], 0)
+        coefficients = Coefficients.from_draws(
+            problem.layout, positions, scales[:, Pool.GROUPS], kept_groups=0
+        )
         coefficients = coefficients.rescaled(family, units)
         prior_scale = scales[:, Pool.INPUTS] if Pool.INPUTS in problem.prior.learned else None
         return Posterior.of(coefficients, prior_scale, settings.chains, problem.design, family)
 
-    sampled = sample(problem, settings.chains, settings.draws, summarise, rng)
+    sampled = run_chains(problem, settings.chains, settings.draws, summarise, rng)
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     regression = _regression(problem, sampled, units, kept_groups, rng)
@@ -145,7 +151,7 @@ def _design(
 
 
 def _regression(
-    problem: Problem, sampled: Sample, units: Rescaling, kept_groups: int, rng: np.random.Generator
+    problem: Problem, sampled: Run, units: Rescaling, kept_groups: int, rng: np.random.Generator
 ) -> Regression:
     """A few of the draws and some fixed fills: a function that is quick, and always the same."""
     draw_count, uniforms = _draws_and_fills(problem, rng)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from howsure.bayes.terms import Pool
 
 INTERCEPT_SD = 5.0
-"""Risks from 1 in 20,000 up, or five sds of the outcome, are within two of these."""
+"""Two of these reach a risk of 1 in 20,000, or ten sds of a standardised outcome."""
 
 CURVE_WIDTH = 0.1
 """Most effects are nearly straight. The half-Cauchy's tail lets the data overrule that."""
 
 EXPECTED_STRONG_INPUTS, PSEUDO_SD = 5, 2.0
-"""For the sparse prior. The second is the noise of one yes/no outcome, in log odds."""
+"""For the sparse prior. The second is the noise of one yes/no outcome, in log odds. It is within
+a factor of a few for other families too, which a half-Cauchy forgives."""
 
 
 @dataclass(frozen=True)

@@ -75,15 +75,16 @@ class Imputer:
         return GaussianModel(_joint(self.schema, self.outcome), self.moments).expected_terms(values)
 
     def sampled_terms(self, values: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
-        """`count` times (terms, rows), each under a draw of the model, and with possible values."""
+        """`count` times (terms, rows), each under a draw of the model, with only values that the
+        columns could hold."""
         joint = _joint(self.schema, self.outcome)
-        blanks, known = Patterns(joint, np.isnan(values)), joint.encode(values)
+        patterns, known = Patterns(joint, np.isnan(values)), joint.encode(values)
         with progress("Imputing", count) as advance:
             for number in range(count):
-                given = Conditional(blanks, known, *self.draws[number % len(self.draws)])
+                given = Conditional(patterns, known, *self.draws[number % len(self.draws)])
                 terms = known.copy()
-                uniforms = random_uniforms(rng, (len(blanks), 1))
-                terms.put(blanks.flat, given.draw(uniforms, possible=True))
+                uniforms = random_uniforms(rng, (len(patterns), 1))
+                terms.put(patterns.flat, given.draw(uniforms, possible=True))
                 yield terms
                 advance(1)
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.bayes.state import Move, State, Target, Tuning, metropolis
+from howsure.bayes.state import Move, PosteriorDensity, State, Tuning, metropolis
 from howsure.imputation import Blanks
 
 TRAJECTORY_LENGTH = 0.62 * math.pi
 """In a standard normal, a trajectory of length t gives a draw whose correlation with the last is
-cos(t), here -0.37. That offsets the drag of the fills, which hold each draw near the last."""
+cos(t), here -0.37. That offsets the correlation that the fills add between draws."""
 
 MOST_LEAPFROG_STEPS = 24
 """Bounds the work where the metric fits badly. The trajectory is then cut short."""
@@ -20,17 +20,23 @@ STEP_JITTER = 0.85, 1.1
 
 
 def refill(
-    rng: np.random.Generator, state: State, target: Target, blanks: Blanks, offered: Array
+    rng: np.random.Generator,
+    state: State,
+    density: PosteriorDensity,
+    blanks: Blanks,
+    offered: Array,
 ) -> State:
     """Offer each row new values for all its blanks, and accept or reject row by row.
 
     The offer is a draw from the input model, given the row's answers. That is the blanks' prior,
     so in the Metropolis-Hastings ratio it cancels, and only the outcome's likelihood is left
-    (Bartlett et al. 2015). A row without an outcome always accepts.
+    (Bartlett et al. 2015). A row without an outcome always accepts. A weight counts the people whom
+    a row stands for, so it does not temper that row's own fill. With weights, the chain therefore
+    follows a pseudo-posterior, as survey methods do.
 
     The likelihood's matrix is not read. It is for the caller to write the new fills into it.
     """
-    likelihood = target.likelihood
+    likelihood = density.likelihood
     changes = offered - state.fills
     coef = likelihood.layout.coef(state.position).astype(np.float32)
     sparse_changes = blanks.as_matrix(changes)
@@ -48,7 +54,7 @@ def refill(
 
 
 def hamiltonian(
-    rng: np.random.Generator, state: State, target: Target, tuning: Tuning
+    rng: np.random.Generator, state: State, density: PosteriorDensity, tuning: Tuning
 ) -> tuple[State, float]:
     """Hamiltonian Monte Carlo (Neal 2011) on the whitened position z, with momentum p.
 
@@ -60,28 +66,28 @@ def hamiltonian(
     nearly that, so one to three steps are usually enough. The steps are still reversible and keep
     volume, so the usual Metropolis test makes up for the difference.
     """
-    metric = target.metric_of(state, tuning)
+    metric = density.metric_of(state, tuning)
     state = state._replace(metric=metric)
     largest_step = tuning.step_sizes[Move.HAMILTONIAN]
     steps = min(math.ceil(TRAJECTORY_LENGTH / largest_step), MOST_LEAPFROG_STEPS)
     step_size = min(TRAJECTORY_LENGTH / steps, largest_step) * rng.uniform(*STEP_JITTER)
 
     def kick_at(position: Array, location: Array) -> Array:
-        gradient = metric.whiten_gradient(target.gradient(position, location, state.scales))
-        return math.tan(step_size / 2) * target.without_noise(gradient)
+        gradient = metric.whiten_gradient(density.gradient(position, location, state.scales))
+        return math.tan(step_size / 2) * density.without_noise(gradient)
 
     position, location = state.position, state.location
-    first_momentum = target.without_noise(rng.standard_normal(len(position)))
+    first_momentum = density.without_noise(rng.standard_normal(len(position)))
     momentum, kick = first_momentum, kick_at(position, location)
     for _ in range(steps):
         momentum = momentum + kick
         position = position + metric.unwhiten(math.sin(step_size) * momentum)
-        location = target.likelihood.location(position)
+        location = density.likelihood.location(position)
         kick = kick_at(position, location)
         momentum = momentum + kick
 
-    proposal = target.moved(state, position, location)
+    proposal = density.moved(state, position, location)
     kinetic_energy_gained = float(momentum @ momentum - first_momentum @ first_momentum) / 2
     return metropolis(
-        rng, state, proposal, target.log_ratio(proposal, state) - kinetic_energy_gained
+        rng, state, proposal, density.log_ratio(proposal, state) - kinetic_energy_gained
     )

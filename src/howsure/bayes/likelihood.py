@@ -18,7 +18,7 @@ from howsure.families.family import DIFFERENCE_STEP
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """Methods take the `location` beside the position, as it is dear, and often known already.
+    """Methods take the `location` beside the position, as it is costly, and often known already.
 
     Attributes:
         matrix: (terms, rows), the design under the chain's present fills.

@@ -40,16 +40,16 @@ class Metric:
 
     def whiten(self, position: Array) -> Array:
         """T x."""
-        coef, effects = position[: self.dense], position[self.dense :]
-        top: Array = dtrmv(self.U, coef)
-        return np.append(top, self.B @ coef + self.r * effects) if self.has_groups else top
+        dense_part, effects = position[: self.dense], position[self.dense :]
+        top: Array = dtrmv(self.U, dense_part)
+        return np.append(top, self.B @ dense_part + self.r * effects) if self.has_groups else top
 
     def unwhiten(self, white: Array) -> Array:
         """inverse(T) z."""
-        coef: Array = dtrsv(self.U, white[: self.dense])
+        dense_part: Array = dtrsv(self.U, white[: self.dense])
         if not self.has_groups:
-            return coef
-        return np.append(coef, (white[self.dense :] - self.B @ coef) / self.r)
+            return dense_part
+        return np.append(dense_part, (white[self.dense :] - self.B @ dense_part) / self.r)
 
     def whiten_gradient(self, gradient: Array) -> Array:
         """inverse(T') g: a gradient by the position, as one by the whitened position."""

@@ -25,7 +25,7 @@ class Posterior:
     Attributes:
         draws: each (chains, draws, ...). They are "intercept" and "coef", which are those of the
             input model's regressors; what the family reports; and any "group_sd" and "prior_scale".
-        r_hat, ess: the worst among those that a summary shows.
+        r_hat, ess: the worst among all but "prior_scale".
     """
 
     draws: dict[str, Array]

@@ -75,12 +75,13 @@ class Prior:
             layout.coef(self.block_of)[:, span] = place
         layout.effects(self.block_of)[:] = len(design.blocks)
 
+        # A pool whose scale is fixed gets the textbook prior; see `Fixed`.
         penalties = [
             block.penalty() if block.pool in self.learned else np.eye(block.size)
             for block in design.blocks
         ]
         unpenalised = np.zeros((layout.auxiliaries, layout.auxiliaries))
-        self.penalty = block_diag(*penalties * layout.locations, unpenalised)
+        self.penalty = block_diag(*(penalties * layout.locations), unpenalised)
 
     def start(self, rng: np.random.Generator) -> Scales:
         pooled = np.exp(rng.uniform(*START_LOG_RANGE, len(Pool)))
@@ -96,7 +97,7 @@ class Prior:
         return Scales(pooled, local, by_block[self.block_of])
 
     def log_density(self, position: Array, scales: Scales) -> float:
-        """Of the position, the pooled scales' logs included, and given the local scales."""
+        """Joint, of the position and the logs of the learned scales, given the local scales."""
         quadratic = position @ (scales.precisions * self._penalised(position))
         total = self._auxiliary_log_density(position) - 0.5 * quadratic
         for pool, hyperprior in self.learned.items():

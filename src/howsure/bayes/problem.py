@@ -14,9 +14,9 @@ from howsure.imputation import Blanks, InputSampler
 ROWS_PER_PARAMETER = 4
 """With fewer, a table is *crowded*: its rows say little about the noise or the overall scale."""
 
-USUAL_STEPS, STEPS_IF_WIDE = 10, 25
-"""For each draw of the input model. In a short, wide table that draw is dear, and it is the scales
-that mix slowly."""
+USUAL_STEPS, STEPS_IF_SHORT, SHORT_ROWS_PER_TERM = 10, 25, 2
+"""For each draw of the input model. That draw costs the cube of the terms, and a step only their
+number times the rows. So a table with few rows for each term takes more steps for each draw."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,9 @@ class Problem:
         return bool(self.weights.sum() < ROWS_PER_PARAMETER * self.layout.size)
 
     @property
-    def noise(self) -> int | None:
-        """See `Target.noise`. In a crowded table, the noise's sd sets the coefficients'
-        curvature."""
+    def noise_place(self) -> int | None:
+        """See `PosteriorDensity.noise_place`. In a crowded table, the noise's sd sets the
+        coefficients' curvature."""
         scale = self.family.span_of(Role.SCALE)
         if scale is None or not self.is_crowded:
             return None
@@ -61,4 +61,4 @@ class Problem:
     @property
     def steps_per_sweep(self) -> int:
         terms, rows = self.inputs.known.shape
-        return STEPS_IF_WIDE if 2 * terms > rows else USUAL_STEPS
+        return STEPS_IF_SHORT if rows < SHORT_ROWS_PER_TERM * terms else USUAL_STEPS

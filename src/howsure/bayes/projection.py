@@ -30,7 +30,7 @@ from scipy.special import ndtr
 from howsure.arrays import TINY, Array, quadrature, slices
 from howsure.bayes.regression import FilledRows, Regression
 from howsure.columns import Cells
-from howsure.prediction import Block, Source
+from howsure.prediction import RowBlock, Source
 
 NODE_EDGES = ndtr(np.array([-1.95, -1.1, -0.36, 0.36, 1.1, 1.95]))
 """Seven strata, which are narrower in probability toward the tails, where a risk bends most."""
@@ -69,16 +69,16 @@ class Projection(Source):
     def rows_per_batch(self, has_blanks: bool) -> int:
         return ROWS_PER_BATCH
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
         filled = self.regression.fill(self.cells[rows])
         return self._with_blanks(filled) if len(filled.blanks) else self._complete(filled)
 
-    def _complete(self, filled: FilledRows) -> Iterator[Block]:
+    def _complete(self, filled: FilledRows) -> Iterator[RowBlock]:
         for part in slices(filled.blanks.rows, COMPLETE_ROWS_PER_BLOCK):
             location = self.regression.mean_fill_location(filled, part)[:, :, None]
-            yield Block.crossed(self.family, self.regression.outputs(location), reducible=True)
+            yield RowBlock.crossed(self.family, self.regression.outputs(location), reducible=True)
 
-    def _with_blanks(self, filled: FilledRows) -> Iterator[Block]:
+    def _with_blanks(self, filled: FilledRows) -> Iterator[RowBlock]:
         projected = self._project(filled)
         # A location in the outcome's units may be large beside its spread. Logs and log odds are
         # not, and can spare some digits.
@@ -89,17 +89,18 @@ class Projection(Source):
             spread = self._spread(projected, part)
             at_nodes = nodes[part, :, None].astype(dtype) * spread[:, None]
             at_nodes += centre[:, None]
-            # Nodes differ in weight. For equally likely pairs, each draw gets one real fill.
+            # Nodes differ in weight. For equally likely pairs, each draw gets one real fill, in
+            # turn. The number of draws is a multiple of that of the fills.
             at_fills = centre + spread * np.tile(projected.u[part], self.draws // self.fills)
             outputs, pairs = (self.regression.outputs(at[None]) for at in (at_nodes, at_fills))
-            yield Block(self.family, outputs, weights, pairs=pairs, reducible=True)
+            yield RowBlock(self.family, outputs, weights, pairs=pairs, reducible=True)
 
     def _project(self, filled: FilledRows) -> Projected:
         blanks, delta = filled.blanks, filled.deviations
-        (coef,) = self.regression.blank_coef
-        straight_terms, coef_errors = self.regression.straight_errors
+        (coef,) = self.regression.coef_with_group_terms
+        straight_terms, coef_deviations = self.regression.straight_deviations
 
-        mean_shifts = blanks.sum_by_row(self.regression.mean_blank_coef[blanks.term], delta)
+        mean_shifts = blanks.sum_by_row(self.regression.mean_coef[blanks.term], delta)
         s = np.sqrt(np.square(mean_shifts, dtype=float).mean(axis=1, keepdims=True)) + TINY
         u = (mean_shifts / s).astype(delta.dtype)
 
@@ -115,14 +116,17 @@ class Projection(Source):
         products = coef[:, paired_draws].astype(delta.dtype).repeat(blanks.per_term, axis=0)
         products *= delta
         exact = blanks.sum_by_row(np.ones(len(blanks)), products)
-        remainder = exact - (s + covariances @ coef_errors[:, paired_draws]) * u
+        remainder = exact - (s + covariances @ coef_deviations[:, paired_draws]) * u
         variance = np.square(remainder).mean(axis=1, keepdims=True).astype(np.float32)
         return Projected(u, s, covariances, variance)
 
     def _centre(self, filled: FilledRows, projected: Projected, rows: slice) -> Array:
-        """(rows, draws). The input model is an estimate too, and the draws carry its error.
+        """(rows, draws): x . coef[d], plus a draw of the input model's own error.
 
-        The mean shift is a regression on the row's answers, whose residual sd is s.
+        The blanks' part of the location is predicted from the row's answers, by a regression whose
+        residual sd is s. That regression was estimated. With e[d] a draw of the errors in its
+        coefficients, for a residual sd of 1, its prediction is off by s * (1, inputs' terms) .
+        e[d].
         """
         (centre,) = self.regression.mean_fill_location(filled, rows)
         errors = self.regression.fill_errors
@@ -133,7 +137,9 @@ class Projection(Source):
 
     def _spread(self, projected: Projected, rows: slice) -> Array:
         """(rows, draws), with the sign of the slope."""
-        _, coef_errors = self.regression.straight_errors
-        slope = (projected.s[rows] + projected.covariances[rows] @ coef_errors).astype(np.float32)
+        _, coef_deviations = self.regression.straight_deviations
+        slope = (projected.s[rows] + projected.covariances[rows] @ coef_deviations).astype(
+            np.float32
+        )
         spread = np.sqrt(slope * slope + projected.remainder_variance[rows])
         return np.asarray(np.copysign(spread, slope))

@@ -64,7 +64,7 @@ class Regression:
         return int(self.uniforms.shape[1])
 
     @cached_property
-    def blank_coef(self) -> Array:
+    def coef_with_group_terms(self) -> Array:
         """(locations, terms and then any group terms, draws)."""
         coef, groups = self.coefficients.coef, self.coefficients.groups
         if groups is None:
@@ -73,18 +73,18 @@ class Regression:
         return np.concatenate([coef, of_group_terms], axis=1)
 
     @cached_property
-    def mean_blank_coef(self) -> Array:
-        """The posterior mean of the first location's `blank_coef`."""
-        return np.asarray(self.blank_coef[0].mean(axis=1))
+    def mean_coef(self) -> Array:
+        """The posterior mean of the first location's `coef_with_group_terms`."""
+        return np.asarray(self.coef_with_group_terms[0].mean(axis=1))
 
     @cached_property
-    def straight_errors(self) -> tuple[list[int], Array]:
+    def straight_deviations(self) -> tuple[list[int], Array]:
         """The terms that are no curve's; and (those terms, draws), each draw less the mean."""
-        is_straight = np.ones(self.blank_coef.shape[1], bool)
+        is_straight = np.ones(self.coef_with_group_terms.shape[1], bool)
         for block, span in zip(self.design.blocks, self.design.spans, strict=True):
             is_straight[span] = block.pool is not Pool.CURVES
-        errors = self.blank_coef[0] - self.mean_blank_coef[:, None]
-        return np.flatnonzero(is_straight).tolist(), errors[is_straight]
+        deviations = self.coef_with_group_terms[0] - self.mean_coef[:, None]
+        return np.flatnonzero(is_straight).tolist(), deviations[is_straight]
 
     def fill(self, cells: Cells) -> FilledRows:
         of_inputs = self.inputs.fill(cells.values, self.uniforms)

@@ -23,9 +23,9 @@ DRAWS = 500
 BUDGET = 6e9
 """Work for one chain, counted in numbers touched. A limit in seconds would not be repeatable."""
 
-THINNING_RANGE = 4, 64
-"""Whatever the budget, a run may grow to the first of these times its length, and not past the
-last."""
+GROWTH_RANGE = 4, 64
+"""Whatever the budget, a run that has not converged may grow to 4 times its first length, and never
+past 64 times."""
 
 WORK_PER_ROW, WORK_PER_BLANK, CUBES_PER_WORK, WORK_PER_STEP = 20, 10, 30, 100_000
 """What parts of a step cost, beside reading one number of the design: a row's likelihood, a blank's
@@ -40,19 +40,19 @@ class Draws(NamedTuple):
     scales: Array  # (chains, draws, pools)
 
 
-class Sample(NamedTuple):
+class Run(NamedTuple):
     draws: Draws
     posterior: Posterior
     statistics: list[Statistics]  # of the input model, for each chain that has any
 
 
-def sample(
+def run_chains(
     problem: Problem,
     chain_count: int,
     draw_count: int | None,
     summarise: Callable[[Draws], Posterior],
     rng: np.random.Generator,
-) -> Sample:
+) -> Run:
     """Without a `draw_count`, the run doubles until it has converged or its budget is spent.
 
     Each doubling keeps every other draw, so a saved model has the same size however long it took.
@@ -73,15 +73,13 @@ def sample(
         return np.array(_on_each_chain(task, chain_count, title, steps, threads))
 
     affordable = BUDGET / (DRAWS * (work + WORK_PER_STEP))
-    most_thinning = 1 if draw_count else np.clip(affordable, *THINNING_RANGE)
+    most_growth = 1 if draw_count else np.clip(affordable, *GROWTH_RANGE)
     kept, thinning = run("Sampling", draw_count or DRAWS, 1), 1
     while True:
         draws = Draws(*np.split(kept, [problem.layout.size], axis=-1))
         posterior = summarise(draws)
-        if posterior.converged or 2 * thinning > most_thinning:
-            return Sample(
-                draws, posterior, [chain.statistics for chain in chains if chain.statistics]
-            )
+        if posterior.converged or 2 * thinning > most_growth:
+            return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics])
         steps_so_far, thinning = DRAWS * thinning, 2 * thinning
         kept = np.concatenate([kept[:, 1::2], run("Sampling on", steps_so_far, thinning)], axis=1)
 

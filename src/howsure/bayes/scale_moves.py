@@ -11,7 +11,7 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.bayes.prior import Prior, Scales
-from howsure.bayes.state import Move, State, Target, Tuning, metropolis
+from howsure.bayes.state import Move, PosteriorDensity, State, Tuning, metropolis
 from howsure.bayes.terms import Pool
 
 LEAST_SCALE = 1e-12
@@ -56,35 +56,35 @@ def _draw_local_scales(
 
 
 def move_pooled_scale(
-    rng: np.random.Generator, state: State, target: Target, tuning: Tuning, pool: Pool
+    rng: np.random.Generator, state: State, density: PosteriorDensity, tuning: Tuning, pool: Pool
 ) -> tuple[State, float]:
     """A random walk of one pool's scale, which carries the coefficients along."""
     step, old = tuning.step_sizes[pool] * rng.standard_normal(), state.scales.pooled[pool]
-    if target.prior.hyperpriors[pool].often_near_zero:
+    if density.prior.hyperpriors[pool].often_near_zero:
         new = max(abs(old + step), LEAST_SCALE)
-        log_correction = math.log(old / new)  # the target is a density over the scale's log
+        log_correction = math.log(old / new)  # the posterior is a density over the scale's log
     else:
         new = max(old * math.exp(step), LEAST_SCALE)
         log_correction = 0.0
     pooled = state.scales.pooled.copy()
     pooled[pool] = new
-    scales = target.prior.scales(pooled, state.scales.local)
-    return _carry_coefficients(rng, state, target, tuning, state.position, scales, log_correction)
+    scales = density.prior.scales(pooled, state.scales.local)
+    return _carry_coefficients(rng, state, density, tuning, state.position, scales, log_correction)
 
 
 def move_noise(
-    rng: np.random.Generator, state: State, target: Target, tuning: Tuning
+    rng: np.random.Generator, state: State, density: PosteriorDensity, tuning: Tuning
 ) -> tuple[State, float]:
     """A random walk of the noise's log sd, which carries the coefficients along."""
     position = state.position.copy()
-    position[target.noise] += tuning.step_sizes[Move.NOISE] * rng.standard_normal()
-    return _carry_coefficients(rng, state, target, tuning, position, state.scales, 0.0)
+    position[density.noise_place] += tuning.step_sizes[Move.NOISE] * rng.standard_normal()
+    return _carry_coefficients(rng, state, density, tuning, position, state.scales, 0.0)
 
 
 def _carry_coefficients(
     rng: np.random.Generator,
     state: State,
-    target: Target,
+    density: PosteriorDensity,
     tuning: Tuning,
     position: Array,
     scales: Scales,
@@ -92,42 +92,43 @@ def _carry_coefficients(
 ) -> tuple[State, float]:
     """Propose new `scales`, or a `position` with new noise, and move the coefficients to suit.
 
-    Under the old and the new scales, the coefficients are about normal, with means m and m' and
-    whitening matrices T and T'. They keep their standardised place:
+    Under either set of scales, the coefficients are about normal, with a mean m and a whitening
+    matrix T. They keep their standardised place:
 
-        T'(x' - m') = T (x - m)
+        T_new (x_new - m_new) = T_old (x_old - m_old)
 
-    This has the Jacobian det(T) / det(T'). If the approximation were exact, the scale would walk
-    on its marginal posterior, as in the block update of Knorr-Held and Rue (2002).
+    This has the Jacobian det(T_old) / det(T_new). If the approximation were exact, the scale would
+    walk on its marginal posterior, as in the block update of Knorr-Held and Rue (2002).
     """
-    old = target.metric_of(state, tuning)
-    new = target.metric(tuning.curvature, position, scales)
+    old = density.metric_of(state, tuning)
+    new = density.metric(tuning.curvature, position, scales)
     standardised = old.whiten(position) - old.whitened_mean()
     carried = new.unwhiten(standardised + new.whitened_mean())
-    proposal = target.moved(state._replace(scales=scales, metric=new), carried)
+    proposal = density.moved(state._replace(scales=scales, metric=new), carried)
     log_jacobian = old.log_determinant() - new.log_determinant()
-    log_ratio = target.log_ratio(proposal, state) + log_jacobian + log_correction
+    log_ratio = density.log_ratio(proposal, state) + log_jacobian + log_correction
     return metropolis(rng, state._replace(metric=old), proposal, log_ratio)
 
 
 def stretch(
-    rng: np.random.Generator, state: State, target: Target, tuning: Tuning
+    rng: np.random.Generator, state: State, density: PosteriorDensity, tuning: Tuning
 ) -> tuple[State, float]:
     """Multiply all the log odds, and the scales that are learned, by one random factor.
 
     Where the inputs can separate the classes, the posterior is a long ridge in this direction. It
-    is a move along a group of transformations (Liu and Sabatti 2000). The auxiliary outputs, which
-    are the logs of gaps between cutpoints, move with it, and add nothing to the Jacobian.
+    is a move along a group of transformations (Liu and Sabatti 2000). The auxiliary outputs, such
+    as the logs of gaps between cutpoints, are shifted to suit, which adds nothing to the Jacobian.
     """
-    prior, layout = target.prior, target.prior.layout
+    prior, layout = density.prior, density.prior.layout
     log_factor = tuning.step_sizes[Move.STRETCH] * rng.standard_normal()
     factor = math.exp(log_factor)
 
     position = state.position * factor
-    position[layout.auxiliary] = state.position[layout.auxiliary] + log_factor
+    powers = prior.family.spread_powers[layout.locations :]
+    position[layout.auxiliary] = state.position[layout.auxiliary] + powers * log_factor
     pooled = state.scales.pooled.copy()
     pooled[list(prior.learned)] *= factor
     rescaled = state._replace(scales=prior.scales(pooled, state.scales.local), metric=None)
-    proposal = target.moved(rescaled, position, state.location * factor)
+    proposal = density.moved(rescaled, position, state.location * factor)
     log_jacobian = (layout.size - layout.auxiliaries) * log_factor
-    return metropolis(rng, state, proposal, target.log_ratio(proposal, state) + log_jacobian)
+    return metropolis(rng, state, proposal, density.log_ratio(proposal, state) + log_jacobian)

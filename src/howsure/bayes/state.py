@@ -51,17 +51,17 @@ class State(NamedTuple):
     metric: Metric | None = None
 
 
-class Target(NamedTuple):
+class PosteriorDensity(NamedTuple):
     """The posterior, given the fills.
 
     Attributes:
-        noise: the place of the noise's log sd in the position, if it is treated as one more scale.
-            It then has a kernel of its own, and the curvature is kept as for an sd of 1.
+        noise_place: of the noise's log sd in the position, if that is treated as one more scale. It
+            then has a kernel of its own, and the curvature is kept as for an sd of 1.
     """
 
     likelihood: Likelihood
     prior: Prior
-    noise: int | None
+    noise_place: int | None
 
     def moved(self, state: State, position: Array, location: Array | None = None) -> State:
         """`state` at another position. Give its `location` if that is known."""
@@ -84,10 +84,10 @@ class Target(NamedTuple):
         return np.asarray(self.likelihood.gradient(position, location) + of_prior)
 
     def metric(self, curvature: Curvature, position: Array, scales: Scales) -> Metric:
-        """It depends on the scales, and on no entry of the position but `noise`."""
-        if self.noise is not None:
+        """It depends on the scales, and on no entry of the position but `noise_place`."""
+        if self.noise_place is not None:
             curvature = curvature.with_noise_times(
-                math.exp(position[self.noise]), self.prior.layout
+                math.exp(position[self.noise_place]), self.prior.layout
             )
         return Metric(curvature, self.prior.penalty, scales.precisions)
 
@@ -95,11 +95,11 @@ class Target(NamedTuple):
         return state.metric or self.metric(tuning.curvature, state.position, state.scales)
 
     def without_noise(self, change: Array) -> Array:
-        """A change of the position, whitened or not, that leaves `noise` where it is."""
-        if self.noise is None:
+        """A change of the position, whitened or not, that leaves `noise_place` where it is."""
+        if self.noise_place is None:
             return change
         change = change.copy()
-        change[self.noise] = 0
+        change[self.noise_place] = 0
         return change
 
 

@@ -18,8 +18,8 @@ from howsure.arrays import Array
 from howsure.columns import Category, Column, Number, Schema, SplineBasis
 
 Monomial: TypeAlias = tuple[int, ...]
-"""A product of inputs in their own units, each by its place among the schema's terms. The empty
-product is 1, and so stands for the intercept."""
+"""A product of unstandardised inputs, by their places among the schema's terms. (0, 3) stands for
+x0 * x3, (0,) for x0, and () for 1, which is the intercept."""
 
 LEVEL_DIFFERENCE = 2.0
 """A priori, two levels differ as much as two values of a number that lie so many sds apart. This
@@ -36,6 +36,8 @@ class Pool(IntEnum):
 
 
 class TermBlock(ABC):
+    """What the prior needs to know of any block."""
+
     pool: ClassVar[Pool]
 
     @property
@@ -149,7 +151,9 @@ class Levels(MainEffect):
         if self.column.ordered:  # a random walk, whose two ends differ by LEVEL_DIFFERENCE
             steps = np.eye(others) - np.eye(others, k=-1)
             precision = steps.T @ steps * others / LEVEL_DIFFERENCE**2
-        else:  # independent effects, of which any two differ by that much
+        else:
+            # Independent effects, of which any two differ by that much. Their differences from the
+            # first have the covariance (I + 11') LEVEL_DIFFERENCE**2 / 2, and this is its inverse.
             precision = (np.eye(others) - 1 / (others + 1)) * 2 / LEVEL_DIFFERENCE**2
         # That is for the effect of a whole indicator, which is its coefficient over its scale.
         return np.asarray(precision / np.outer(self.column.scale, self.column.scale))

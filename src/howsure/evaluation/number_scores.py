@@ -60,7 +60,7 @@ class NumberScores:
         for y, suffix in zip(self.y[rows].T, self.suffixes, strict=True):
             mean, order = weights @ y, np.argsort(y)
             variance, reached = weights @ (y - mean) ** 2 + TINY, np.cumsum(weights[order])[:-1]
-            if self.prediction.counts and mean > 0:
+            if self.prediction.is_count and mean > 0:
                 outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
                 scores["nll"] += weights @ NegativeBinomial().nll(outputs, y)
             else:
@@ -126,7 +126,7 @@ def _pit(prediction: NumberPrediction, y: Array, uniform: Array) -> Array:
     """The probability integral transform. Where a value has probability of its own, as a count or
     a zero does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
     at_most = prediction.cdf(as_given(y)).reshape(y.shape)
-    if prediction.counts:
+    if prediction.is_count:
         below = prediction.cdf(as_given(y) - 1).reshape(y.shape)
     else:
         below = at_most * (y > prediction.outcome.least)

@@ -6,6 +6,7 @@ negative log-likelihood of each row. `nll` takes NumPy, JAX and PyTorch arrays, 
 To add one, subclass `NumberFamily` or `ClassFamily`, and `register` it.
 """
 
+from howsure.families import priors
 from howsure.families.bernoulli import Bernoulli
 from howsure.families.categorical import Categorical
 from howsure.families.classes import ClassFamily
@@ -14,9 +15,9 @@ from howsure.families.gaussian import Gaussian
 from howsure.families.gaussian_mixture import GaussianMixture
 from howsure.families.negative_binomial import NegativeBinomial
 from howsure.families.numbers import NumberFamily, Parameters
-from howsure.families.observations import COUNTS, REALS, Observations, Support
+from howsure.families.observations import COUNTS, POSITIVE, REALS, Observations, Support
 from howsure.families.ordinal import Ordinal
-from howsure.families.parameters import IDENTITY, LOG, LOGIT, Link, Parameter, Role
+from howsure.families.parameters import IDENTITY, LOG, LOG_MEAN, LOGIT, Link, Parameter, Role
 from howsure.families.registry import FAMILIES, register
 from howsure.families.student import Student
 
@@ -26,6 +27,8 @@ __all__ = [
     "IDENTITY",
     "LOG",
     "LOGIT",
+    "LOG_MEAN",
+    "POSITIVE",
     "REALS",
     "Bernoulli",
     "Categorical",
@@ -45,5 +48,6 @@ __all__ = [
     "Role",
     "Student",
     "Support",
+    "priors",
     "register",
 ]

@@ -13,7 +13,11 @@ MOST_CLASSES_TO_LOOP = 20
 
 
 class ClassFamily(Family):
-    """y is the place of a class, counted from 0."""
+    """y is the place of a class, counted from 0.
+
+    A family for two classes models class 1. Its link must be symmetric, as the logit and the probit
+    are, because the coefficients for class 0 are reported as their negatives.
+    """
 
     support = CLASSES
     classes: int

@@ -103,7 +103,8 @@ class Family(ABC):
     def density_score(self, y: Array, outputs: Outputs) -> list[Array]:
         """The derivative of `log_density` by each output, each (rows,).
 
-        A closed form makes the sampler faster. The posterior is the same either way.
+        A closed form makes the sampler faster, and should keep the type of `outputs`, which is
+        mostly float32. The posterior is the same either way.
         """
         return self.differentiate(lambda moved: self.log_density(y, moved), outputs)
 
@@ -168,6 +169,11 @@ class Family(ABC):
                 raise HowsureError(f"{parameter.name!r} of family {self.name!r} needs a prior.")
             priors.append((parameter.prior, slice(span.start - skipped, span.stop - skipped)))
         return priors
+
+    @cached_property
+    def spread_powers(self) -> Array:
+        """(size,). If all are 0, `rescale` cannot widen the distribution without moving it."""
+        return np.concatenate([np.full(own.size, own.spread_power) for own in self.parameters])
 
     def span_of(self, role: Role) -> slice | None:
         """Of the first parameter with this role, if there is one."""

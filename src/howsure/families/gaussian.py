@@ -21,6 +21,8 @@ MOST_EXACT_COMPONENTS = 64
 class NormalComponents(NumberFamily):
     """A family whose components are normal, each with a mean and an sd."""
 
+    is_symmetric = True
+
     def cdf(self, y: Array, parameters: Parameters) -> Array:
         mean, sd = parameters
         return np.asarray(special.ndtr((y - mean) / sd))
@@ -66,7 +68,7 @@ class Gaussian(NormalComponents):
     name = "gaussian"
     parameters = (
         Parameter("mean", IDENTITY, Role.LOCATION),
-        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR, spread_power=1),
+        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR),
     )
 
     def log_density(self, y: Tensor, outputs: Outputs) -> Tensor:

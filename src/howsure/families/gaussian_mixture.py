@@ -51,7 +51,7 @@ class GaussianMixture(NormalComponents):
         length = self.components * self.targets
         return (
             Parameter("means", IDENTITY, Role.LOCATION, length),
-            Parameter("sds", LOG, Role.SCALE, length, spread_power=1),
+            Parameter("sds", LOG, Role.SCALE, length),
             Parameter("weights", MULTINOMIAL_LOGIT, Role.WEIGHT, self.components),
         )
 

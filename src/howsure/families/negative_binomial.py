@@ -11,7 +11,7 @@ from howsure.families.family import Outputs
 from howsure.families.gamma_ratio import log_gamma_ratio
 from howsure.families.numbers import NumberFamily, Parameters
 from howsure.families.observations import COUNTS
-from howsure.families.parameters import LOG, LOG_COUNT, Parameter, Role
+from howsure.families.parameters import LOG, LOG_MEAN, Parameter, Role
 from howsure.families.priors import LogNormal
 
 SHAPE_PRIOR = LogNormal(mean=1, sd=2)
@@ -35,7 +35,7 @@ class NegativeBinomial(NumberFamily):
     ratio = "rate_ratio"
     support = COUNTS
     parameters = (
-        Parameter("mean", LOG_COUNT, Role.LOCATION),
+        Parameter("mean", LOG_MEAN, Role.LOCATION),
         Parameter("shape", LOG, Role.SHAPE, prior=SHAPE_PRIOR, spread_power=-2),
     )
 
@@ -72,8 +72,8 @@ class NegativeBinomial(NumberFamily):
 
     def cdf(self, y: Array, parameters: Parameters) -> Array:
         mean, shape = parameters
-        count = np.clip(np.floor(y), 0, LARGEST_COUNT)
-        return np.asarray(special.betainc(shape, count + 1, shape / (shape + mean)) * (y >= 0))
+        count = np.minimum(np.floor(y), LARGEST_COUNT)
+        return np.asarray(special.betainc(shape, count + 1, shape / (shape + mean)))
 
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         mean, shape = parameters

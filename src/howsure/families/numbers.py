@@ -1,6 +1,7 @@
 """What the families for numbers have in common."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -22,9 +23,12 @@ class NumberFamily(Family):
 
     support = REALS
 
+    is_symmetric = False
+    """Whether a component peaks at its mean, which makes a mixture's peaks quicker to find."""
+
     @abstractmethod
     def cdf(self, y: Array, parameters: Parameters) -> Array:
-        """P(Y <= y)."""
+        """P(Y <= y), for y that is not below the support."""
 
     @abstractmethod
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]: ...
@@ -87,8 +91,9 @@ class NumberFamily(Family):
         with np.errstate(all="ignore"):  # each row uses only one of the two results
             at_point = np.log(self.density(lower, parameters))
             # log(F(upper) - F(lower)), arranged so that neither tail loses its digits.
-            top = self.log_cdf(upper, parameters)
-            bottom = self.log_cdf(self.support.before(lower), parameters)
+            log_cdf = partial(self.log_cdf, parameters=parameters)
+            top = self.support.only_within(log_cdf, upper, -np.inf)
+            bottom = self.support.only_within(log_cdf, self.support.before(lower), -np.inf)
             within = top + np.log(-np.expm1(bottom - top))
             by_component = np.where(lower == upper, at_point, within).sum(axis=-1)
             return np.asarray(log_sum_exp(np.log(weights) + by_component))

@@ -57,7 +57,7 @@ class Observations:
 
 @dataclass(frozen=True)
 class Support:
-    """The values that an outcome can take: those from `lowest` up, and perhaps whole ones only."""
+    """The values that an outcome can take: whole numbers from `lowest` up, or any above it."""
 
     name: str  # for messages, as in "the model predicts counts"
     lowest: float = -np.inf
@@ -65,8 +65,16 @@ class Support:
 
     def excludes(self, y: Array) -> Array:
         """Which values cannot occur. A blank is not among them."""
-        outside = y < self.lowest
-        return outside | (y > np.floor(y)) if self.whole else outside
+        if self.whole:
+            return (y < self.lowest) | (y > np.floor(y))
+        return y <= self.lowest
+
+    def only_within(self, function: Callable[[Array], Array], y: Array, elsewhere: float) -> Array:
+        """`function(y)`, which is never asked about a value below the support."""
+        if self.lowest == -np.inf:
+            return function(y)
+        is_below = y < self.lowest if self.whole else y <= self.lowest
+        return np.where(is_below, elsewhere, function(np.where(is_below, self.lowest + 1, y)))
 
     def before(self, y: Array) -> Array:
         """The point at which the CDF gives P(Y < y)."""
@@ -74,5 +82,6 @@ class Support:
 
 
 REALS = Support("numbers")
+POSITIVE = Support("positive numbers", lowest=0)
 COUNTS = Support("counts", lowest=0, whole=True)
 CLASSES = Support("classes", lowest=0, whole=True)

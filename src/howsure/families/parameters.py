@@ -34,7 +34,7 @@ def _softmax(outputs: Array) -> Array:
 
 IDENTITY = Link(np.asarray, np.asarray)
 LOG = Link(np.log, np.exp)
-LOG_COUNT = Link(np.log, _bounded_exp)
+LOG_MEAN = Link(np.log, _bounded_exp)  # for a location, which the inputs may push far
 LOGIT = Link(logit, sigmoid)
 MULTINOMIAL_LOGIT = Link(np.log, _softmax)
 
@@ -44,7 +44,8 @@ class Role(Enum):
     """What the inputs move. It is a family's first parameter, and no other is."""
 
     SCALE = auto()
-    """A width in the outcome's units, with a log link. The location then has these units too."""
+    """A width in the outcome's units, with a log link. The location then has these units too, and
+    the outcome, which must be free to take any value, is standardised for fitting."""
 
     SHAPE = auto()
     """Any other positive parameter, whose output is a log."""
@@ -62,7 +63,7 @@ class Parameter:
         prior: for the Bayesian model, in which every parameter but the location is the same for
             all rows. Such a parameter is called *auxiliary*.
         spread_power: when the outcome's spread is multiplied by c, the parameter is multiplied by
-            c to this power.
+            c to this power. That is how it is calibrated. For a scale, it is always 1.
     """
 
     name: str
@@ -71,6 +72,10 @@ class Parameter:
     length: int | None = None
     prior: OutputPrior | None = None
     spread_power: float = 0
+
+    def __post_init__(self) -> None:
+        if self.role is Role.SCALE:
+            object.__setattr__(self, "spread_power", 1)
 
     @property
     def size(self) -> int:

@@ -47,7 +47,7 @@ class Gamma:
 
 
 @dataclass(frozen=True)
-class HalfNormal:
+class FlooredHalfNormal:
     """exp(x) is half-normal, times a factor exp(-(floor / exp(x))**2) that keeps it off zero.
 
     Without the floor, an outcome that the inputs determine exactly would have no posterior.
@@ -65,6 +65,6 @@ class HalfNormal:
         return np.asarray(1 - square / self.sd**2 + 2 * self.floor**2 / square)
 
 
-NOISE_PRIOR = HalfNormal(sd=2.5, floor=1e-4)
+NOISE_PRIOR = FlooredHalfNormal(sd=2.5, floor=1e-4)
 """For the noise of an outcome that is standardised to an sd of 1, so that it is barely informative.
 The floor is well above the rounding error of float32, in which the sampler works."""

@@ -38,9 +38,10 @@ class Student(NumberFamily):
     """
 
     name = "student"
+    is_symmetric = True
     parameters = (
         Parameter("mean", IDENTITY, Role.LOCATION),
-        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR, spread_power=1),
+        Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR),
         Parameter("freedom", Link(_log_excess, _freedom), Role.SHAPE, prior=FREEDOM_PRIOR),
     )
 

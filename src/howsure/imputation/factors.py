@@ -22,6 +22,9 @@ from howsure.imputation.input_model import InputModel, InputSampler, Statistics
 from howsure.imputation.shapes import shape_of
 from howsure.imputation.uniforms import NORMAL, random_uniforms
 
+SCORE_UNIT = "factor"
+"""What a regressor that is a factor's score measures."""
+
 MOST_SINGLE_COLUMNS = 100
 FALSE_POSITIVE_RATE = 0.05
 """For each tail of the tests that choose single columns, over all of them together (Bonferroni)."""
@@ -41,7 +44,7 @@ class FactorModel(InputModel):
     def regressors(self) -> Schema:
         quantiles, levels = np.array([-3.0, 0, 3]), np.array([0, 0.5, 1])
         scores = [
-            Number(f"factor {place + 1}", "factor", 0, 1, 0, False, quantiles, levels)
+            Number(f"factor {place + 1}", SCORE_UNIT, 0, 1, 0, False, quantiles, levels)
             for place in range(self.rank)
         ]
         singles = [self.schema.columns[place] for place in self.single_columns]

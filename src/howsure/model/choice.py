@@ -67,10 +67,15 @@ def number_family(name: str, data: Training) -> Family:
             return NegativeBinomial()
         return Student() if _has_heavy_tails(data) and not is_skewed_amount(data) else Gaussian()
     family, y = FAMILIES[name](), data.y[data.known, 0]
+    if family.has_units and family.support.lowest > -np.inf:
+        raise HowsureError(
+            f"{name!r} has a parameter with Role.SCALE, so its outcome would be standardised, and "
+            f"then no longer be {family.support.name}. Give that parameter Role.SHAPE."
+        )
     if len(impossible := y[family.support.excludes(y)]):
         raise HowsureError(
             f"{name!r} takes {family.support.name}, and {data.outcome.name!r} holds "
-            f"{listed(impossible, 3)}."
+            f"{listed((float(f'{value:.6g}') for value in impossible), 3)}."
         )
     return family
 

@@ -69,9 +69,12 @@ def _rescaler(prediction: Prediction, outputs: Array, y: Array) -> Rescaler:
 
 def _sentence(rescaler: Rescaler, mode: Array, rows: int) -> str:
     shifts, log_factors = rescaler.split(mode)
-    shifted, scaled = ("log odds", "slope") if rescaler.has_classes else ("location", "spread")
-    return (
-        f"Recalibrated on {rows:,} rows: {shifted} {', '.join(f'{s:+.3g}' for s in shifts)}, "
-        f"{scaled} times {', '.join(f'{f:.2f}' for f in np.exp(log_factors))}. "
-        "Any coefficients shown are from before."
-    )
+    by = ", ".join(f"{shift:+.3g}" for shift in shifts)
+    times = ", ".join(f"{factor:.2f}" for factor in np.exp(log_factors))
+    if rescaler.has_classes:
+        change = f"log odds {by}, slope times {times}"
+    elif rescaler.family.spread_powers.any():
+        change = f"location {by}, spread times {times}"
+    else:
+        change = f"location {by}; this family has no spread of its own to change"
+    return f"Recalibrated on {rows:,} rows: {change}. Any coefficients shown are from before."

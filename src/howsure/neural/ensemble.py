@@ -19,7 +19,7 @@ from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
 from howsure.neural.inputs import NetworkInputs
 from howsure.neural.loop import Members, forward
-from howsure.prediction import Block, Source
+from howsure.prediction import RowBlock, Source
 
 MEANS_MASKS = 16
 """Dropout masks for `Detail.MEANS`, over all the members."""
@@ -124,11 +124,12 @@ class Crossed(Source):
         self.cells = cells
         self.reduces = reduces
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
         x = self.ensemble.inputs.complete(self.cells, rows)
         has_blanks = x.shape[1] > 1
         for part in slices(len(rows), self.rows_per_block(has_blanks)):
-            yield Block.crossed(self.family, self._outputs(x[part]), self.reduces and has_blanks)
+            outputs, reducible = self._outputs(x[part]), self.reduces and has_blanks
+            yield RowBlock.crossed(self.family, outputs, in_halves=True, reducible=reducible)
 
     def _outputs(self, x: Array) -> Array:
         """From (rows, fills, ...) to (rows, fills, draws, size)."""

@@ -7,20 +7,23 @@ pair of them gives a family's outputs, and the prediction is the mixture over al
 
 In reading order:
 
-| File           | Job                                                                   |
-|----------------|-----------------------------------------------------------------------|
-| `block`        | The outputs for a few rows, and the `Source` that makes them.         |
-| `variance`     | Their mean, and the variance as noise, model and missing.             |
-| `reduction`    | A small mixture that stands for the whole one.                        |
-| `distribution` | These two for one block, worked out when first needed.                |
-| `mixture`      | The CDF, density and quantiles of one target; `crps` and `peaks` too. |
-| `prediction`   | What users hold. It runs a question over all the blocks.              |
+| Files                      | Job                                                           |
+|----------------------------|---------------------------------------------------------------|
+| `block`                    | The outputs for a few rows, and the `Source` that makes them. |
+| `variance`                 | Their mean, and the variance as noise, model and missing.     |
+| `reduction`                | A small mixture that stands for the whole one.                |
+| `distribution`             | These two for one block, worked out when first needed.        |
+| `mixture`, `crps`, `peaks` | The CDF, density, quantiles, CRPS and peaks of one target.    |
+| `rows`, `outputs`          | Which rows a prediction is for; a source of ready outputs.    |
+| `prediction`               | Runs a question over all the blocks.                          |
+| `classes`, `numbers`       | The two kinds of prediction that users hold.                  |
+| `plots`                    | A picture of one row.                                         |
 """
 
-from howsure.prediction.block import Block, Source
+from howsure.prediction.block import RowBlock, Source
 from howsure.prediction.classes import ClassPrediction
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import Prediction
 from howsure.prediction.rows import Rows
 
-__all__ = ["Block", "ClassPrediction", "NumberPrediction", "Prediction", "Rows", "Source"]
+__all__ = ["ClassPrediction", "NumberPrediction", "Prediction", "RowBlock", "Rows", "Source"]

@@ -18,7 +18,7 @@ LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 256, 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class RowBlock:
     """
     Attributes:
         outputs: (rows, fills, draws, family.size). Complete rows have one fill.
@@ -38,10 +38,14 @@ class Block:
     reducible: bool = False
 
     @classmethod
-    def crossed(cls, family: Family, outputs: Array, reducible: bool = False) -> Self:
-        """From every draw under each of some equally likely fills, sampled in two halves."""
+    def crossed(
+        cls, family: Family, outputs: Array, in_halves: bool = False, reducible: bool = False
+    ) -> Self:
+        """From every draw under each of some equally likely fills."""
         fills = outputs.shape[1]
-        return cls(family, outputs, np.full(fills, 1 / fills), fills > 1, None, reducible)
+        return cls(
+            family, outputs, np.full(fills, 1 / fills), in_halves and fills > 1, None, reducible
+        )
 
     def __len__(self) -> int:
         return len(self.outputs)
@@ -57,7 +61,7 @@ class Source(ABC):
     Rows are asked for in *batches*, which are filled at once and then cut into blocks.
 
     Attributes:
-        fills: how many a row with blanks has in a block.
+        fills: how many the model draws for a row with blanks.
     """
 
     def __init__(self, family: Family, draws: int, fills: int) -> None:
@@ -66,7 +70,7 @@ class Source(ABC):
         self.fills = fills
 
     @abstractmethod
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
         """For a batch of rows, in order. Either all of them have blanks, or none has."""
 
     def rows_per_block(self, has_blanks: bool) -> int:

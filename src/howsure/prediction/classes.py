@@ -32,7 +32,7 @@ class ClassPrediction(Prediction):
 
     def proba(self) -> Array:
         """(rows, classes), in the order of `classes_`."""
-        return _every_class(self._summary().mean)
+        return _every_class(self._parts().mean)
 
     def expected(self) -> Array:
         return self.proba()
@@ -52,9 +52,9 @@ class ClassPrediction(Prediction):
         return self.log_likelihood(Observations.exactly(self.outcome.read(pd.DataFrame(labels))))
 
     def log_likelihood(self, observed: Observations) -> Array:
-        places = observed.points
-        is_blank = np.isnan(places)
-        probability = self.proba()[np.arange(len(self)), np.nan_to_num(places).astype(int)]
+        classes = observed.points
+        is_blank = np.isnan(classes)
+        probability = self.proba()[np.arange(len(self)), np.nan_to_num(classes).astype(int)]
         logs = np.log(np.maximum(probability, LEAST_EXACT_PROBABILITY))
         small = np.flatnonzero((probability < LEAST_EXACT_PROBABILITY) & ~is_blank)
         if len(small):

@@ -14,7 +14,7 @@ NEGLIGIBLE_TAIL = 1e-4
 """Where 1 - F is below this, its square adds nothing that matters."""
 
 MOST_SUMMED_COUNT = 300
-"""Counts that reach further are smooth enough to integrate, which is then quicker."""
+"""A row whose counts reach further is smooth enough to integrate, which is then quicker."""
 
 REACH_SDS = 10
 """The integral's range on each side. By Chebyshev's inequality, F**2 is under 1e-4 past it."""
@@ -22,7 +22,7 @@ REACH_SDS = 10
 SPREAD_PER_WIDTH = 1.5
 """A width somewhat under the mixture's spread puts more nodes in its bulk."""
 
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(24)
+LEGENDRE_NODES, LEGENDRE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 """Gauss-Legendre quadrature on [-1, 1]. With so many, the error is about a thousandth."""
 
 
@@ -32,11 +32,17 @@ def crps(mixture: Mixture, y: Array) -> Array:
     exact = family.exact_crps(y, mixture.weights, mixture.parameters)
     if exact is not None:
         return exact
-    if family.support.whole:
-        largest = mixture.quantile(1 - NEGLIGIBLE_TAIL).max()
-        if largest - family.support.lowest < MOST_SUMMED_COUNT:
-            return _summed(mixture, y, np.arange(family.support.lowest, largest + 1))
-    return _integrated(mixture, y)
+    if not family.support.whole:
+        return _integrated(mixture, y)
+
+    scores, largest = np.empty(len(y)), mixture.quantile(1 - NEGLIGIBLE_TAIL)
+    is_small = largest - family.support.lowest < MOST_SUMMED_COUNT
+    if is_small.any():
+        counts = np.arange(family.support.lowest, largest[is_small].max() + 1)
+        scores[is_small] = _summed(mixture[is_small], y[is_small], counts)
+    if not is_small.all():
+        scores[~is_small] = _integrated(mixture[~is_small], y[~is_small])
+    return scores
 
 
 def _summed(mixture: Mixture, y: Array, counts: Array) -> Array:
@@ -62,7 +68,7 @@ def _integrated(mixture: Mixture, y: Array) -> Array:
 
     def integral(start: Array, stop: Array, indicator: int) -> Array:
         total = np.zeros(len(y))
-        for node, weight in zip(NODES, WEIGHTS, strict=True):
+        for node, weight in zip(LEGENDRE_NODES, LEGENDRE_WEIGHTS, strict=True):
             u = start + (stop - start) * (node + 1) / 2
             dx = weight * (stop - start) / 2 * width * np.cosh(u)
             total += np.square(mixture.cdf(mean + width * np.sinh(u)) - indicator) * dx

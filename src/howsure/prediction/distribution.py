@@ -4,9 +4,9 @@ import numpy as np
 
 from howsure.arrays import Array, log_sum_exp
 from howsure.families import Observations
-from howsure.prediction.block import Block
+from howsure.prediction.block import RowBlock
 from howsure.prediction.reduction import reduced, thinned
-from howsure.prediction.variance import Summary, over_fills, summarise
+from howsure.prediction.variance import VarianceParts, decompose, over_fills
 
 
 class Distribution:
@@ -15,11 +15,11 @@ class Distribution:
     It does not use `cached_property`, which in Python 3.11 makes all threads share one lock.
     """
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: RowBlock) -> None:
         self.block = block
         self.family = block.family
         self._moments: tuple[Array, Array] | None = None
-        self._summary: Summary | None = None
+        self._parts: VarianceParts | None = None
         self._mixture: Array | None = None
 
     def moments(self) -> tuple[Array, Array]:
@@ -28,10 +28,10 @@ class Distribution:
             self._moments = self.family.moments(self.block.outputs)
         return self._moments
 
-    def summary(self) -> Summary:
-        if self._summary is None:
-            self._summary = summarise(self.block, *self.moments())
-        return self._summary
+    def parts(self) -> VarianceParts:
+        if self._parts is None:
+            self._parts = decompose(self.block, *self.moments())
+        return self._parts
 
     def means_by_draw(self) -> Array:
         """(rows, draws, targets): the outcome's mean under each draw, averaged over the fills."""
@@ -52,23 +52,26 @@ class Distribution:
         if not self.block.reducible:
             return self.pairs()
         if self._mixture is None:
-            self._mixture = reduced(self.block, self.pairs(), self.pair_means(), self.summary())
+            self._mixture = reduced(self.block, self.pairs(), self.pair_means(), self.parts())
         return self._mixture
 
     def thinned_mixture(self, count: int) -> Array:
         """(rows, count, size): a rough `mixture` of a fixed size, for a search that tries many."""
         outputs = self.mixture()
         if outputs.shape[1] < count and count % outputs.shape[1]:
-            outputs = np.tile(outputs, (1, count, 1))  # so that none is repeated more than another
+            # Picking 48 of 5 would favour some. Picking from 48 copies of each does not.
+            outputs = np.tile(outputs, (1, count, 1))
         return thinned(outputs, outputs[..., 0], count)
 
     def log_likelihood(self, observed: Observations) -> Array:
         """(rows,), from observations shaped (rows,), or (rows, targets) if there are several."""
         outputs = self.mixture()
-        observed = observed.map(lambda ends: ends[:, None])
+        is_impossible = self.family.support.excludes(observed.lower) & observed.all_exact
+        by_pair = observed.map(lambda ends: ends[:, None])
         with np.errstate(all="ignore"):  # an impossible outcome has a log of -inf
-            each = self.family.log_likelihood(observed, self.family.split(outputs))
-            return np.asarray(log_sum_exp(each) - np.log(outputs.shape[1]))
+            each = self.family.log_likelihood(by_pair, self.family.split(outputs))
+            logs = log_sum_exp(each) - np.log(outputs.shape[1])
+        return np.where(is_impossible.reshape(len(logs), -1).any(axis=1), -np.inf, logs)
 
     def sample(self, draws: Array, rng: np.random.Generator) -> Array:
         """(rows, len(draws), ...): outcomes.

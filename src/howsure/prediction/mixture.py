@@ -1,5 +1,6 @@
 """The distribution of one numeric target for a block of rows: a finite mixture in each row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -11,7 +12,8 @@ from howsure.families import NumberFamily, Parameters
 from howsure.prediction.distribution import Distribution
 
 PROBIT_TOLERANCE = 1e-9
-"""A quantile is found once the normal score of its CDF is this near that of its level."""
+"""After its last step, the normal score of a quantile's CDF is about this near that of its
+level."""
 
 RESOLUTION = 1e-15
 """A bracket that is this narrow, for its size, holds no other float64."""
@@ -50,10 +52,16 @@ class Mixture:
         return Mixture(self.family, self.weights[rows], tuple(p[rows] for p in self.parameters))
 
     def cdf(self, y: Array) -> Array:
-        return np.clip(self._weighted_sum(self.family.cdf(y[..., None], self.parameters)), 0, 1)
+        return np.clip(self._mixed(self.family.cdf, y), 0, 1)
 
     def density(self, y: Array) -> Array:
-        return self._weighted_sum(self.family.density(y[..., None], self.parameters))
+        return self._mixed(self.family.density, y)
+
+    def _mixed(self, of_component: Callable[[Array, Parameters], Array], y: Array) -> Array:
+        def mixed(y: Array) -> Array:
+            return self._weighted_sum(of_component(y[..., None], self.parameters))
+
+        return self.family.support.only_within(mixed, y, elsewhere=0)
 
     def component_means_and_sds(self) -> tuple[Array, Array]:
         means, variances = self.family.mean_and_variance(self.parameters)
@@ -68,15 +76,14 @@ class Mixture:
     def quantile(self, level: float) -> Array:
         """(rows,): the least y with F(y) >= level."""
         if level in (0, 1):
-            return np.full(len(self), np.inf if level else -np.inf)
+            return np.full(len(self), np.inf if level else self.family.support.lowest)
         # Cantelli's inequality brackets a quantile of any distribution with this mean and sd.
         mean, sd = self.mean_and_sd()
-        low = mean - sd * np.sqrt((1 - level) / level)
+        low = np.maximum(mean - sd * np.sqrt((1 - level) / level), self.family.support.lowest)
         high = mean + sd * np.sqrt(level / (1 - level))
         guess = np.clip(mean + sd * ndtri(level), low, high)
         if self.family.support.whole:
-            below = np.maximum(np.ceil(low), self.family.support.lowest) - 1
-            return self._search_whole_numbers(level, below, np.ceil(high), guess)
+            return self._search_whole_numbers(level, np.ceil(low) - 1, np.ceil(high), guess)
         return self._safeguarded_newton(level, low, high, guess, sd)
 
     def _safeguarded_newton(
@@ -88,7 +95,7 @@ class Mixture:
         derivative is f(y) / phi(z), for z = probit(F(y)). The safeguard is that of Press et al.
         (2007, section 9.4). Rows drop out as they converge.
         """
-        found, target = guess.copy(), ndtri(level)
+        found, wanted_z = guess.copy(), ndtri(level)
         rows, mixture = np.arange(len(self)), self
         for step in range(MOST_STEPS):
             y = found[rows]
@@ -98,13 +105,13 @@ class Mixture:
             with np.errstate(all="ignore"):  # a step that is not finite is not inside the bracket
                 z = ndtri(cdf)
                 derivative = mixture.density(y) * np.sqrt(2 * np.pi) * np.exp(z * z / 2)
-                newton = y - (z - target) / derivative
+                newton = y - (z - wanted_z) / derivative
             may_step = step < NEWTON_STEPS or step % 2 == 0
-            steps = (low <= newton) & (newton <= high) & may_step
-            found[rows] = np.where(steps, newton, (low + high) / 2)
+            takes_newton = (low <= newton) & (newton <= high) & may_step
+            found[rows] = np.where(takes_newton, newton, (low + high) / 2)
 
             # A Newton step squares the error, so the one just taken need not be checked.
-            converged = steps & (np.square(z - target) < PROBIT_TOLERANCE)
+            converged = takes_newton & (np.square(z - wanted_z) < PROBIT_TOLERANCE)
             left = ~converged & (high - low > RESOLUTION * (sd[rows] + np.abs(y)))
             if not left.any():
                 break

@@ -37,29 +37,30 @@ class Outline(NamedTuple):
 class NumberPrediction(Prediction):
     """Results are (rows,) for one target, and (rows, targets) for several.
 
-    Where no training outcome was negative, the probability that the mixture puts below zero counts
-    as lying at zero. Only `log_prob`, `std` and `components` describe the mixture unclipped.
+    Where no training outcome was negative, quantiles, samples, means and peaks are raised to zero,
+    and `cdf` is 0 below it. `log_prob`, `crps`, `std`, `uncertainty` and `components` describe the
+    mixture unclipped.
     """
 
     outcome_type = Targets
     outcome: Targets
 
     @property
-    def counts(self) -> bool:
+    def is_count(self) -> bool:
         """Whether the outcome takes whole numbers only."""
         return self.source.family.support.whole
 
     def mean(self) -> Array:
-        return self._shown(self._summary().mean)
+        return self._shown(self._parts().mean)
 
     def expected(self) -> Array:
         return self.mean().reshape(len(self), -1)
 
     def std(self) -> Array:
-        return self._squeezed(np.sqrt(self._summary().variance))
+        return self._squeezed(np.sqrt(self._parts().variance))
 
     def quantile(self, q: ArrayLike) -> Array:
-        """An array of `q`, flat or as a column, adds a leading axis."""
+        """`q` shaped (levels,) or (levels, 1) gives (levels, rows)."""
         levels = np.asarray(q, dtype=float)
         if not np.all((levels >= 0) & (levels <= 1)):
             raise HowsureError(f"q must lie between 0 and 1, not {q!r}.")
@@ -69,7 +70,7 @@ class NumberPrediction(Prediction):
             by_target = [[mixture.quantile(level) for level in levels.flat] for mixture in mixtures]
             return np.array(by_target).T  # (rows, levels, targets)
 
-        by_level = self._map_with_summary(on_block).swapaxes(0, 1)
+        by_level = self._map_with_parts(on_block).swapaxes(0, 1)
         is_column = levels.shape[1:] == (1,)
         leading = levels.shape[:1] if is_column else levels.shape
         return self._shown(by_level.reshape(*leading, len(self), -1))
@@ -131,14 +132,16 @@ class NumberPrediction(Prediction):
     def plot(self, row: int, ax: "Axes | None" = None, target: int = 0) -> "Axes":
         from howsure.prediction.plots import plot_density  # Matplotlib is slow to import
 
-        return plot_density(self.outcome.names[target], *self.outline(row, target), self.counts, ax)
+        return plot_density(
+            self.outcome.names[target], *self.outline(row, target), self.is_count, ax
+        )
 
     def outline(self, row: int, target: int = 0) -> Outline:
         one = self[row]
         ends = one.quantile([*tails(OUTLINE_LEVEL), *tails(0.9)])
         first, last, lower, upper = ends.reshape(4, -1)[:, target]
         grid = np.linspace(first, last, OUTLINE_POINTS)
-        if self.counts:
+        if self.is_count:
             grid = np.unique(np.round(grid))
 
         def on_block(distribution: Distribution, positions: Array) -> Array:
@@ -221,7 +224,9 @@ class NumberPrediction(Prediction):
         return table, target
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:
-        lower, upper = self.interval(level)  # first, as it takes the summary on the way
+        lower, upper = self.interval(
+            level
+        )  # first, as it takes the mean and variance parts on the way
         estimates = {"mean": self.mean(), "sd": self.std(), "lower": lower, "upper": upper}
         return self._columns({name: v.reshape(len(self), -1) for name, v in estimates.items()})
 

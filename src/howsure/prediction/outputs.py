@@ -9,7 +9,7 @@ from howsure.arrays import Array, Tensor
 from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import ClassFamily, Family
-from howsure.prediction.block import Block, Source
+from howsure.prediction.block import RowBlock, Source
 
 
 class StoredOutputs(Source):
@@ -22,9 +22,9 @@ class StoredOutputs(Source):
     def rows_per_batch(self, has_blanks: bool) -> int:
         return self.rows_per_block(has_blanks)
 
-    def blocks(self, rows: Array) -> Iterator[Block]:
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
         by_row = self.outputs[:, rows].swapaxes(0, 1).astype(float)
-        yield Block.crossed(self.family, by_row[:, None])
+        yield RowBlock.crossed(self.family, by_row[:, None])
 
 
 def unnamed_outcome(family: Family) -> Classes | Targets:

@@ -18,9 +18,11 @@ LEAST_WEIGHT = 0.03
 LEAST_DIP = 0.2
 """The share by which a valley must fall below the lower of its two bumps, to be seen in a plot."""
 
-COARSE_POINTS, FINE_POINTS = 20, 192
-FINE_RANGE = 0.001, 0.999  # as quantiles
-MOST_MEANS_IN_GRID = 64
+COARSE_POINTS, FINE_POINTS, MOST_MEANS_IN_GRID = 20, 192, 64
+"""Each point costs a pass over the components. A fine grid's step is about a thirtieth of an sd."""
+
+FINE_RANGE = 0.001, 0.999
+"""As quantiles. A bump further out would be far too light to be a peak."""
 
 NEGLIGIBLE_WEIGHT = 0.01
 """Components that together hold less than this cannot make a peak."""
@@ -53,13 +55,14 @@ def peaks(mixture: Mixture) -> list[Array]:
 
 
 def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:
-    """The rows in which a coarse grid proves one peak; and (rows, 3) points that bracket it.
+    """The rows in which a coarse grid is enough, and shows one peak; and (rows, 3) points that
+    bracket it.
 
-    Most rows are such, and need no fine grid. Peaks lie between the lowest and the highest of the
-    components' means, and are no narrower than the components.
+    Most rows are such, and need no fine grid. With symmetric components, peaks lie between the
+    lowest and the highest of their means, and are no narrower than they are.
     """
     rows, components = mixture.weights.shape
-    if mixture.family.support.whole:
+    if not mixture.family.is_symmetric:
         return np.zeros(rows, bool), np.zeros((rows, 3))
     means, _ = mixture.component_means_and_sds()
     matters = mixture.weights > NEGLIGIBLE_WEIGHT / components

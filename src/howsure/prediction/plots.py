@@ -8,7 +8,8 @@ from matplotlib.ticker import PercentFormatter
 from howsure.arrays import Array
 
 INK, WASH = "#1f4e79", "#a9c7e4"
-MOST_BARS = 100
+MOST_BARS, RISK_BINS = 100, 40
+MARGIN = 1.2  # an axis runs this far past the data, to leave room for the legend
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -27,8 +28,8 @@ def plot_risk(
 ) -> Axes:
     """A histogram of the risks under all the draws and fills."""
     ax = axes(ax)
-    top = min(1.0, 1.15 * float(risks.max()))
-    ax.hist(risks, bins=40, range=(0, top), color=WASH, label="plausible risks")
+    top = min(1.0, MARGIN * float(risks.max()))
+    ax.hist(risks, bins=RISK_BINS, range=(0, top), color=WASH, label="plausible risks")
     ax.axvline(estimate, color=INK, label=f"estimate, {estimate:.1%}")
     if np.isfinite(lower):
         label = f"90% range, {lower:.1%} to {upper:.1%}"
@@ -74,6 +75,6 @@ def plot_density(
         ax.plot(grid, density, color=INK)
         ax.fill_between(grid, density, where=inside.tolist(), color=WASH, label=label)
     ax.set(xlabel=literal(name), ylabel="Probability" if counts else "Density")
-    ax.set_ylim(0, 1.2 * density.max())
+    ax.set_ylim(0, MARGIN * density.max())
     ax.legend(frameon=False)
     return ax

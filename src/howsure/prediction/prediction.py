@@ -16,7 +16,7 @@ from howsure.prediction.block import Source
 from howsure.prediction.distribution import Distribution
 from howsure.prediction.outputs import StoredOutputs, unnamed_outcome
 from howsure.prediction.rows import Rows
-from howsure.prediction.variance import Summary
+from howsure.prediction.variance import VarianceParts
 from howsure.work import each, progress
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ class Prediction(ABC):
     Let m and v be the outcome's mean and variance given all inputs and one *draw* of the model.
     A *fill* is one plausible completion of a row's blanks.
 
-    It holds no results. Each question runs the model over the rows, a block at a time.
+    Each question runs the model over the rows, a block at a time. Only the mean and the three
+    parts are kept. A row's *position* is its number in this prediction, counted from 0.
 
     >>> from howsure.families import Gaussian
     >>> two_draws = [[[1.0, 0.0]], [[3.0, 0.0]]]  # means of 1 and 3, each with an sd of 1
@@ -43,7 +44,7 @@ class Prediction(ABC):
     0    1.0    1.0      0.0
     """
 
-    outcome_type: ClassVar[type[Classes | Targets]]
+    outcome_type: ClassVar[type[Classes | Targets] | None] = None
 
     def __init__(
         self,
@@ -57,13 +58,15 @@ class Prediction(ABC):
         self.rows = rows
         self.outcome = outcome
         self._held = held
-        self._known_summary: Summary | None = None
+        self._known_parts: VarianceParts | None = None
 
     @staticmethod
     def of(source: Source, rows: Rows, outcome: Classes | Targets) -> "Prediction":
         """An instance of the subclass that serves this kind of outcome."""
-        subclasses = {subclass.outcome_type: subclass for subclass in Prediction.__subclasses__()}
-        return subclasses[type(outcome)](source, rows, outcome)
+        for subclass in Prediction.__subclasses__():
+            if subclass.outcome_type is type(outcome):
+                return subclass(source, rows, outcome)
+        raise TypeError(f"No prediction serves {type(outcome).__name__}.")
 
     @staticmethod
     def from_outputs(family: Family, outputs: Tensor) -> "Prediction":
@@ -82,6 +85,8 @@ class Prediction(ABC):
 
     def __repr__(self) -> str:
         title = f"Prediction of {self.outcome.name} for {len(self):,} rows"
+        if not len(self):
+            return title
         return f"{title}\n{self[:5].to_frame()}" + ("\n..." if len(self) > 5 else "")
 
     # What users ask.
@@ -132,34 +137,34 @@ class Prediction(ABC):
     def log_likelihood(self, observed: Observations) -> Array:
         """(rows,): `log_prob` of outcomes as the model reads them, which may be intervals."""
 
-    def in_one_pass(self, work: Callable[[Self, Array], Results]) -> Results:
+    def in_one_pass(self, question: Callable[[Self, Array], Results]) -> Results:
         """Put several questions to the prediction, and run the model only once.
 
-        `work(part, positions)` is given the prediction for one block of rows at a time.
+        `question(part, positions)` is given the prediction for one block of rows at a time.
         """
 
         def on_block(distribution: Distribution, positions: Array) -> Results:
             part = type(self)(self.source, self.rows.take(positions), self.outcome, distribution)
-            return work(part, positions)
+            return question(part, positions)
 
         return self._gather(on_block)
 
-    def map(self, work: Callable[[Distribution, Array], Array]) -> Array:
-        """Run `work(distribution, positions)` on every block, and join its results by row."""
-        return self._gather(lambda *block: {"result": work(*block)})["result"]
+    def map(self, question: Callable[[Distribution, Array], Array]) -> Array:
+        """Run `question(distribution, positions)` on every block, and join its results by row."""
+        return self._gather(lambda *block: {"result": question(*block)})["result"]
 
     # How questions are run.
 
-    def _gather(self, work: Callable[[Distribution, Array], Results]) -> Results:
+    def _gather(self, question: Callable[[Distribution, Array], Results]) -> Results:
         """`map` for several results. Batches run on all cores."""
         if self._held is not None:
-            return work(self._held, np.arange(len(self)))
+            return question(self._held, np.arange(len(self)))
 
         def on_batch(positions: Array) -> list[tuple[Array, Results]]:
             done = []
             for block in self.source.blocks(self.rows.places[positions]):
                 own, positions = positions[: len(block)], positions[len(block) :]
-                done.append((own, work(Distribution(block), own)))
+                done.append((own, question(Distribution(block), own)))
             return done
 
         joined: dict[str, Array] = {}
@@ -184,23 +189,24 @@ class Prediction(ABC):
             batches += [positions[part] for part in slices(len(positions), size)]
         return batches
 
-    def _summary(self) -> Summary:
+    def _parts(self) -> VarianceParts:
         """The one result that is kept, as nearly every question needs it and it is small."""
-        if self._known_summary is None:
-            results = self._gather(lambda distribution, _: distribution.summary()._asdict())
-            self._known_summary = Summary(**results)
-        return self._known_summary
+        if self._known_parts is None:
+            results = self._gather(lambda distribution, _: distribution.parts()._asdict())
+            self._known_parts = VarianceParts(**results)
+        return self._known_parts
 
-    def _map_with_summary(self, work: Callable[[Distribution], Array]) -> Array:
-        """`map`, which takes the summary on the way, so that `to_frame` needs only one pass."""
-        if self._known_summary is not None:
-            return self.map(lambda distribution, _: work(distribution))
+    def _map_with_parts(self, question: Callable[[Distribution], Array]) -> Array:
+        """`map`, which takes the mean and variance parts on the way, so that `to_frame` needs only
+        one pass."""
+        if self._known_parts is not None:
+            return self.map(lambda distribution, _: question(distribution))
 
         def both(distribution: Distribution, positions: Array) -> Results:
-            return {"result": work(distribution), **distribution.summary()._asdict()}
+            return {"result": question(distribution), **distribution.parts()._asdict()}
 
         results = self._gather(both)
-        self._known_summary = Summary(*(results[name] for name in Summary._fields))
+        self._known_parts = VarianceParts(*(results[name] for name in VarianceParts._fields))
         return results["result"]
 
     # What the subclasses share.
@@ -213,7 +219,7 @@ class Prediction(ABC):
         """From variances shaped (rows, targets or classes), to the columns of a table."""
 
     def _uncertainty_columns(self) -> dict[str, Array]:
-        _, noise, model, missing = self._summary()
+        _, noise, model, missing = self._parts()
         if self.source.draws == 1:
             model = np.full_like(model, np.nan)
         return self._variance_columns({"noise": noise, "model": model, "missing": missing})
@@ -222,7 +228,7 @@ class Prediction(ABC):
         """The central interval of m over draws and fills. Each end is (rows, targets or
         classes)."""
         levels = tails(level)
-        ends = self._map_with_summary(lambda own: _quantiles(own.pair_means(), levels))
+        ends = self._map_with_parts(lambda own: _quantiles(own.pair_means(), levels))
         if self.source.draws == 1:
             ends[:] = np.nan
         return ends[..., 0], ends[..., 1]

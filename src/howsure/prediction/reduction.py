@@ -9,20 +9,22 @@ fill and a draw, or tens of thousands. It is reduced in three steps:
 3. **Match moments.** Move and stretch what is left, so that it has the whole mixture's mean and
    variance. This also takes back the variance that the kernels added (Jones 1991).
 
-`Detail.FULL` gives a model's unreduced mixture, against which the tests check this one.
+A block that is not `reducible` skips all this. A model gives such blocks when it is asked for
+`model.Detail.FULL`, and the tests check the reduced mixture against those.
 """
 
 import numpy as np
 
 from howsure.arrays import TINY, Array
 from howsure.families import Family, Rescaling, Role
-from howsure.prediction.block import Block
-from howsure.prediction.variance import Summary, over_fills
+from howsure.prediction.block import RowBlock
+from howsure.prediction.variance import VarianceParts, over_fills
 
 KEPT_PAIRS = 128
 
 SPACING_SHARE = 1 / 16
-"""The local spacing of the means is measured across this share of them."""
+"""The local spacing of the means is measured across this share of them: four of 64 fills, so
+that a gap between two of them by chance does not count."""
 
 WIDEST_USUAL_BANDWIDTH = 0.3
 """In sds of the means. It is a little under Silverman's rule for 64 to 128 fills, 0.9 n**-0.2."""
@@ -32,18 +34,18 @@ MOST_TAIL_WIDENING = 3
 above, the kernels never hold more than 81% of the variance of the means."""
 
 
-def reduced(block: Block, pairs: Array, pair_means: Array, summary: Summary) -> Array:
+def reduced(block: RowBlock, pairs: Array, pair_means: Array, parts: VarianceParts) -> Array:
     """(rows, KEPT_PAIRS or fewer, size), from `pairs` with means (rows, pairs, targets)."""
     family = block.family
     kept = thinned(pairs, pair_means[..., 0], min(KEPT_PAIRS, pairs.shape[1]))
     if not family.has_units:
         return _match_location(kept, block)
 
-    within, between = summary.noise, summary.model + summary.missing
+    within, between = parts.noise, parts.model + parts.missing
     if block.has_blanks:
         kernel_variance = _smooth(family, kept, np.sqrt(between))
         within, between = within + kernel_variance, between - kernel_variance
-    return _match_moments(family, kept, summary.mean, within, between)
+    return _match_moments(family, kept, parts.mean, within, between)
 
 
 def thinned(pairs: Array, keys: Array, count: int) -> Array:
@@ -97,6 +99,7 @@ def _bandwidths(means: Array, sd: Array) -> Array:
 
     # Kernels as wide as two typical windows leave no ripple between neighbours.
     usual = np.minimum(2 * np.median(widths, axis=1, keepdims=True), WIDEST_USUAL_BANDWIDTH * sd)
+    # In a sparse tail, half the local window reaches the neighbours on both sides.
     bandwidths = np.empty_like(means)
     np.put_along_axis(bandwidths, order, np.clip(local / 2, usual, MOST_TAIL_WIDENING * usual), 1)
     return bandwidths
@@ -105,15 +108,15 @@ def _bandwidths(means: Array, sd: Array) -> Array:
 def _match_moments(
     family: Family, kept: Array, mean: Array, within: Array, between: Array
 ) -> Array:
-    """Give the pairs this overall `mean`, mean variance `within`, and variance of means
-    `between`."""
+    """Afterwards, the pairs' means have this `mean` and the variance `between`, and their variances
+    have the mean `within`."""
     means, variances = family.moments(kept)
     new_means = _with_moments(means, mean[:, None], between[:, None])
     stretch = np.sqrt(within / variances.mean(axis=1))[:, None]
     return family.rescale(kept, Rescaling(new_means - stretch * means, stretch, np.log(stretch)))
 
 
-def _match_location(kept: Array, block: Block) -> Array:
+def _match_location(kept: Array, block: RowBlock) -> Array:
     """For a family such as counts, which cannot be stretched: match on the link's scale."""
     location = block.family.spans[0]
     every = block.outputs[..., location]

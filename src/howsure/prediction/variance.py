@@ -14,15 +14,15 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.prediction.block import Block
+from howsure.prediction.block import RowBlock
 
 MOST_SAMPLING_SHARE = 0.9
 """Of `model`, that may be put down to having few fills. The estimate of that share is noisy
 itself, and draws that differ at all must never be said to agree exactly."""
 
 
-class Summary(NamedTuple):
-    """Each is (rows, targets or classes)."""
+class VarianceParts(NamedTuple):
+    """The three parts, and the mean that they are about. Each is (rows, targets or classes)."""
 
     mean: Array
     noise: Array
@@ -34,13 +34,13 @@ class Summary(NamedTuple):
         return np.asarray(self.noise + self.model + self.missing)
 
 
-def over_fills(block: Block, values: Array) -> Array:
+def over_fills(block: RowBlock, values: Array) -> Array:
     """The weighted mean of (rows, fills, ...), in float64."""
     weights = block.fill_weights.astype(values.dtype)
     return np.asarray(np.einsum("f,rf...->r...", weights, values), float)
 
 
-def summarise(block: Block, means: Array, variances: Array) -> Summary:
+def decompose(block: RowBlock, means: Array, variances: Array) -> VarianceParts:
     """`means` and `variances` are m and v, each (rows, fills, draws, targets)."""
     by_draw = over_fills(block, means)
     deviations = means - by_draw[:, None].astype(means.dtype)
@@ -53,7 +53,7 @@ def summarise(block: Block, means: Array, variances: Array) -> Summary:
         sampling = np.minimum(_sampling_variance(means, by_draw), MOST_SAMPLING_SHARE * model)
         model = model - sampling
         missing = missing + sampling
-    return Summary(by_draw.mean(axis=1), noise, model, missing)
+    return VarianceParts(by_draw.mean(axis=1), noise, model, missing)
 
 
 def _sampling_variance(means: Array, by_draw: Array) -> Array:
