@@ -10,12 +10,17 @@ from functools import cache
 from typing import TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 QUIET_SECONDS = 0.5
+
+LARGEST_REUSED_BYTES = 31 * 2**20
+"""Just under the most that glibc will raise its threshold to; see M_MMAP_THRESHOLD in
+mallopt(3)."""
 
 
 @contextmanager
@@ -75,6 +80,13 @@ def _one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc hands freed arrays back to the system, until it has seen a large one freed. Work in
+    blocks would lose a tenth of its time to fetching the same pages again. This touches none."""
+    np.empty(LARGEST_REUSED_BYTES, np.uint8)
+
+
 def each(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -89,6 +101,7 @@ def each(
         if not threads or len(items) < 2:
             yield from map(function, items)
             return
+        _reuse_freed_memory()
         pool = ThreadPoolExecutor(cores())
         try:
             yield from pool.map(function, items)

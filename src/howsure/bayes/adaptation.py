@@ -71,7 +71,7 @@ def _newton_step(
     metric = density.metric(curvature, state.position, state.scales)
     step = density.without_noise(metric.unwhiten(metric.whitened_mean()) - state.position)
     for _ in range(MOST_HALVINGS):
-        moved = density.moved(state, state.position + step)
+        moved = density.state_at(state.position + step, state.scales, state.fills)
         gain = density.log_ratio(moved, state)
         if gain > 0:
             return moved, gain

@@ -94,7 +94,7 @@ class Chain:
             problem.weights,
         )
         self.density = PosteriorDensity(likelihood, problem.prior, problem.noise_place)
-        self.state = _first_state(problem, likelihood, rng)
+        self.state = _first_state(problem, self.density, rng)
         self.statistics: Statistics = ()
         self.sweeps = 0
 
@@ -164,19 +164,18 @@ class Chain:
         self.sweeps += 1
 
 
-def _first_state(problem: Problem, likelihood: Likelihood, rng: np.random.Generator) -> State:
+def _first_state(problem: Problem, density: PosteriorDensity, rng: np.random.Generator) -> State:
     """The model without inputs, and random scales."""
     layout = problem.layout
     outputs = problem.family.start(problem.observed.points[problem.weights > 0].astype(float))
     position = np.zeros(layout.size)
     layout.coef(position)[:, 0] = outputs[: layout.locations]
     position[layout.auxiliary] = outputs[layout.locations :]
-    location = likelihood.location(position)
-    log_likelihoods = likelihood.by_row(position, location)
-    if impossible := np.sum(~np.isfinite(log_likelihoods)):
+    fills = density.likelihood.matrix.take(problem.blanks.flat)
+    state = density.state_at(position, problem.prior.start(rng), fills)
+    if impossible := np.sum(~np.isfinite(state.log_likelihoods)):
         raise HowsureError(
             f"Family {problem.family.name!r} gives {impossible:,} of the outcomes no finite log "
             "density, at the outputs that it starts from."
         )
-    fills = likelihood.matrix.take(problem.blanks.flat)
-    return State(position, problem.prior.start(rng), fills, location, log_likelihoods)
+    return state

@@ -66,8 +66,7 @@ def hamiltonian(
     nearly that, so one to three steps are usually enough. The steps are still reversible and keep
     volume, so the usual Metropolis test makes up for the difference.
     """
-    metric = density.metric_of(state, tuning)
-    state = state._replace(metric=metric)
+    state, metric = density.with_metric(state, tuning)
     largest_step = tuning.step_sizes[Move.HAMILTONIAN]
     steps = min(math.ceil(TRAJECTORY_LENGTH / largest_step), MOST_LEAPFROG_STEPS)
     step_size = min(TRAJECTORY_LENGTH / steps, largest_step) * rng.uniform(*STEP_JITTER)
@@ -86,7 +85,7 @@ def hamiltonian(
         kick = kick_at(position, location)
         momentum = momentum + kick
 
-    proposal = density.moved(state, position, location)
+    proposal = density.state_at(position, state.scales, state.fills, metric, location)
     kinetic_energy_gained = float(momentum @ momentum - first_momentum @ first_momentum) / 2
     return metropolis(
         rng, state, proposal, density.log_ratio(proposal, state) - kinetic_energy_gained

@@ -8,6 +8,7 @@ The *auxiliary* outputs are the family's others, such as log(sigma), which all r
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from howsure.arrays import Array
 
@@ -21,16 +22,16 @@ class Layout:
     auxiliaries: int
     groups: int
 
-    @property
+    @cached_property
     def dense(self) -> int:
         """The length of the part whose curvature is a full matrix."""
         return self.locations * self.terms + self.auxiliaries
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.dense + self.locations * self.groups
 
-    @property
+    @cached_property
     def auxiliary(self) -> slice:
         return slice(self.locations * self.terms, self.dense)
 

@@ -43,7 +43,7 @@ class Prior:
         penalty: (dense, dense), block diagonal. It is 0 for the auxiliary outputs, which have
             their family's priors. That of the group effects is the identity.
         block_of: for each entry of the position, the place of its block.
-        pool_of, is_horseshoe: for each block.
+        pool_of, is_horseshoe, slab_precisions: for each block.
         block_sizes, pool_sizes: how many entries of the position each has.
     """
 
@@ -62,8 +62,11 @@ class Prior:
         blocks: list[TermBlock] = [*design.blocks, *([groups] if groups else [])]
         self.pool_of = np.array([block.pool for block in blocks])
         self.is_horseshoe = np.array([hyperpriors[block.pool].is_horseshoe for block in blocks])
+        self.slab_precisions = self.is_horseshoe / SLAB_SD**2
         self.block_sizes = layout.locations * np.array([block.size for block in blocks])
-        self.pool_sizes = np.bincount(self.pool_of, self.block_sizes, len(Pool))
+        self.pool_sizes: list[float] = np.bincount(
+            self.pool_of, self.block_sizes, len(Pool)
+        ).tolist()
         self.learned: dict[Pool, HalfNormal | HalfCauchy] = {
             pool: hyperprior.scale
             for pool, hyperprior in hyperpriors.items()
@@ -93,24 +96,26 @@ class Prior:
         return self.scales(pooled, np.ones(len(self.pool_of)))
 
     def scales(self, pooled: Array, local: Array) -> Scales:
-        by_block = (pooled[self.pool_of] * local) ** -2 + self.is_horseshoe / SLAB_SD**2
+        by_block = (pooled[self.pool_of] * local) ** -2 + self.slab_precisions
         return Scales(pooled, local, by_block[self.block_of])
 
     def log_density(self, position: Array, scales: Scales) -> float:
         """Joint, of the position and the logs of the learned scales, given the local scales."""
         quadratic = position @ (scales.precisions * self._penalised(position))
-        total = self._auxiliary_log_density(position) - 0.5 * quadratic
+        total = self._auxiliary_log_density(position) - 0.5 * float(quadratic)
+        pooled = scales.pooled.tolist()
         for pool, hyperprior in self.learned.items():
-            scale = scales.pooled[pool]
+            scale = pooled[pool]
             normalising_constant = -self.pool_sizes[pool] * math.log(scale)
             total += hyperprior.log_density(scale) + normalising_constant
         return float(total)
 
     def gradient(self, position: Array, scales: Scales) -> Array:
         """Of `log_density`, by the position."""
-        gradient = -scales.precisions * self._penalised(position)
-        gradient[self.layout.auxiliary] = self.auxiliary_gradient(position)
-        return np.asarray(gradient)
+        gradient: Array = -scales.precisions * self._penalised(position)
+        if self.layout.auxiliaries:
+            gradient[self.layout.auxiliary] = self.auxiliary_gradient(position)
+        return gradient
 
     def squares(self, position: Array) -> Array:
         """b'Pb for each block."""
@@ -118,16 +123,18 @@ class Prior:
 
     def auxiliary_gradient(self, position: Array) -> Array:
         gradient = position[self.layout.auxiliary].copy()
-        for prior, span in self.family.auxiliary_priors:
-            gradient[span] = prior.gradient(gradient[span])
+        for prior, place in self.family.auxiliary_priors:
+            gradient[place] = prior.gradient(gradient[place])
         return gradient
 
     def _auxiliary_log_density(self, position: Array) -> float:
-        auxiliary = position[self.layout.auxiliary]
-        priors = self.family.auxiliary_priors
-        return float(sum(prior.log_density(auxiliary[span]).sum() for prior, span in priors))
+        auxiliary, total = position[self.layout.auxiliary], 0.0
+        for prior, place in self.family.auxiliary_priors:
+            total += prior.log_density(auxiliary[place]).sum()
+        return total
 
     def _penalised(self, position: Array) -> Array:
         """Each block's P b."""
         dense = self.layout.dense
-        return np.concatenate([self.penalty @ position[:dense], position[dense:]])
+        of_dense: Array = self.penalty @ position[:dense]
+        return np.concatenate([of_dense, position[dense:]]) if self.layout.groups else of_dense

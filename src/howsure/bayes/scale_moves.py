@@ -36,7 +36,9 @@ def draw_scales(rng: np.random.Generator, state: State, prior: Prior) -> State:
         log_ratio = hyperprior.log_density(proposal) - hyperprior.log_density(pooled[pool])
         if -rng.exponential() < log_ratio:  # the log of a uniform
             pooled[pool] = proposal
-    return state._replace(scales=prior.scales(pooled, local), metric=None)
+    scales = prior.scales(pooled, local)
+    log_prior = prior.log_density(state.position, scales)
+    return state._replace(scales=scales, log_prior=log_prior, metric=None)
 
 
 def _draw_local_scales(
@@ -100,14 +102,14 @@ def _carry_coefficients(
     This has the Jacobian det(T_old) / det(T_new). If the approximation were exact, the scale would
     walk on its marginal posterior, as in the block update of Knorr-Held and Rue (2002).
     """
-    old = density.metric_of(state, tuning)
+    state, old = density.with_metric(state, tuning)
     new = density.metric(tuning.curvature, position, scales)
     standardised = old.whiten(position) - old.whitened_mean()
     carried = new.unwhiten(standardised + new.whitened_mean())
-    proposal = density.moved(state._replace(scales=scales, metric=new), carried)
+    proposal = density.state_at(carried, scales, state.fills, new)
     log_jacobian = old.log_determinant() - new.log_determinant()
     log_ratio = density.log_ratio(proposal, state) + log_jacobian + log_correction
-    return metropolis(rng, state._replace(metric=old), proposal, log_ratio)
+    return metropolis(rng, state, proposal, log_ratio)
 
 
 def stretch(
@@ -128,7 +130,7 @@ def stretch(
     position[layout.auxiliary] = state.position[layout.auxiliary] + powers * log_factor
     pooled = state.scales.pooled.copy()
     pooled[list(prior.learned)] *= factor
-    rescaled = state._replace(scales=prior.scales(pooled, state.scales.local), metric=None)
-    proposal = density.moved(rescaled, position, state.location * factor)
+    scales = prior.scales(pooled, state.scales.local)
+    proposal = density.state_at(position, scales, state.fills, location=state.location * factor)
     log_jacobian = (layout.size - layout.auxiliaries) * log_factor
     return metropolis(rng, state, proposal, density.log_ratio(proposal, state) + log_jacobian)

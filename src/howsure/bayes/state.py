@@ -40,6 +40,7 @@ class State(NamedTuple):
         fills: (blanks,), the present value in each blank of the design.
         location: (locations, rows).
         log_likelihoods: (rows,), before their weights.
+        log_prior: as `Prior.log_density` gives it.
         metric: for these scales; or None, if it has not been needed since they changed.
     """
 
@@ -48,6 +49,7 @@ class State(NamedTuple):
     fills: Array
     location: Array
     log_likelihoods: Array
+    log_prior: float
     metric: Metric | None = None
 
 
@@ -63,20 +65,26 @@ class PosteriorDensity(NamedTuple):
     prior: Prior
     noise_place: int | None
 
-    def moved(self, state: State, position: Array, location: Array | None = None) -> State:
-        """`state` at another position. Give its `location` if that is known."""
+    def state_at(
+        self,
+        position: Array,
+        scales: Scales,
+        fills: Array,
+        metric: Metric | None = None,
+        location: Array | None = None,
+    ) -> State:
+        """Give the `metric` and the `location` if they are known."""
         if location is None:
             location = self.likelihood.location(position)
         log_likelihoods = self.likelihood.by_row(position, location)
-        return State(position, state.scales, state.fills, location, log_likelihoods, state.metric)
+        log_prior = self.prior.log_density(position, scales)
+        return State(position, scales, fills, location, log_likelihoods, log_prior, metric)
 
     def log_ratio(self, new: State, old: State) -> float:
         """Of the posterior densities of two states with the same fills and local scales."""
         # Row by row, as the difference of two large sums would be lost in float32.
         of_likelihood = float((new.log_likelihoods - old.log_likelihoods) @ self.likelihood.weights)
-        new_prior = self.prior.log_density(new.position, new.scales)
-        old_prior = self.prior.log_density(old.position, old.scales)
-        return of_likelihood + new_prior - old_prior
+        return of_likelihood + new.log_prior - old.log_prior
 
     def gradient(self, position: Array, location: Array, scales: Scales) -> Array:
         """Of the log posterior, by the position."""
@@ -91,8 +99,11 @@ class PosteriorDensity(NamedTuple):
             )
         return Metric(curvature, self.prior.penalty, scales.precisions)
 
-    def metric_of(self, state: State, tuning: Tuning) -> Metric:
-        return state.metric or self.metric(tuning.curvature, state.position, state.scales)
+    def with_metric(self, state: State, tuning: Tuning) -> tuple[State, Metric]:
+        if state.metric is not None:
+            return state, state.metric
+        metric = self.metric(tuning.curvature, state.position, state.scales)
+        return state._replace(metric=metric), metric
 
     def without_noise(self, change: Array) -> Array:
         """A change of the position, whitened or not, that leaves `noise_place` where it is."""

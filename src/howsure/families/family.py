@@ -161,13 +161,24 @@ class Family(ABC):
         return self.span_of(Role.SCALE) is not None
 
     @cached_property
-    def auxiliary_priors(self) -> list[tuple[OutputPrior, slice]]:
-        """The prior of each parameter but the location, and its span among their outputs."""
-        priors, skipped = [], self.parameters[0].size
+    def auxiliary_places(self) -> list[int | slice]:
+        """Where each parameter but the location lies, among the outputs of these alone."""
+        places: list[int | slice] = []
         for parameter, span in zip(self.parameters[1:], self.spans[1:], strict=True):
+            start = span.start - self.parameters[0].size
+            places.append(
+                start if parameter.length is None else slice(start, start + parameter.size)
+            )
+        return places
+
+    @cached_property
+    def auxiliary_priors(self) -> list[tuple[OutputPrior, int | slice]]:
+        """The prior of each parameter but the location, and its place."""
+        priors = []
+        for parameter, place in zip(self.parameters[1:], self.auxiliary_places, strict=True):
             if parameter.prior is None:
                 raise HowsureError(f"{parameter.name!r} of family {self.name!r} needs a prior.")
-            priors.append((parameter.prior, slice(span.start - skipped, span.stop - skipped)))
+            priors.append((parameter.prior, place))
         return priors
 
     @cached_property
@@ -193,12 +204,7 @@ class Family(ABC):
         return (location, *self.split_auxiliary(auxiliary))
 
     def split_auxiliary(self, auxiliary: Tensor) -> Outputs:
-        outputs, start = [], 0
-        for parameter in self.parameters[1:]:
-            place = start if parameter.length is None else slice(start, start + parameter.length)
-            outputs.append(auxiliary[..., place])
-            start += parameter.size
-        return tuple(outputs)
+        return tuple([auxiliary[..., place] for place in self.auxiliary_places])
 
     def nll(self, outputs: Tensor, y: Tensor) -> Tensor:
         """The negative log-likelihood of each row, from packed outputs of any array library."""

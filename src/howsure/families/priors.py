@@ -1,7 +1,7 @@
 """Priors for a family's auxiliary parameters.
 
 The sampler moves the output x, which is the parameter's log. So each density here is over x, and
-includes the Jacobian exp(x). Constants are left out.
+includes the Jacobian exp(x). Constants are left out. x is one number, or a vector's entries.
 """
 
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Tensor
 
 
 class OutputPrior(Protocol):
-    def log_density(self, x: Array) -> Array: ...
+    def log_density(self, x: Tensor) -> Tensor: ...
 
-    def gradient(self, x: Array) -> Array: ...
+    def gradient(self, x: Tensor) -> Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class LogNormal:
     mean: float
     sd: float
 
-    def log_density(self, x: Array) -> Array:
-        return np.asarray(-0.5 * np.square((x - self.mean) / self.sd))
+    def log_density(self, x: Tensor) -> Tensor:
+        return -0.5 * np.square((x - self.mean) / self.sd)
 
-    def gradient(self, x: Array) -> Array:
+    def gradient(self, x: Tensor) -> Tensor:
         return (self.mean - x) / self.sd**2
 
 
@@ -39,11 +39,11 @@ class Gamma:
     shape: float
     rate: float
 
-    def log_density(self, x: Array) -> Array:
-        return np.asarray(self.shape * x - self.rate * np.exp(x))
+    def log_density(self, x: Tensor) -> Tensor:
+        return self.shape * x - self.rate * np.exp(x)
 
-    def gradient(self, x: Array) -> Array:
-        return np.asarray(self.shape - self.rate * np.exp(x))
+    def gradient(self, x: Tensor) -> Tensor:
+        return self.shape - self.rate * np.exp(x)
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ class FlooredHalfNormal:
     sd: float
     floor: float
 
-    def log_density(self, x: Array) -> Array:
+    def log_density(self, x: Tensor) -> Tensor:
         square = np.exp(2 * x)
-        return np.asarray(x - square / (2 * self.sd**2) - self.floor**2 / square)
+        return x - square / (2 * self.sd**2) - self.floor**2 / square
 
-    def gradient(self, x: Array) -> Array:
+    def gradient(self, x: Tensor) -> Tensor:
         square = np.exp(2 * x)
-        return np.asarray(1 - square / self.sd**2 + 2 * self.floor**2 / square)
+        return 1 - square / self.sd**2 + 2 * self.floor**2 / square
 
 
 NOISE_PRIOR = FlooredHalfNormal(sd=2.5, floor=1e-4)
