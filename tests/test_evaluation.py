@@ -165,3 +165,18 @@ def test_compare_keeps_groups_whole():
 def test_an_unknown_class_is_named(models):
     with pytest.raises(HowsureError, match=r"unknown class.*'maybe'"):
         evaluate(models["bayes risk"], {"age": [30, 40]}, ["yes", "maybe"])
+
+
+@pytest.mark.parametrize("knows_the_spread", [True, False])
+def test_a_spread_that_grows_with_the_prediction_is_called_out(knows_the_spread):
+    rng = np.random.default_rng(0)
+    mean = rng.uniform(0, 1, 3000)
+    sd = 0.2 + mean
+    told = sd if knows_the_spread else np.full(3000, np.sqrt(np.mean(sd**2)))
+    y, outputs = rng.normal(mean, sd), np.column_stack([mean, np.log(told)])
+    prediction = howsure.Prediction.from_outputs(howsure.families.Gaussian(), outputs[None])
+    result = howsure.evaluate(prediction, y)
+    highest = np.argsort(mean)[2000:]
+    held = np.abs(y - mean)[highest] <= stats.norm.ppf(0.95) * told[highest]
+    assert result.scores["estimate"]["coverage_high"] == pytest.approx(held.mean())
+    assert list(result.findings) == ([] if knows_the_spread else ["narrow_high"])

@@ -11,12 +11,15 @@ from typing import Any
 import pandas as pd
 
 from howsure.errors import HowsureError, about
+from howsure.estimator import Estimator
 from howsure.files import parquet
 from howsure.files.interpreter import Interpreter, Part
 from howsure.files.options import Options
 from howsure.files.reading import naming
 from howsure.files.values import Evidence, Style
 from howsure.files.writing import beside, kept_names, write_table
+from howsure.model import Model
+from howsure.prediction.tables import Columns
 
 try:
     import dask
@@ -24,7 +27,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError('howsure.dask needs Dask: pip install ".[dask]"') from error
 
 
-def predict(model: Any, X: Any, keep: Sequence[str] = (), level: float = 0.9) -> Any:
+def predict(model: Estimator, X: Any, keep: Sequence[str] = (), level: float = 0.9) -> Any:
     """A Dask DataFrame of the `keep` columns, then those of `Prediction.to_frame`.
 
     A fitted model is a fixed function, so the result is the same however the rows are split, and
@@ -40,13 +43,13 @@ def predict(model: Any, X: Any, keep: Sequence[str] = (), level: float = 0.9) ->
     )
 
 
-def _shared(value: Any) -> Any:
+def _shared(value: object) -> Any:
     """As one node of the graph, it travels to each worker once."""
     return dask.delayed(value, traverse=False)  # type: ignore[attr-defined]
 
 
 def _partition(
-    table: pd.DataFrame, model: Any, kept: dict[str, str], level: float, meta: pd.DataFrame
+    table: pd.DataFrame, model: Estimator, kept: dict[str, str], level: float, meta: pd.DataFrame
 ) -> pd.DataFrame:
     if not len(table):
         return meta
@@ -55,7 +58,7 @@ def _partition(
 
 
 def predict_folder(
-    model: Any, data: Path, output: Path, address: str, options: Options, level: float
+    model: Model, data: Path, output: Path, address: str, options: Options, wanted: Columns
 ) -> None:
     """From one Parquet folder to another, which appears only once it is complete.
 
@@ -71,7 +74,7 @@ def predict_folder(
     if not dataset.pieces:
         raise HowsureError(f"{data} has no rows.")
     needed = interpreter.needed
-    job = _Job(model, interpreter, dataset.columns(needed), options.rows(len(needed)), level, data)
+    job = _Job(model, interpreter, dataset.columns(needed), options.rows(len(needed)), wanted, data)
 
     draft = output.resolve().with_name(f".{output.name}.{secrets.token_hex(4)}.partial")
     digits = len(str(len(dataset.pieces)))  # so that the files sort in the rows' order
@@ -98,11 +101,11 @@ def predict_folder(
 class _Job:
     """What each worker needs, to read a piece of `data` and predict for it."""
 
-    model: Any
+    model: Model
     interpreter: Interpreter
     columns: Any  # an Arrow schema
     rows_at_once: int | None
-    level: float
+    wanted: Columns
     data: Path
 
     def _parts(self, piece: parquet.Piece) -> Iterator[Part]:
@@ -119,6 +122,6 @@ class _Job:
 
     def write(self, piece: parquet.Piece, styles: dict[str, Style], path: Path) -> None:
         tables = (self.interpreter.table(part, styles) for part in self._parts(piece))
-        results = (beside(t, self.model.predict_dist(t).to_frame(self.level)) for t in tables)
+        results = (beside(t, self.wanted.of(self.model.predict_dist(t))) for t in tables)
         with about(self.data):
             write_table(results, path)

@@ -38,6 +38,9 @@ NODE_EDGES = ndtr(np.array([-1.95, -1.1, -0.36, 0.36, 1.1, 1.95]))
 LINEAR_NODE_EDGES = np.array([0.5])
 """Where the outcome's mean is the location itself, two nodes give its mean and variance exactly."""
 
+FINE_NODE_EDGES = ndtr(np.linspace(-2.2, 2.2, 23))
+"""Strata a fifth of an sd wide. Even with no noise, a probability is then off by at most 0.04."""
+
 ROWS_PER_BATCH = 1024
 ROWS_PER_BLOCK, COMPLETE_ROWS_PER_BLOCK = 48, 192
 """These fit in a processor's cache."""
@@ -61,10 +64,14 @@ class Projected(NamedTuple):
 
 
 class Projection(Source):
-    def __init__(self, regression: Regression, cells: Cells) -> None:
+    def __init__(self, regression: Regression, cells: Cells, is_fine: bool = False) -> None:
         super().__init__(regression.family, regression.coefficients.draws, regression.fills)
         self.regression = regression
         self.cells = cells
+        self.is_fine = is_fine
+
+    def with_fine_fills(self) -> Source:
+        return Projection(self.regression, self.cells, is_fine=True)
 
     def rows_per_batch(self, has_blanks: bool) -> int:
         return ROWS_PER_BATCH
@@ -83,7 +90,9 @@ class Projection(Source):
         # A location in the outcome's units may be large beside its spread. Logs and log odds are
         # not, and can spare some digits.
         edges, dtype = (LINEAR_NODE_EDGES, "f8") if self.family.has_units else (NODE_EDGES, "f4")
-        nodes, weights = quadrature(projected.u.astype(float), edges)
+        nodes, weights = quadrature(
+            projected.u.astype(float), FINE_NODE_EDGES if self.is_fine else edges
+        )
         for part in slices(filled.blanks.rows, ROWS_PER_BLOCK):
             centre = self._centre(filled, projected, part).astype(dtype, copy=False)
             spread = self._spread(projected, part)

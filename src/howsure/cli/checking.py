@@ -16,7 +16,8 @@ from howsure.cli.common import (
 )
 from howsure.cli.study import Method, Study
 from howsure.cli.tables import for_model, labelled_rows, reads_a_table
-from howsure.errors import about
+from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
+from howsure.errors import HowsureError, about
 
 if TYPE_CHECKING:
     from howsure.evaluation.display import Result
@@ -40,6 +41,8 @@ def evaluate(
     ] = False,
     group: study.Group = None,
     weight: common.Weight = None,
+    at_least: AtLeast = None,
+    at_most: AtMost = None,
     *,
     reading: "Options",
 ) -> None:
@@ -53,9 +56,14 @@ def evaluate(
     """
     check_report(report, model, data)
     found = load_estimator(model)
+    checked = at_threshold(found.model_, at_least, at_most)
+    if store and checked is not found.model_:
+        raise HowsureError("--store keeps the scores of the whole outcome, and not at a threshold.")
     X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
     with about(data):
-        result = howsure.evaluate(found, X, y, sample_weight=others.pop("weight"), **others)
+        result = howsure.evaluate(
+            found if store else checked, X, y, sample_weight=others.pop("weight"), **others
+        )
     tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
     if not json:
         if result.subgroups is not None:

@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from howsure.cli import common
 from howsure.cli.common import check_output, columns, load_estimator, note
 from howsure.cli.tables import for_model, reads_a_table
+from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about, counted
 
 if TYPE_CHECKING:
-    from howsure.estimator import Estimator
+    import pandas as pd
+
     from howsure.files.options import Options
+    from howsure.model import Model
+    from howsure.prediction.tables import Columns
 
 CELLS_AT_ONCE = 1_600_000
 
@@ -39,6 +43,14 @@ def predict(
     level: Annotated[
         float, Option(metavar="P", help="The level of the intervals, between 0 and 1.")
     ] = 0.9,
+    at_least: AtLeast = None,
+    at_most: AtMost = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q", help="Add this quantile of a number. Repeatable.")
+    ] = None,
+    modes: Annotated[
+        bool, Option("--modes", help="Add a number's three heaviest peaks, and their weights.")
+    ] = False,
     cluster: Annotated[
         str | None,
         Option(
@@ -61,36 +73,38 @@ def predict(
     from howsure.columns import Classes
     from howsure.files.reading import read_parts
     from howsure.files.writing import beside, write_table
-    from howsure.prediction.prediction import tails
+    from howsure.prediction.tables import Columns
 
-    tails(level)  # refuses a bad one before any work
     check_output(output, model, data)
-    found = load_estimator(model)
+    estimator = load_estimator(model)
+    found = at_threshold(estimator.model_, at_least, at_most)
+    wanted = Columns(level, tuple(quantile or ()), modes)
+    wanted.check(found.outcome)
     options = replace(
-        for_model(found, reading),
+        for_model(estimator, reading),
         verbatim=lambda names: columns(keep or [], names, "--keep"),
         cells=CELLS_AT_ONCE,
     )
     if cluster:
-        _on_cluster(found, data, output, options, level, cluster)
+        _on_cluster(found, data, output, options, wanted, cluster)
         return
     unfamiliar: Counter[tuple[str, str]] = Counter()
 
-    def results() -> Iterator[Any]:
+    def results() -> Iterator["pd.DataFrame"]:
         rows = 0
         for table in read_parts(data, options):
             if len(table):
                 with about(data):
-                    cells = found.model_.schema.read(table)
-                    frame = found.model_.predict_cells(cells).to_frame(level)
-                unfamiliar.update(found.model_.schema.fates(cells))
+                    cells = found.schema.read(table)
+                    frame = wanted.of(found.predict_cells(cells))
+                unfamiliar.update(found.schema.fates(cells))
                 rows += len(table)
                 yield beside(table, frame)
         if not rows:
             raise HowsureError(f"{data} has no rows.")
 
     write_table(results(), output)
-    outcome = found.model_.outcome
+    outcome = found.outcome
     if isinstance(outcome, Classes) and outcome.event is not None:
         note(f"The probability is that of {outcome.title(outcome.event)}.")
     for (name, fate), count in unfamiliar.most_common(10):
@@ -101,15 +115,15 @@ def predict(
 
 
 def _on_cluster(
-    model: "Estimator",
+    model: "Model",
     data: Path,
     output: Path | None,
     options: "Options",
-    level: float,
+    wanted: "Columns",
     address: str,
 ) -> None:
     from howsure.dask import predict_folder
 
     if output is None or (output.exists() and not (output.is_dir() and not any(output.iterdir()))):
         raise HowsureError("With --cluster, -o must name a new or empty folder.")
-    predict_folder(model, data, output, address, options, level)
+    predict_folder(model, data, output, address, options, wanted)

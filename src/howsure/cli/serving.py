@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from howsure.cli.common import load_estimator, note
+from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError
 
 
@@ -23,10 +24,13 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
     ] = None,
+    at_least: AtLeast = None,
+    at_most: AtMost = None,
 ) -> None:
     """Serve a web page and a JSON API.
 
-    The prediction follows the answers as they are typed. Several models share one form.
+    The prediction follows the answers as they are typed. Several models share one form. A threshold
+    applies to all that do not predict a yes/no already.
 
     \b
     Example:
@@ -38,14 +42,21 @@ def serve(
 
     import uvicorn
 
+    from howsure.columns import Classes
     from howsure.web import create_app
 
     if len({path.stem for path in models}) < len(models):
         raise HowsureError("Models are known by their file names, and two have the same one.")
     name = f"[{host}]" if ":" in host else host
-    app = create_app(
-        {path.stem: load_estimator(path) for path in models}, [name, *(allow_host or [])]
-    )
+    served = {}
+    for path in models:
+        model = load_estimator(path).model_
+        is_risk = isinstance(model.outcome, Classes) and len(model.outcome.labels) == 2
+        is_beside_others = len(models) > 1
+        served[path.stem] = (
+            model if is_risk and is_beside_others else at_threshold(model, at_least, at_most)
+        )
+    app = create_app(served, [name, *(allow_host or [])])
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

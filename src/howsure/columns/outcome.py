@@ -11,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from howsure.arrays import Array
 from howsure.columns.codes import codes_for, written
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, merged_spellings, spelling, tally
+from howsure.columns.number import recording_step
 from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limits_in
 from howsure.columns.table import each_column, first_of
 from howsure.errors import HowsureError, counted, listed, require_choice
@@ -125,11 +126,13 @@ class Targets:
     Attributes:
         least: 0 for a target that was never negative, or else -inf.
         codes: for each target, the values that would be codes beside those of training.
+        steps: for each target, the step that it was recorded in, or 0 if that is not known.
     """
 
     names: tuple[str, ...]
     least: Array
     codes: tuple[Array, ...] = ()
+    steps: tuple[float, ...] = ()
 
     @classmethod
     def learn(cls, outcome: pd.DataFrame) -> Self:
@@ -146,7 +149,8 @@ class Targets:
                     f"{counted(len(known), 'sample')}, "
                     "so there is nothing to learn."
                 )
-        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf), codes)
+        steps = tuple(recording_step(np.unique(values)) for values in known.T)
+        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf), codes, steps)
 
     @property
     def name(self) -> str:

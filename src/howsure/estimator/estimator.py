@@ -127,7 +127,9 @@ class Estimator(TableEstimator, ABC):
 
 
 def model_of(estimator: object) -> Model:
-    """What a fitted classifier or regressor has learned."""
+    """What a fitted classifier or regressor has learned. A `Model` is its own."""
+    if isinstance(estimator, Model):
+        return estimator
     if not isinstance(estimator, Estimator):
         given = type(estimator).__name__
         raise HowsureError(f"This takes one of howsure's classifiers or regressors, not {given}.")

@@ -36,7 +36,7 @@ Mask = Callable[[tuple[int, ...]], Array]
 
 
 def evaluate(
-    model: Estimator | Prediction,
+    model: Estimator | Model | Prediction,
     X: Any,
     y: Any = None,
     *,
@@ -53,11 +53,11 @@ def evaluate(
     """
     if isinstance(model, Prediction):
         X, y = (None, X) if y is None else (X, y)
-        estimator, cells, prediction = None, None, model
+        fitted, cells, prediction = None, None, model
         outcomes = as_outcome(y, len(prediction), True)
         observed = Observations.exactly(prediction.outcome.read(outcomes))
     else:
-        estimator, fitted = model, model_of(model)
+        fitted = model_of(model)
         cells = fitted.schema.read(X)
         prediction = fitted.predict_cells(cells)
         observed = fitted.read_outcome(y, len(prediction))
@@ -70,7 +70,8 @@ def evaluate(
     by = labels_of(X, by, len(prediction), "by")
     group = labels_of(X, group, len(prediction), "group")
     return Evaluation(
-        estimator=estimator,
+        estimator=model if isinstance(model, Estimator) else None,
+        model=fitted,
         cells=cells[rows] if cells is not None and len(cells.values) else None,
         prediction=prediction[rows],
         observed=observed[rows],
@@ -90,6 +91,7 @@ class Evaluation(Result):
     def __init__(
         self,
         estimator: Estimator | None,
+        model: Model | None,
         cells: Cells | None,
         prediction: Prediction,
         observed: Observations,
@@ -97,9 +99,10 @@ class Evaluation(Result):
         by: pd.Series | None,
         left_out: int,
     ) -> None:
-        """A ready prediction comes with no `estimator`, and only a table has `cells`."""
+        """Only an `estimator` can store scores. A ready prediction has no `model`, and only a table
+        has `cells`."""
         self.estimator = estimator
-        self.model: Model | None = None if estimator is None else estimator.model_
+        self.model = model
         self.cells = cells
         self.observed = observed
         self.y = observed.points
@@ -113,7 +116,7 @@ class Evaluation(Result):
             self.scorer = NumberScores(cast(NumberPrediction, prediction), observed)
         self.scores = self._scores(np.arange(len(self.y)))
         self.findings: dict[str, str] = self.scorer.findings(self.scores)
-        """What is wrong, if anything, by name: "shifted", "overconfident", "underconfident"."""
+        """What is wrong, if anything, by name, such as "shifted" or "overconfident"."""
         self.subgroups = None if by is None else self._subgroups(by)
 
     def _scores(self, rows: Array) -> pd.DataFrame:
@@ -239,7 +242,7 @@ class Evaluation(Result):
     def store(self) -> None:
         """Keep the headline scores in the model, for `howsure show` and the web page."""
         if self.estimator is None or self.model is None:
-            raise HowsureError("A ready prediction has no model to store scores in.")
+            raise HowsureError("Only the scores of a model's own outcome can be stored in it.")
         if self.estimator.model_.predictor is not self.model.predictor:
             raise HowsureError("The model has been fitted again since these scores were taken.")
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}

@@ -11,6 +11,8 @@ TITLES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "coverage": "Coverage of the 90% interval",
+    "coverage_low": "Coverage, lowest third of predictions",
+    "coverage_high": "Coverage, highest third of predictions",
     "width": "Width of the 90% interval",
     "pit_bias": "PIT bias (0 is right)",
     "pit_spread": "PIT spread (1 is right)",

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from howsure.arrays import TINY, Array
 from howsure.evaluation.bootstrap import departs
-from howsure.evaluation.row_scores import as_given, crps, number_losses
+from howsure.evaluation.row_scores import USUAL_LEVEL, as_given, crps, number_losses
 from howsure.families import NegativeBinomial, Observations
 from howsure.prediction import NumberPrediction, Prediction
 from howsure.prediction.prediction import Results
@@ -16,13 +16,17 @@ LEVELS = (0.9, 0.5, 0.8, 0.95)
 LEAST_PIT_BIAS, LEAST_PIT_SPREAD = 0.15, 0.08
 """Either would take a 90% interval's coverage, or one of its tails, about two points off."""
 
+LEAST_SHORTFALL = 0.03
+"""Of the 90% interval's coverage, among the lowest or the highest third of the predictions."""
+
 LEAST_PIT = 1e-4
 """So that one gross miss cannot make a finding by itself."""
 
 
 class NumberScores:
     """`coverage` and `width` are of the 90% interval. With several targets, `nll` is of their joint
-    density, and every other score repeats with the target as a suffix.
+    density, and every other score repeats with the target as a suffix. `coverage_low` and
+    `coverage_high` are among the third of the rows with the lowest, and the highest, predictions.
 
     The PIT is where the outcome fell in its predicted distribution. As a normal score it should
     have a mean (`pit_bias`) of 0 and an sd (`pit_spread`) of 1.
@@ -42,11 +46,17 @@ class NumberScores:
         self.parts = dict(by_row)
         self.pit = self.parts.pop("pit")
         self.losses = self.parts.pop("nll")[:, 0]
+        ranks = np.argsort(np.argsort(self.parts["mean_predicted"], axis=0, kind="stable"), axis=0)
+        third = 3 * ranks // len(ranks)
+        self.is_in_third = {"low": third == 0, "high": third == third.max()}
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         means = {name: weights @ values[rows] for name, values in self.parts.items()}
         means["rmse"] = np.sqrt(means["rmse"])
         means["pit_spread"] = np.sqrt(means["pit_spread"] - means["pit_bias"] ** 2)
+        for end, is_in_third in self.is_in_third.items():
+            covered = self.parts["coverage"][rows] * is_in_third[rows]
+            means[f"coverage_{end}"] = (weights @ covered) / (weights @ is_in_third[rows])
         by_target = {
             name + suffix: means[name][:, t]
             for t, suffix in enumerate(self.suffixes)
@@ -100,6 +110,15 @@ class NumberScores:
                     f"The model is {name}: its intervals for {title} are too {how}, "
                     f"and the 90% ones hold {coverage:.0%} of outcomes."
                 )
+            for end in self.is_in_third:
+                score = scores.loc[f"coverage_{end}{suffix}"]
+                # Too narrow throughout is said above. This is for a spread that has the wrong
+                # shape.
+                if departs(score, min(USUAL_LEVEL, coverage), LEAST_SHORTFALL) < 0:
+                    found[f"narrow_{end}{suffix}"] = (
+                        f"Where {title} is predicted to be {end}, the intervals are too narrow: in "
+                        f"that third of the rows, the 90% ones hold {score['estimate']:.0%}."
+                    )
         return found
 
 

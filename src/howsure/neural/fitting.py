@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from howsure.columns import Targets
 from howsure.errors import HowsureError
 from howsure.families import ClassFamily, Family, Rescaling
 from howsure.model import Training, outcome_units
@@ -85,7 +86,8 @@ def _task(
 ) -> Task:
     family, rows = settings.family, int(data.known.sum())
     y, weights = data.y[data.known].reshape(rows, -1), data.weights[data.known]
-    least_sds = rounding_sds(y, units.slope)
+    recording_steps = data.outcome.steps if isinstance(data.outcome, Targets) else ()
+    least_sds = rounding_sds(recording_steps, units.slope)
     if family.has_units:
         y = (y - units.shift) / units.slope
     groups = None if data.groups is None else data.groups[data.known]

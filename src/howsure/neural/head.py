@@ -7,7 +7,6 @@ import jax
 import numpy as np
 
 from howsure.arrays import Array, Tensor, namespace
-from howsure.columns.number import recording_step
 from howsure.families import Family, Role
 
 LEAST_SD = 1e-3
@@ -57,10 +56,9 @@ class Head:
         return xp.where(self.is_log, 0.5 * xp.log(squares), outputs)
 
 
-def rounding_sds(y: Array, sd: Array) -> Array:
-    """For each target of (rows, targets): its rounding error, a step / sqrt(12), in standard units.
+def rounding_sds(steps: tuple[float, ...], sd: Array) -> Array:
+    """For each target: its rounding error, a step / sqrt(12), in standard units.
 
     A finer sd could only be fitting the spikes that rounding makes.
     """
-    steps = np.array([recording_step(np.unique(values)) for values in y.T])
-    return np.asarray(np.maximum(steps / np.sqrt(12) / sd, LEAST_SD))
+    return np.asarray(np.maximum(np.array(steps) / np.sqrt(12) / sd, LEAST_SD))

@@ -15,9 +15,10 @@ In reading order:
 | `distribution`             | These two for one block, worked out when first needed.        |
 | `mixture`, `crps`, `peaks` | The CDF, density, quantiles, CRPS and peaks of one target.    |
 | `rows`, `outputs`          | Which rows a prediction is for; a source of ready outputs.    |
+| `thresholds`               | A source for whether the outcome reaches a value.             |
 | `prediction`               | Runs a question over all the blocks.                          |
 | `classes`, `numbers`       | The two kinds of prediction that users hold.                  |
-| `plots`                    | A picture of one row.                                         |
+| `plots`, `tables`          | A picture of one row; the table that the command line writes. |
 """
 
 from howsure.prediction.block import RowBlock, Source

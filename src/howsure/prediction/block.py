@@ -73,6 +73,10 @@ class Source(ABC):
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         """For a batch of rows, in order. Either all of them have blanks, or none has."""
 
+    def with_fine_fills(self) -> "Source":
+        """For a question whose answer can jump from one fill to the next, as at a threshold."""
+        return self
+
     def rows_per_block(self, has_blanks: bool) -> int:
         outputs_per_row = (self.fills if has_blanks else 1) * self.draws * self.family.size
         return OUTPUTS_PER_BLOCK // outputs_per_row + 1

@@ -119,6 +119,21 @@ class NumberPrediction(Prediction):
         table, target = self._long_table(["value", "weight"], peaks)
         return table.assign(value=np.maximum(table["value"], self.outcome.least[target]))
 
+    def heaviest_modes(self, count: int) -> Array:
+        """(rows, targets, count, 2): the value and weight of peaks, heaviest first; then NaN."""
+
+        def on_block(distribution: Distribution, positions: Array) -> Array:
+            found = np.full((len(positions), len(self.outcome.names), count, 2), np.nan)
+            for target, mixture in enumerate(Mixture.of_each_target(distribution)):
+                for row, lines in enumerate(peaks(mixture)):
+                    heaviest = lines[np.argsort(-lines[:, 1])[:count]]
+                    found[row, target, : len(heaviest)] = heaviest
+            return found
+
+        found = self.map(on_block)
+        found[..., 0] = np.maximum(found[..., 0], self.outcome.least[:, None])
+        return found
+
     def components(self) -> pd.DataFrame:
         """One line for each component of the mixture: `row`, `weight`, `mean` and `sd`."""
 
@@ -228,12 +243,14 @@ class NumberPrediction(Prediction):
             level
         )  # first, as it takes the mean and variance parts on the way
         estimates = {"mean": self.mean(), "sd": self.std(), "lower": lower, "upper": upper}
-        return self._columns({name: v.reshape(len(self), -1) for name, v in estimates.items()})
+        return self.columns_by_target(
+            {name: v.reshape(len(self), -1) for name, v in estimates.items()}
+        )
 
     def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
-        return self._columns(parts)
+        return self.columns_by_target(parts)
 
-    def _columns(self, results: dict[str, Array]) -> dict[str, Array]:
+    def columns_by_target(self, results: dict[str, Array]) -> dict[str, Array]:
         """From arrays (rows, targets), to columns that name their target if there are several."""
         several = len(self.outcome.names) > 1
         return {

@@ -33,7 +33,7 @@ def unnamed_outcome(family: Family) -> Classes | Targets:
         return Classes.of("y", tuple(range(family.classes)))
     count = family.locations
     names = ("y",) if count == 1 else tuple(f"y{target}" for target in range(count))
-    return Targets(names, np.full(count, -np.inf))
+    return Targets(names, np.full(count, -np.inf), steps=(0.0,) * count)
 
 
 def _copied(outputs: Tensor) -> Array:

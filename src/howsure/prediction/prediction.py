@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 
 from howsure.arrays import Array, Tensor, slices
 from howsure.columns import Classes, Targets
+from howsure.columns.labels import Label
 from howsure.errors import HowsureError, require_count
 from howsure.families import Family, Observations
 from howsure.prediction.block import Source
 from howsure.prediction.distribution import Distribution
 from howsure.prediction.outputs import StoredOutputs, unnamed_outcome
 from howsure.prediction.rows import Rows
+from howsure.prediction.thresholds import Threshold, ThresholdSource
 from howsure.prediction.variance import VarianceParts
 from howsure.work import each, progress
 
@@ -64,7 +66,7 @@ class Prediction(ABC):
     def of(source: Source, rows: Rows, outcome: Classes | Targets) -> "Prediction":
         """An instance of the subclass that serves this kind of outcome."""
         for subclass in Prediction.__subclasses__():
-            if subclass.outcome_type is type(outcome):
+            if subclass.outcome_type and isinstance(outcome, subclass.outcome_type):
                 return subclass(source, rows, outcome)
         raise TypeError(f"No prediction serves {type(outcome).__name__}.")
 
@@ -130,6 +132,26 @@ class Prediction(ABC):
         notes = {"blanks": self.rows.blanks, "unfamiliar": self.rows.unfamiliar}
         columns = self._estimate_columns(level) | self._uncertainty_columns() | notes
         return pd.DataFrame(columns, index=self.rows.index)
+
+    def at_least(self, value: Label, target: str | None = None) -> "Prediction":
+        """The yes/no prediction of whether the outcome is `value` or higher.
+
+        `value` is a number, or the label of an ordered class. `target` names one of several. Where
+        the training outcomes were rounded, so is this one: a score of 10 or more starts at 9.5.
+
+        >>> from howsure.families import Gaussian
+        >>> Prediction.from_outputs(Gaussian(), [[[0.0, 0.0]]]).at_least(1.0).proba().round(2)
+        array([[0.84, 0.16]])
+        """
+        return self._reaches(Threshold.of(self.outcome, True, value, target))
+
+    def at_most(self, value: Label, target: str | None = None) -> "Prediction":
+        """As `at_least`, for `value` or lower."""
+        return self._reaches(Threshold.of(self.outcome, False, value, target))
+
+    def _reaches(self, threshold: Threshold) -> "Prediction":
+        source = ThresholdSource(self.source, threshold)
+        return Prediction.of(source, self.rows, threshold.as_outcome())
 
     # What scores are built on.
 

@@ -107,6 +107,7 @@ def write_outcome(outcome: Classes | Targets) -> Record:
             "names": outcome.names,
             "lowest": np.asarray(outcome.least),
             "codes": outcome.codes,
+            "steps": outcome.steps,
         }
     return {
         "kind": "classes",
@@ -120,7 +121,10 @@ def write_outcome(outcome: Classes | Targets) -> Record:
 def read_outcome(record: Record) -> Classes | Targets:
     if record["kind"] == "numbers":
         return Targets(
-            names=tuple(record["names"]), least=record["lowest"], codes=tuple(record["codes"])
+            names=tuple(record["names"]),
+            least=record["lowest"],
+            codes=tuple(record["codes"]),
+            steps=tuple(record["steps"]),
         )
     return Classes(
         name=record["name"],

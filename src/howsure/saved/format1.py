@@ -134,7 +134,9 @@ def _column(old: Record) -> Record:
 
 def _outcome(old: Record) -> Record:
     if old["class"] == "Targets":
-        return {"kind": "numbers", "names": old["names"], "lowest": old["least"], "codes": []}
+        names = old["names"]
+        unknown = {"codes": [], "steps": [0.0] * len(names)}
+        return {"kind": "numbers", "names": names, "lowest": old["least"], **unknown}
     return {"kind": "classes", **{name: old[name] for name in ("name", "labels", "event", "ranks")}}
 
 

@@ -117,7 +117,7 @@ class Site:
         return Response(result.getvalue(), media_type="text/csv", headers=headers)
 
 
-def create_app(models: Mapping[str, Estimator], hosts: Sequence[str] = ()) -> FastAPI:
+def create_app(models: Mapping[str, Estimator | Model], hosts: Sequence[str] = ()) -> FastAPI:
     """An ASGI app for fitted models, by name. It answers to localhost and to `hosts`."""
     site = Site({name: model_of(estimator) for name, estimator in models.items()})
     # The usual documentation pages load scripts from other hosts.

@@ -1,0 +1,54 @@
+"""The table that `howsure predict` writes for a prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import Array
+from howsure.columns import Classes, Targets
+from howsure.errors import HowsureError
+from howsure.prediction.numbers import NumberPrediction
+from howsure.prediction.prediction import Prediction, tails
+
+MODES = 3
+"""Every part of a streamed file must have the same columns, so the heaviest peaks get so many."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`to_frame` at this level, and then any quantiles and peaks."""
+
+    level: float = 0.9
+    quantiles: tuple[float, ...] = ()
+    modes: bool = False
+
+    def check(self, outcome: Classes | Targets) -> None:
+        """Before any work."""
+        tails(self.level)
+        if isinstance(outcome, Classes) and (self.quantiles or self.modes):
+            raise HowsureError(f"--quantile and --modes are for numbers, and not {outcome.name!r}.")
+        for level in self.quantiles:
+            if not 0 < level < 1:
+                raise HowsureError(
+                    f"--quantile must lie between 0 and 1, such as 0.1, not {level}."
+                )
+
+    def of(self, prediction: Prediction) -> pd.DataFrame:
+        frame = prediction.to_frame(self.level)
+        if not isinstance(prediction, NumberPrediction):
+            return frame
+        more: dict[str, Array] = {}
+        if self.quantiles:
+            by_level = prediction.quantile(self.quantiles).reshape(
+                len(self.quantiles), len(frame), -1
+            )
+            more |= {
+                f"quantile_{q:g}": own for q, own in zip(self.quantiles, by_level, strict=True)
+            }
+        if self.modes:
+            values, weights = np.moveaxis(prediction.heaviest_modes(MODES), -1, 0)
+            for place in range(MODES):
+                more[f"mode_{place + 1}"] = values[..., place]
+                more[f"mode_{place + 1}_weight"] = weights[..., place]
+        return frame.assign(**prediction.columns_by_target(more))

@@ -1,0 +1,150 @@
+"""Whether an outcome reaches a value: a yes/no question to the prediction of a number or a grade.
+
+Under each fill and draw, the answer has a probability, such as 1 - F(value). Its log odds are the
+output of a Bernoulli family. So the range, the three parts and the scores of any risk follow.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Self, cast
+
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import TINY, Array
+from howsure.columns import Classes, Targets
+from howsure.columns.labels import Label
+from howsure.errors import HowsureError
+from howsure.families import Bernoulli, ClassFamily, Family, NumberFamily
+from howsure.prediction.block import RowBlock, Source
+
+STEP_TOLERANCE = 1e-6
+"""In steps. 0.3 / 0.1 is a hair under 3, and must count as 3."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reached(Classes):
+    """The yes/no outcome of a threshold. Its `name` is the event in words."""
+
+    otherwise: str = ""
+
+    def title(self, place: int) -> str:
+        return self.name if place else self.otherwise
+
+
+@dataclass(frozen=True, eq=False)
+class Threshold:
+    """The event that `outcome` is at least `value`, or else at most that.
+
+    Attributes:
+        value: a number; or for classes, a rank in their order.
+        target: its place, for numbers.
+    """
+
+    outcome: Classes | Targets
+    is_at_least: bool
+    value: float
+    target: int
+
+    @classmethod
+    def of(
+        cls, outcome: Classes | Targets, is_at_least: bool, value: Label, target: str | None = None
+    ) -> Self:
+        """From a number, or from a class's label."""
+        if isinstance(outcome, Classes):
+            (place,) = outcome.read(pd.DataFrame([value]))
+            if np.isnan(place):
+                raise HowsureError(f"The threshold must be a class of {outcome.name!r}.")
+            return cls(outcome, is_at_least, _ranks(outcome)[int(place)], 0)
+        if not isinstance(value, Real) or not np.isfinite(value):
+            raise HowsureError(
+                f"The threshold for {outcome.name!r} must be a number, not {value!r}."
+            )
+        if target is None and len(outcome.names) > 1:
+            raise HowsureError(f"Say which of {outcome.name} the threshold is for, with target=.")
+        return cls(outcome, is_at_least, float(value), outcome.place(target))
+
+    def as_outcome(self) -> Reached:
+        name, written = self.outcome.names[self.target], f"{self.value:.12g}"
+        if isinstance(self.outcome, Classes):
+            written = self.outcome.written[_ranks(self.outcome).tolist().index(self.value)]
+        yes, no = ("at least", "under") if self.is_at_least else ("at most", "over")
+        return Reached(
+            f"{name} {yes} {written}", (False, True), event=1, otherwise=f"{name} {no} {written}"
+        )
+
+    def holds(self, y: Array) -> Array:
+        """1, 0 or NaN for each row, from outcomes as the model reads them."""
+        if isinstance(self.outcome, Classes):
+            y = np.where(np.isnan(y), np.nan, _ranks(self.outcome)[np.nan_to_num(y).astype(int)])
+        else:
+            y = y[:, self.target]
+        return np.where(
+            np.isnan(y), np.nan, y >= self.value if self.is_at_least else y <= self.value
+        )
+
+    def log_odds(self, family: Family, outputs: Array) -> Array:
+        """Of the event: (..., 1), from packed outputs (..., size)."""
+        outputs = outputs.astype(float, copy=False)
+        if isinstance(family, ClassFamily):
+            is_event = self.holds(np.arange(float(family.classes)))
+            probabilities = family.probabilities(outputs)
+            yes, no = probabilities @ is_event, probabilities @ (1 - is_event)
+        else:
+            below = self._cdf(cast(NumberFamily, family), outputs)
+            yes, no = (1 - below, below) if self.is_at_least else (below, 1 - below)
+        return np.asarray(np.log(yes + TINY) - np.log(no + TINY))[..., None]
+
+    def _cdf(self, family: NumberFamily, outputs: Array) -> Array:
+        """The probability of the values under the threshold; with its own, for "at most"."""
+        targets = cast(Targets, self.outcome)
+        least = targets.least[self.target]  # which holds all the probability below it
+        if self.value < least or (self.value == least and self.is_at_least):
+            return np.zeros(outputs.shape[:-1])
+        step = 1 if family.support.whole else targets.steps[self.target]
+        weights, parameters = family.as_components(family.split(outputs))
+        own = tuple(values[..., self.target] for values in parameters)
+        boundary = np.asarray(self._boundary(step))
+        by_component = family.support.only_within(lambda y: family.cdf(y, own), boundary, 0)
+        return np.asarray(np.clip(np.sum(weights * by_component, axis=-1), 0, 1))
+
+    def _boundary(self, step: float) -> float:
+        """Halfway between the last recorded value on one side, and the first on the other.
+
+        A score of 10 or more is anything that rounds to 10 or more, and so starts at 9.5. This is
+        the usual continuity correction.
+        """
+        if not step:
+            return self.value
+        if self.is_at_least:
+            return float((np.ceil(self.value / step - STEP_TOLERANCE) - 0.5) * step)
+        return float((np.floor(self.value / step + STEP_TOLERANCE) + 0.5) * step)
+
+
+class ThresholdSource(Source):
+    def __init__(self, source: Source, threshold: Threshold) -> None:
+        super().__init__(Bernoulli(), source.draws, source.fills)
+        self.source = source.with_fine_fills()
+        self.threshold = threshold
+
+    def rows_per_batch(self, has_blanks: bool) -> int:
+        return self.source.rows_per_batch(has_blanks)
+
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
+        for block in self.source.blocks(rows):
+            outputs = self.threshold.log_odds(block.family, block.outputs)
+            pairs = (
+                None if block.pairs is None else self.threshold.log_odds(block.family, block.pairs)
+            )
+            yield replace(block, family=self.family, outputs=outputs, pairs=pairs, reducible=False)
+
+
+def _ranks(outcome: Classes) -> Array:
+    """Each class's place in their order: the declared one, or else that of numbers."""
+    if not outcome.ranks and isinstance(outcome.labels[0], str):
+        raise HowsureError(
+            f"The classes of {outcome.name!r} have no known order, so there is no threshold among "
+            "them. Fit it as an ordered categorical, or with --order."
+        )
+    return np.array(outcome.ranks or range(len(outcome.labels)))
