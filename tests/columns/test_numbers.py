@@ -139,3 +139,39 @@ def test_no_extreme_value_can_be_worked_out_from_a_curve(tmp_path):
 def test_a_model_of_the_first_release_keeps_a_far_number_too():
     model = howsure.load(FOLDER / "format1" / "neural_risk.howsure")
     assert flags(model, age=[400, 999], smoker=["no"] * 2) == [(0, "age"), (1, "age")]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("null", [-999.25, -999, float(np.float32(-999.99))])
+def test_a_null_among_large_positive_numbers_is_blank(null):
+    rng = np.random.default_rng(0)
+    velocity = rng.uniform(2000, 4500, 200)
+    X, y = pd.DataFrame({"VP": velocity}), 2.2 * velocity + rng.normal(0, 2000, 200).clip(-4000)
+    gone = np.arange(200) % 10
+    coded, blank = (
+        howsure.BayesianRegressor(chains=1, draws=20).fit(
+            X.mask(gone[:, None] == 0, value), np.where(gone == 1, value, y)
+        )
+        for value in (null, np.nan)
+    )
+    np.testing.assert_allclose(coded.predict(X), blank.predict(X))
+    np.testing.assert_allclose(blank.predict({"VP": null}), blank.predict({}))
+
+
+def test_a_likely_code_in_the_outcome_is_pointed_out():
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(200) % 20, rng.integers(0, 40, 200), 99)
+    with pytest.warns(UserWarning) as notes:
+        howsure.BayesianRegressor(chains=1, draws=20).fit(rng.normal(size=(200, 1)), y)
+    assert any("99 may be a code" in str(note.message) for note in notes)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_score_reads_the_outcome_as_fit_does():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 1))
+    kg = np.round(70 + 5 * X[:, 0] + rng.normal(0, 3, 200), 1)
+    written = pd.Series([f"{value} kg" for value in kg], name="mass")
+    model = howsure.BayesianRegressor(chains=1, draws=20).fit(X, written)
+    exact = 1 - np.mean((model.predict(X) - kg)[1:] ** 2) / kg[1:].var()
+    assert model.score(X, written.mask(written.index == 0)) == pytest.approx(exact)

@@ -1,5 +1,6 @@
 """Values that stand for a blank, such as 999 for "don't know": declared, found, or suspected."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
@@ -21,6 +22,10 @@ _SIZES = [
     *(999.25, 9999.25, 999.9, 9999.9, 999.99, 9999.99),
 ]
 CODE_FORMS = np.array([*_SIZES, *(-size for size in _SIZES), -99.9, -99.99])
+NULLS = -np.array([999, 999.25, 999.9, 999.99, 9999, 9999.25, 9999.9, 9999.99])
+"""What instruments write for no reading. In a column that is never negative, such as a velocity of
+2,000 to 4,000, these are codes at any distance."""
+
 SMALL_CODE_FORMS = np.array([7, 8, 9, -1, -2, -7, -8, -9])
 """These are as often real, so they are only ever pointed out."""
 
@@ -56,9 +61,16 @@ def without(series: pd.Series, codes: tuple[Label, ...]) -> pd.Series:
 
 
 def forms_beyond(low: float, high: float) -> Array:
-    """The codes' forms that lie far outside this range."""
+    """The codes' forms that cannot be real, in a column with this range."""
     beyond = np.maximum(low - CODE_FORMS, CODE_FORMS - high)
-    return np.asarray(CODE_FORMS[beyond > CODE_WIDTHS * (high - low)] if high > low else [])
+    is_far = (beyond > CODE_WIDTHS * (high - low)) & (high > low)
+    is_null = np.isin(CODE_FORMS, NULLS) & (low >= 0)
+    return np.asarray(CODE_FORMS[is_far | is_null])
+
+
+def is_among(values: Array, codes: Array) -> Array:
+    """As `np.isin`. A column that was once held in float32 has -999.99 as -999.989990234375."""
+    return np.isin(values, codes) | np.isin(values, codes[codes % 1 > 0].astype(np.float32))
 
 
 def codes_for(ordered: Array) -> Array:
@@ -67,17 +79,17 @@ def codes_for(ordered: Array) -> Array:
     They lie far from every real value, in widths of the real values' bulk. A value is real if it
     has no such form, or is near one that is real.
     """
-    real = ordered[~np.isin(ordered, CODE_FORMS)]
+    real = ordered[~is_among(ordered, CODE_FORMS)]
     while len(real) and real[0] < real[-1]:
         low, high = bulk(real)
         codes, reach = forms_beyond(low, high), CODE_WIDTHS * (high - low)
         nearby = np.searchsorted(real, codes + reach) - np.searchsorted(real, codes - reach)
-        codes = codes[nearby == 0]
-        kept = ordered[~np.isin(ordered, codes)]
+        codes = codes[(nearby == 0) | (np.isin(codes, NULLS) & (real[0] >= 0))]
+        kept = ordered[~is_among(ordered, codes)]
         if len(kept) <= len(real):
             return np.asarray(codes)
         real = kept
-    return CODE_FORMS[:0]
+    return NULLS if len(real) and real[0] >= 0 else NULLS[:0]
 
 
 def suspects(values: Array) -> Array:
@@ -96,5 +108,10 @@ def suspects(values: Array) -> Array:
     return values[:0]
 
 
+def remedy(name: str, code: float) -> str:
+    """The sentence that follows the naming of a suspect."""
+    return f"If so, pass --blank {shlex.quote(f'{name}={code:.12g}')} (blank= in Python)."
+
+
 def written(codes: Array) -> str:
-    return " or ".join(f"{code:.12g}" for code in np.unique(codes))
+    return " or ".join(f"{code:.7g}" if code % 1 else f"{code:.0f}" for code in np.unique(codes))

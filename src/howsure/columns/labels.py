@@ -34,7 +34,10 @@ def fold_name(name: str) -> str:
 def spelling(value: object) -> str:
     """One spelling for all the ways to write `value`; empty if it stands for a blank."""
     text = fold(value)
-    if text in BLANK_WORDS:
+    if text in BLANK_WORDS and value not in (
+        "NAT",
+        "Nat",
+    ):  # a party or a name, and not pandas' NaT
         return ""
     if text.isdecimal():  # a float would merge long codes
         return text.lstrip("0") or "0"

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from howsure.arrays import Array
-from howsure.columns.codes import codes_for, forms_beyond
+from howsure.columns.codes import codes_for, forms_beyond, is_among
 from howsure.columns.dates import as_dates
 from howsure.columns.labels import blanks_in
 from howsure.columns.parsing import DAY, EPOCH, finite_numbers, kind_of, numbers
@@ -56,7 +56,7 @@ class Number:
         cells, kind = finite_numbers(series, f"Column {name!r}"), kind_of(series)
         known = np.sort(cells[~np.isnan(cells)])
         codes = codes_for(known) if kind == "number" else known[:0]
-        known = known[~np.isin(known, codes)]
+        known = known[~is_among(known, codes)]
         low, high = bulk(known)
         inside = known[(low <= known) & (known <= high)]
         distinct, counts = np.unique(inside, return_counts=True)
@@ -111,7 +111,7 @@ class Number:
         unfamiliar = (cells < self.low - margin) | (cells > self.high + margin)
         if self.unit == "number" and unfamiliar.any():
             codes = np.setdiff1d(forms_beyond(self.low, self.high), self.spared)
-            cells = np.where(np.isin(cells, codes), np.nan, cells)
+            cells = np.where(is_among(cells, codes), np.nan, cells)
         return cells, unfamiliar
 
     def bounded(self, cells: Array) -> Array:

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from howsure.arrays import Array
-from howsure.columns.codes import codes_for, written
+from howsure.columns.codes import CODE_FORMS, codes_for, is_among, remedy, suspects, written
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, merged_spellings, spelling, tally
 from howsure.columns.number import recording_step
 from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limits_in
@@ -167,19 +167,27 @@ class Targets:
         return np.where(self._coded(y), np.nan, y)
 
     def notes(self, outcome: pd.DataFrame) -> list[str]:
-        """On the values that `read` takes for codes."""
-        y = _amounts(outcome)
-        return [
-            f"The outcome {name!r}: {written(values[coded])} is taken for a code, and counts as "
-            f"blank in {counted(int(coded.sum()), 'row')}."
-            for name, values, coded in zip(self.names, y.T, self._coded(y).T, strict=True)
-            if coded.any()
-        ]
+        """On the values that `read` takes for codes, and on those that might be."""
+        y, notes = _amounts(outcome), []
+        for name, values, coded in zip(self.names, y.T, self._coded(y).T, strict=True):
+            if coded.any():
+                notes.append(
+                    f"The outcome {name!r}: {written(values[coded])} is taken for a code, and "
+                    f"counts as blank in {counted(int(coded.sum()), 'row')}."
+                )
+            # A lone 7 or 9 in the tail of a count is too common to be worth a word.
+            doubtful = suspects(np.unique(values[~coded & ~np.isnan(values)]))
+            if len(doubtful := doubtful[is_among(doubtful, CODE_FORMS)]):
+                notes.append(
+                    f"The outcome {name!r}: {written(doubtful)} may be a code for a missing "
+                    f"answer. {remedy(name, doubtful[0])}"
+                )
+        return notes
 
     def _coded(self, y: Array) -> Array:
         coded = np.zeros(y.shape, dtype=bool)
         for place, codes in enumerate(self.codes):
-            coded[:, place] = np.isin(y[:, place], codes)
+            coded[:, place] = is_among(y[:, place], codes)
         return coded
 
 

@@ -4,7 +4,6 @@ Remarks are saved with the model, so they quote only codes and labels that many 
 """
 
 import re
-import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -82,8 +81,7 @@ def _on_numbers(
             doubtful[value] = f"is labelled {label!r}, and may be a code for a missing answer"
     for text in dict.fromkeys(doubtful.values()):
         alike = np.array([code for code in doubtful if doubtful[code] == text])
-        option = shlex.quote(f"{column.name}={alike[0]:.12g}")
-        yield f"{codes.written(alike)} {text}. If so, pass --blank {option} (blank= in Python)."
+        yield f"{codes.written(alike)} {text}. {codes.remedy(column.name, alike[0])}"
 
 
 def _on_labels(column: Category, series: pd.Series, odd: Array) -> Iterator[str]:

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from howsure.arrays import Array
-from howsure.columns import Classes, Codebook, Schema, Targets, as_outcome, as_weights
+from howsure.columns import Classes, Codebook, Schema, Targets, as_outcome, as_weights, has_outcome
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
@@ -169,6 +169,15 @@ class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         """The mean."""
         return self.predict_dist(X).mean()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R-squared, over the rows that have an outcome. y is read as `fit` reads it."""
+        from sklearn.metrics import r2_score  # slow to import, and not needed to predict
+
+        means = self.predict_dist(X).expected()
+        truth = self.model_.read_outcome(y, len(means)).points
+        known, weights = has_outcome(truth), as_weights(sample_weight, len(means))
+        return float(r2_score(truth[known], means[known], sample_weight=weights[known]))
 
     def _learn_outcome(self, outcomes: pd.DataFrame) -> Targets:
         return Targets.learn(outcomes)
