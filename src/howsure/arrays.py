@@ -1,6 +1,8 @@
 """The array types that every layer uses, and the few operations that they share."""
 
+from collections.abc import Iterable
 from importlib import import_module
+from itertools import accumulate, pairwise
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -99,6 +101,11 @@ def last_axis_slowest(values: Array) -> Array:
 def slices(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` items, which together cover `count`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def spans_of(sizes: Iterable[int]) -> list[slice]:
+    """Consecutive slices of these sizes."""
+    return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
 def distinct_rows(table: Array) -> tuple[Array, Array]:

@@ -52,8 +52,7 @@ def measure_curvature(state: State, density: PosteriorDensity) -> Curvature:
 
 
 def climb(state: State, density: PosteriorDensity) -> tuple[State, Curvature]:
-    """Newton's method, to near the mode given the fills and scales. Also gives its last
-    curvature."""
+    """Newton's method, to near the mode given the fills and scales; and the curvature there."""
     negligible_gain = NEGLIGIBLE_GAIN + NEGLIGIBLE_GAIN_PER_PARAMETER * density.prior.layout.dense
     state = state._replace(metric=None)
     for _ in range(MOST_NEWTON_STEPS):

@@ -48,8 +48,7 @@ def move_parameters(
     turn: int,
     stretches: int,
 ) -> tuple[State, dict[Move | Pool, float]]:
-    """Updates 3 and 4. Also gives the acceptance probability of each kernel that has
-    one."""
+    """Updates 3 and 4. Also gives the Metropolis kernels' acceptance probabilities."""
     prior, acceptances = density.prior, dict[Move | Pool, float]()
     state, acceptances[Move.HAMILTONIAN] = hamiltonian(rng, state, density, tuning)
     for _ in range(stretches):

@@ -36,8 +36,7 @@ class Crossing(Source):
             yield RowBlock.crossed(self.family, regression.outputs(location), in_halves)
 
     def _dense_shifts(self, filled: FilledRows, rows: slice) -> Array:
-        """(locations, rows, fills, draws): delta[f] . coef[d], over the terms that are blank
-        here."""
+        """(locations, rows, fills, draws): delta[f] . coef[d], over the blank terms alone."""
         blanks = filled.blanks
         own = np.flatnonzero((rows.start <= blanks.row) & (blanks.row < rows.stop))
         blank_terms, place_of_blank = np.unique(blanks.term[own], return_inverse=True)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Array, spans_of
 from howsure.bayes.terms import DenseBlock, Monomial
 from howsure.columns import Schema
 from howsure.imputation import Blanks, Fills
@@ -22,8 +21,7 @@ class Design:
     @cached_property
     def spans(self) -> list[slice]:
         """Each block's terms."""
-        ends = accumulate((block.size for block in self.blocks), initial=0)
-        return [slice(start, stop) for start, stop in pairwise(ends)]
+        return spans_of(block.size for block in self.blocks)
 
     @property
     def size(self) -> int:
@@ -80,8 +78,7 @@ class Design:
         return [":".join(terms[term] for term in monomial) for monomial in self.monomials[1:]]
 
     def report(self, coef: Array) -> tuple[Array, Array]:
-        """From (..., terms), the intercept (...,) and the others (..., names), in the inputs'
-        units."""
+        """From (..., terms) to the intercept and the others (..., names), in the inputs' units."""
         totals = {monomial: np.zeros(coef.shape[:-1]) for monomial in self.monomials}
         for block, span in zip(self.blocks, self.spans, strict=True):
             for monomial, values in block.report(coef[..., span]).items():

@@ -35,8 +35,7 @@ MOST_CUBED_BLANKS = 2e9
 which is the work of their Cholesky factors."""
 
 KEPT_DRAWS, FILLS = 512, 128
-"""For prediction with one location. Their Monte Carlo error is then well under a percentage
-point."""
+"""For prediction with one location. A risk's Monte Carlo error is then well under a point."""
 
 MOST_COLUMNS_FOR_FILLS, MORE_FILLS = 64, 512
 """The columns' uniforms can only be made uncorrelated while the fills far outnumber the columns."""

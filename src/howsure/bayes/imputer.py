@@ -89,8 +89,7 @@ class Imputer:
                 advance(1)
 
     def completed(self, table: pd.DataFrame, named: bool, terms: Array) -> pd.DataFrame:
-        """The training table's columns, with the answers of `table`, and blanks taken from
-        `terms`."""
+        """The training table's columns: the answers of `table`, and its blanks from `terms`."""
         schema, found = self.schema, self.schema.find(table, named)
         places = {column.name: place for place, column in enumerate(schema.columns)}
         completed = {}

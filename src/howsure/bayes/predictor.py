@@ -22,8 +22,7 @@ from howsure.prediction import Source
 
 @dataclass(frozen=True, eq=False)
 class BayesianPredictor(Predictor):
-    """`regression` has the few draws that predict. `posterior` has them all, as they were
-    sampled."""
+    """`regression` has the few draws that predict, and `posterior` has them all."""
 
     regression: Regression
     posterior: Posterior

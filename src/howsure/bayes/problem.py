@@ -53,8 +53,7 @@ class Problem:
 
     @cached_property
     def may_separate(self) -> bool:
-        """Whether the inputs may tell the classes apart perfectly, with no fixed scale to hold
-        them."""
+        """Whether the inputs may separate the classes, with no fixed scale to hold them."""
         has_classes = isinstance(self.family, ClassFamily)
         return has_classes and self.is_crowded and Pool.INPUTS in self.prior.learned
 

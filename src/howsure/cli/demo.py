@@ -3,13 +3,18 @@
 from enum import StrEnum
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import howsure
 from howsure.cli.common import aligned, check_output, note, say
 from howsure.cli.study import NETWORKS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from howsure.arrays import Array
 
 ANSWERS = {
     "age": 34,
@@ -103,7 +108,7 @@ def _depression(output: Path | None) -> None:
         note(f"Saved to {output}. Try: howsure serve {output}")
 
 
-def two_rocks(rows: int, rng: Any) -> tuple[Any, Any]:
+def two_rocks(rows: int, rng: "np.random.Generator") -> tuple["Array", "Array"]:
     """Impedance and porosity of a simulated shale and a stiffer sandstone."""
     import numpy as np
 

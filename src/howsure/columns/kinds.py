@@ -28,6 +28,7 @@ MOST_SCALE_POINTS = 11  # 0 to 10. More numbers than that are amounts, whatever 
 SEVERAL_FIGURES = re.compile(r"""\d{1,3} ?/ ?\d{1,3}|\d ?' ?\d\d? ?"?|[$€£] ?[\d.]+ ?[kKmM]""")
 """Such as 120/80, 5'4" and $45k: plainly amounts, though not one number."""
 LEAST_COVER = 0.1  # the share of its rows that a category's own levels must hold
+REPEATED_ROWS = 1.5  # for each identifier, from which its rows are worth passing as a group
 
 
 def learn_column(
@@ -39,8 +40,10 @@ def learn_column(
     if declared or isinstance(series.dtype, pd.CategoricalDtype):
         counts = tally(series, declared)
         column = _category(name, series, counts, declared, as_written)
-        may_be_ticks = isinstance(column, str) and not as_written
-        return (may_be_ticks and _ticks(name, counts)) or column
+        is_left_out = isinstance(column, str)
+        if is_left_out and not as_written and (ticks := _ticks(name, counts)):
+            return ticks
+        return column
 
     series = as_dates(series)
     amounts = in_unit(series, unit)
@@ -107,4 +110,4 @@ def _constant(rows: int) -> str:
 
 
 def _identifiers(different: int, rows: int) -> str:
-    return PEOPLE if rows >= 1.5 * different else UNIQUE
+    return PEOPLE if rows >= REPEATED_ROWS * different else UNIQUE

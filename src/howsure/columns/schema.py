@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from howsure.arrays import Array
+from howsure.arrays import Array, spans_of
 from howsure.columns.category import Category
 from howsure.columns.codebook import Codebook
 from howsure.columns.codes import without
@@ -150,8 +150,7 @@ class Schema:
     @cached_property
     def spans(self) -> list[slice]:
         """Each column's terms."""
-        ends = np.cumsum(self.widths).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        return spans_of(self.widths.tolist())
 
     def find(self, table: pd.DataFrame, named: bool, model: str = "the model") -> dict[str, str]:
         """The table's name for each training column, or box, that it has."""

@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array, Tensor, like
+from howsure.arrays import Array, Tensor, like, spans_of
 from howsure.errors import HowsureError
 from howsure.families.observations import Observations, Support
 from howsure.families.parameters import Parameter, Role
@@ -142,8 +141,7 @@ class Family(ABC):
     @cached_property
     def spans(self) -> list[slice]:
         """Where each parameter's outputs lie in a packed array."""
-        ends = accumulate((parameter.size for parameter in self.parameters), initial=0)
-        return [slice(start, stop) for start, stop in pairwise(ends)]
+        return spans_of(parameter.size for parameter in self.parameters)
 
     @property
     def size(self) -> int:

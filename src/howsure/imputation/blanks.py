@@ -48,8 +48,7 @@ class Blanks:
         return matrix
 
     def sum_by_row(self, weights: Array, values: Array) -> Array:
-        """(rows, fills): the sum over each row's blanks, of `weights` times `values` (blanks,
-        fills)."""
+        """(rows, fills): over each row's blanks, the weighted sum of `values` (blanks, fills)."""
         structure = weights.astype(values.dtype), self.row, np.arange(len(self) + 1)
         return np.asarray(csc_array(structure, (self.rows, len(self))) @ values)
 

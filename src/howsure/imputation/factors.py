@@ -79,8 +79,7 @@ class FactorModel(InputModel):
         return np.asarray(np.square(scores).sum(axis=1) + (1 / noise) @ np.square(residuals))
 
     def by_column(self, intercept: Array, coef: Array) -> tuple[Array, Array]:
-        """A complete row's scores are linear in its terms, so their coefficients can be shared
-        out."""
+        """A complete row's scores are linear in its terms, which so share their coefficients."""
         schema, (mean, loadings, noise) = self.schema, self.factors
         scores_per_unit = self.complete_covariance @ (loadings / noise[:, None]).T / schema.scale
         regressor_terms = len(self.regressors.terms)

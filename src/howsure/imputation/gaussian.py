@@ -85,8 +85,7 @@ class GaussianModel(InputModel):
         return terms
 
     def distances(self, values: Array) -> Array:
-        """With its blanks at their conditional means, a row has the distance of its answers
-        alone."""
+        """With its blanks at their conditional means, a row has its answers' own distance."""
         model = self.of_terms
         deviations = model.expected_terms(values) - model.moments.mean[:, None]
         return np.asarray(np.sum(deviations * (model.precision @ deviations), axis=0))
@@ -140,8 +139,7 @@ class GaussianSampler(InputSampler):
     def chain(
         self, keep: int, rng: np.random.Generator, advance: Callable[[float], None] | None = None
     ) -> list[Moments]:
-        """Without an outcome model: `keep` well-spaced steps. `advance` is told shares of the
-        work."""
+        """Without an outcome model: `keep` well-spaced steps. `advance` gets shares of 1."""
         terms = self.init(rng)
         if not len(self.blanks):
             return [self.prior.posterior(terms, rng)] * keep

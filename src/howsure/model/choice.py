@@ -96,8 +96,7 @@ def is_skewed_amount(data: Training) -> bool:
 
 
 def _has_heavy_tails(data: Training) -> bool:
-    """By the excess kurtosis of a least-squares fit's residuals. Its standard error is sqrt(24 /
-    n)."""
+    """By the excess kurtosis of least-squares residuals, whose standard error is sqrt(24 / n)."""
     rows = np.flatnonzero(data.known)
     rows = rows[:: len(rows) // MOST_TESTED_ROWS + 1]
     if len(data.schema.terms) > min(len(rows) / LEAST_ROWS_PER_TERM, MOST_TESTED_TERMS):

@@ -27,8 +27,7 @@ def balanced_folds(y: Array, are_classes: bool, count: int, seed: int) -> list[A
 
 
 def group_folds(groups: Array, count: int) -> list[Array]:
-    """Each fold's rows: whole groups, in folds of like size. There are no more folds than
-    groups."""
+    """Each fold's rows: whole groups, in at most `count` folds of like size."""
     from sklearn.model_selection import GroupKFold
 
     splitter = GroupKFold(min(count, len(np.unique(groups))))

@@ -17,8 +17,7 @@ from howsure.prediction import Prediction, Rows
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`schema` reads a table, `predictor` turns its cells into outputs, and `outcome` names
-    them."""
+    """`schema` reads a table, `predictor` turns its cells into outputs, for `outcome`."""
 
     schema: Schema
     predictor: Predictor

@@ -4,13 +4,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
 from howsure.columns import Classes, Column, Number
 from howsure.columns.remarks import remarks_on
 from howsure.errors import counted, listed
 from howsure.model.training import Training
 
 MOST_ROWS = 20_000
+
+CLASSES_GIVEN_AWAY, NUMBERS_GIVEN_AWAY = 0.85, 0.97
+"""As the R-squared of one column. An input that is known beforehand seldom reaches it."""
+
+LEAST_ROWS, LEAST_KNOWN_SHARE, ROWS_PER_BIN, MOST_BINS = 30, 0.25, 5, 50
+"""With less to go on, a high R-squared is no sign of anything."""
+
+FALSE_ALARM_RATE, LEAST_CORRELATION, LEAST_BLANKS = 0.001, 0.05, 10
+"""Blankness must predict the outcome beyond chance over all the columns, and by enough to
+matter."""
 
 
 def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
@@ -26,28 +36,29 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
 
 
 def _explained(column: Column, values: Array, y: Array) -> float:
-    """The share of the outcome's variance that the column explains alone, less chance."""
+    """The adjusted R-squared of the outcome on the column alone, as levels or as quantile bins."""
     known = ~np.isnan(values)
-    if known.sum() < max(30, len(y) / 4) or not (y := y[known] - y[known].mean(axis=0)).any():
+    if known.sum() < max(LEAST_ROWS, LEAST_KNOWN_SHARE * len(y)):
         return 0.0
-    bins = values[known]
-    if isinstance(column, Number):
-        edges = (
-            column.values
-            if column.discrete
-            else column.quantile(np.linspace(0, 1, min(len(y) // 5, 50)))
-        )
-        bins = np.searchsorted(edges, bins)
-    counts = np.bincount(bins := bins.astype(int))
-    between = sum(np.sum(np.bincount(bins, one) ** 2 / np.maximum(counts, 1)) for one in y.T)
-    return float(
-        1 - (1 - between / np.sum(y * y)) * len(y) / max(len(y) - np.count_nonzero(counts), 1)
-    )
+    values, y = values[known], y[known] - y[known].mean(axis=0)
+    if not y.any():
+        return 0.0
+    bins = values.astype(int) if not isinstance(column, Number) else _bins(column, values)
+    counts = np.bincount(bins)
+    between = sum(np.sum(np.bincount(bins, own) ** 2 / np.maximum(counts, 1)) for own in y.T)
+    unexplained = 1 - between / np.sum(y * y)
+    return float(1 - unexplained * len(y) / max(len(y) - np.count_nonzero(counts), 1))
+
+
+def _bins(column: Number, values: Array) -> Array:
+    levels = np.linspace(0, 1, min(len(values) // ROWS_PER_BIN, MOST_BINS))
+    return np.searchsorted(column.values if column.discrete else column.quantile(levels), values)
 
 
 def _giveaways(data: Training, rows: Array) -> list[str]:
-    y, bar = data.outcome_columns[rows], 0.85 if isinstance(data.outcome, Classes) else 0.97
-    y = y / (y.std(axis=0) + 1e-300)
+    bar = CLASSES_GIVEN_AWAY if isinstance(data.outcome, Classes) else NUMBERS_GIVEN_AWAY
+    y = data.outcome_columns[rows]
+    y = y / (y.std(axis=0) + TINY)
     pairs = zip(data.schema.columns, data.cells.values, strict=True)
     found = [column.name for column, values in pairs if _explained(column, values[rows], y) > bar]
     if not found:
@@ -58,14 +69,17 @@ def _giveaways(data: Training, rows: Array) -> list[str]:
 
 
 def _telling_blanks(data: Training, rows: Array) -> list[str]:
+    """By a score test of each column's blankness against the outcome."""
     y = data.outcome_columns[rows]
-    scores = (y - y.mean(axis=0)) / (y.std(axis=0) + 1e-300)
+    standardised = (y - y.mean(axis=0)) / (y.std(axis=0) + TINY)
     blank = data.cells.blank[:, rows]
-    sizes = blank.sum(axis=1) * (1 - blank.mean(axis=1))
-    z = np.array([np.abs(scores[part].sum(axis=0)).max() for part in blank]) / np.sqrt(sizes + 1e-9)
-    # Beyond chance over all the columns, and large enough to matter: a correlation of 0.05.
-    bar = max(-ndtri(0.001 / (len(z) * y.shape[1])), 0.05 * np.sqrt(len(y)))
-    found = [data.schema.columns[j].name for j in np.argsort(-z) if z[j] > bar and sizes[j] > 10]
+    sums = np.array([np.abs(standardised[own].sum(axis=0)).max() for own in blank])
+    variances = blank.sum(axis=1) * (1 - blank.mean(axis=1))
+    z = sums / np.sqrt(np.maximum(variances, LEAST_BLANKS))
+    beyond_chance = -ndtri(FALSE_ALARM_RATE / (len(z) * y.shape[1]))
+    bar = max(beyond_chance, LEAST_CORRELATION * np.sqrt(len(y)))
+    is_telling = (z > bar) & (variances > LEAST_BLANKS)
+    found = [data.schema.columns[place].name for place in np.argsort(-z) if is_telling[place]]
     if not found:
         return []
     return [

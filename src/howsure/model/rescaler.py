@@ -68,8 +68,7 @@ class Rescaler:
     def posterior(
         self, loss: Callable[[Rescaling], float], draws: int, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """The mode, and (draws, size) from Laplace's approximation. `loss` is a negative log
-        likelihood."""
+        """The mode, and (draws, size) from Laplace's approximation. `loss` is an NLL."""
         prior_sds = np.full(self.size, LOG_SLOPE_SD if self.has_classes else LOG_SPREAD_SD)
         prior_sds[: self.family.locations] = SHIFT_SD
 

@@ -83,8 +83,7 @@ class Ensemble(Predictor):
 
     @cached_property
     def _for_means(self) -> "Ensemble":
-        """A few draws, each a member of its own, with the mean rescaling; and a few fills for
-        each."""
+        """A few draws, each as a member, with the mean rescaling; and a few fills for each."""
         arrays, keys = self.members
         keys = keys[:, : math.ceil(MEANS_MASKS / len(keys))]
         arrays = jax.tree.map(lambda array: array.repeat(keys.shape[1], axis=0), arrays)
@@ -115,8 +114,7 @@ class Ensemble(Predictor):
 
 
 class Crossed(Source):
-    """Every fill under every draw. Only a mixture over fills is large enough to be worth
-    reducing."""
+    """Every fill under every draw. Only a mixture over fills is large enough to reduce."""
 
     def __init__(self, ensemble: Ensemble, cells: Cells, reduces: bool) -> None:
         super().__init__(ensemble.family, ensemble.draws, ensemble.inputs.fills)

@@ -20,8 +20,7 @@ from howsure.model import Rescaler
 from howsure.model.rescaler import IMPOSSIBLE_LOSS
 
 MOST_INVERSE_POOL = 0.7
-"""Where the mean of 1 / p is larger, most pools are single members, and the step is too long to
-trust."""
+"""Past this mean of 1 / p, most pools are single members, and the step is too long to trust."""
 
 ROUGH_LOG_TEMPERATURES = 0.3, 0.6, 1.0, 1.5
 LOG_TEMPERATURE_RANGE, LOG_TEMPERATURE_TOLERANCE = (-2, 3), 0.01

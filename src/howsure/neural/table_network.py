@@ -30,8 +30,7 @@ INDICATOR_STEP = 1.5
 QUANTILES = 200
 
 WAVE_GAIN, OUTPUT_GAIN, BIAS_SD = 0.2, 0.1, 0.1
-"""On LeCun's starting weights, so that a network starts smooth and near the overall
-distribution."""
+"""On LeCun's starting weights, so that a network starts smooth, and near a constant."""
 
 
 def padded(count: int) -> int:
@@ -123,8 +122,7 @@ class TableNetwork(eqx.Module):
         frequency: float,
         rng: np.random.Generator,
     ) -> None:
-        """`frequency` is the sd of the waves' first frequencies, in turns for each sd of a
-        number."""
+        """`frequency` is the sd of the waves' first ones, in turns for each sd of a number."""
 
         def normal(sd: float, *shape: int) -> Array:
             return rng.normal(0, sd, shape).astype(np.float32)

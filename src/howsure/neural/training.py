@@ -18,8 +18,7 @@ from howsure.work import each, progress
 SHOWN_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
 
 MOST_NUMBERS_AT_ONCE, MOST_STEPS_AT_ONCE = 2**21, 50
-"""Of the batches that one call of the compiled loop is given: 8 MB, or enough to hide its
-overhead."""
+"""Of the batches for one call of the compiled loop: 8 MB, or enough to hide its overhead."""
 
 FIRST_CHECK, CHECK_RATIO, LEAST_CHECKS = 12, 0.7, 7
 """Noisy data peak early, so early checks lie close together. Later ones are evenly spaced."""

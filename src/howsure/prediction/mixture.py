@@ -12,8 +12,7 @@ from howsure.families import NumberFamily, Parameters
 from howsure.prediction.distribution import Distribution
 
 PROBIT_TOLERANCE = 1e-9
-"""After its last step, the normal score of a quantile's CDF is about this near that of its
-level."""
+"""About the error that is left in the normal score of a quantile's CDF."""
 
 RESOLUTION = 1e-15
 """A bracket that is this narrow, for its size, holds no other float64."""

@@ -81,8 +81,7 @@ def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:
 
 
 def _is_bump(density: Array) -> Array:
-    """Which points along axis 0 are local maxima. Past the two ends, the density counts as
-    lower."""
+    """Which points along axis 0 are local maxima. An end point can be one."""
     rises = np.diff(density, axis=0, prepend=-1, append=-1) > 0
     return np.asarray(rises[:-1] & ~rises[1:])
 
@@ -125,8 +124,7 @@ def _bump_to_merge(heights: Array, valleys: Array, weights: Array) -> int | None
 
 
 def _refined(mixture: Mixture, low: Array, middle: Array, high: Array) -> Array:
-    """Each row's maximum, by interval halving. The density at `middle` is the highest of the
-    three."""
+    """Each row's maximum, by interval halving. Of the three points, `middle` is the highest."""
     height = mixture.density(middle)
     for _ in range(REFINEMENTS):
         left, right = (low + middle) / 2, (middle + high) / 2

@@ -219,8 +219,7 @@ class Prediction(ABC):
         return self._known_parts
 
     def _map_with_parts(self, question: Callable[[Distribution], Array]) -> Array:
-        """`map`, which takes the mean and variance parts on the way, so that `to_frame` needs only
-        one pass."""
+        """`map`, which keeps the variance parts on the way, so that `to_frame` takes one pass."""
         if self._known_parts is not None:
             return self.map(lambda distribution, _: question(distribution))
 
@@ -247,8 +246,7 @@ class Prediction(ABC):
         return self._variance_columns({"noise": noise, "model": model, "missing": missing})
 
     def _interval_of_means(self, level: float) -> tuple[Array, Array]:
-        """The central interval of m over draws and fills. Each end is (rows, targets or
-        classes)."""
+        """The central interval of m over draws and fills, as two (rows, targets or classes)."""
         levels = tails(level)
         ends = self._map_with_parts(lambda own: _quantiles(own.pair_means(), levels))
         if self.source.draws == 1:

@@ -1,12 +1,12 @@
 """One person's prediction, in the words and shapes that the page shows."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
 from howsure.columns import Category, Number
 from howsure.errors import HowsureError
 from howsure.model import Model
@@ -38,7 +38,7 @@ def title_of(model: Model) -> str:
     return str(model.wording.title or ", ".join(label_of(model, name) for name in names))
 
 
-def faults(model: Model, answers: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
+def faults(model: Model, answers: dict[str, object]) -> tuple[dict[str, str], dict[str, str]]:
     """By field: answers that cannot be read, and answers unlike the training data."""
     errors, flags = {}, {}
     for column in model.schema.columns:
@@ -63,27 +63,27 @@ def faults(model: Model, answers: dict[str, Any]) -> tuple[dict[str, str], dict[
     return errors, flags
 
 
-def view(model: Model, row: pd.DataFrame) -> dict[str, Any]:
+def view(model: Model, row: pd.DataFrame) -> dict[str, object]:
     prediction = model.predict_dist(row)
-    found = (
-        _classes(prediction)
-        if isinstance(prediction, ClassPrediction)
-        else _numbers(model, cast(NumberPrediction, prediction))
-    )
+    if isinstance(prediction, ClassPrediction):
+        place, found = _classes(prediction)
+    else:
+        place, found = 0, _numbers(model, cast(NumberPrediction, prediction))
     noise, limited, missing = prediction.uncertainty().iloc[0, :3]
     limited, is_risk = np.nan_to_num(limited), "densities" not in found
-    total = limited + missing + (0 if is_risk else noise) + 1e-300
+    total = limited + missing + (0 if is_risk else noise) + TINY
     return found | {
         "title": title_of(model),
         "shares": {"noise": noise / total, "model": limited / total, "missing": missing / total},
         "single": prediction.source.draws == 1,
         "blanks": int(prediction.rows.blanks[0]),
-        "next": _next(model, row, found["place"], is_risk),
-        "reasons": _reasons(model, row, found["place"], is_risk),
+        "next": _next(model, row, place, is_risk),
+        "reasons": _reasons(model, row, place, is_risk),
     }
 
 
-def _classes(prediction: ClassPrediction) -> dict[str, Any]:
+def _classes(prediction: ClassPrediction) -> tuple[int, dict[str, object]]:
+    """The place of the class that is explained, and what the page shows."""
     (lower,), (upper,) = prediction.proba_interval(0.9)
     risks, outcome = prediction.proba()[0], prediction.outcome
     places = np.argsort(outcome.ranks) if outcome.ranks else range(len(risks))
@@ -93,13 +93,12 @@ def _classes(prediction: ClassPrediction) -> dict[str, Any]:
     ]
     place = outcome.place(None)
     place = int(risks.argmax()) if place is None else place
-    found = {"place": place, "subject": outcome.title(place)}
-    return found | (
-        {"bars": bars} if outcome.event is None else {"risk": bars[list(places).index(place)]}
-    )
+    if outcome.event is None:
+        return place, {"subject": outcome.title(place), "bars": bars}
+    return place, {"subject": outcome.title(place), "risk": bars[list(places).index(place)]}
 
 
-def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, Any]:
+def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, object]:
     densities, modes, names = [], prediction.modes(), prediction.outcome.names
     for target, name in enumerate(names):
         grid, density, lower, upper = prediction.outline(0, target)
@@ -129,7 +128,7 @@ def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, Any]:
                 "peaks": list(peaks.itertuples()) if len(peaks) > 1 else [],
             }
         )
-    return {"place": 0, "subject": names[0], "densities": densities}
+    return {"subject": names[0], "densities": densities}
 
 
 def _path(points: Array) -> str:
@@ -139,16 +138,14 @@ def _path(points: Array) -> str:
 def _ticks(low: float, high: float) -> list[float]:
     """A few round values."""
     ticks = MaxNLocator(nbins=6, steps=[1, 2, 5, 10]).tick_values(low, high)
-    return [
-        float(tick) + 0.0 for tick in ticks if low <= tick <= high
-    ]  # + 0.0 drops the sign of -0
+    return [float(tick) or 0.0 for tick in ticks if low <= tick <= high]  # never -0
 
 
 def rounded(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _next(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any] | None:
+def _next(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, object] | None:
     worth = ask_next(model, model.schema.read(row), model.outcome.place(None)).iloc[0]
     if not worth.max() > 0:
         return None
@@ -161,7 +158,7 @@ def _next(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[st
     return {"name": name, "label": label_of(model, name), "outcomes": outcomes}
 
 
-def _reasons(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, Any]:
+def _reasons(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, object]:
     table = explain(model, model.schema.read(row), place)
     moves = table.iloc[0][table.iloc[0] != 0]
     moves = moves.iloc[np.argsort(-moves.abs().to_numpy(), kind="stable")]
