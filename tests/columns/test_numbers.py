@@ -86,7 +86,23 @@ def test_ordinary_values_are_not_suspected(values):
 
 
 @pytest.mark.parametrize(
-    "form", ["{:.1f}%", "${:,.0f}00", "{} kg", "EUR {}", "£{:.2f}", "{:.0f}:30"]
+    "form",
+    [
+        "{:.1f}%",
+        "${:,.0f}00",
+        "{} kg",
+        "EUR {}",
+        "£{:.2f}",
+        "{:.0f}:30",
+        "{} U/L",
+        "{} mL/min",
+        "{} mmol/mol",
+        "{}y",
+        "{}°",
+        "kr {}",
+        "Rs. {}",
+        "{}*",
+    ],
 )
 def test_amounts_are_numbers(form):
     written = X["age"].map(form.format)
@@ -102,7 +118,9 @@ def test_a_cell_in_another_unit_is_converted_or_refused():
         risks(model, weight=["50 cm"])
 
 
-@pytest.mark.parametrize("form", ["1{}/80", "${}k", "{},5", "{},500"])
+@pytest.mark.parametrize(
+    "form", ["1{}/80", "${}k", "{},5", "{},500", "{:.0f}+2", "19{:.0f}-03", "~{:.1f}"]
+)
 def test_amounts_that_cannot_be_read_are_refused_and_not_left_out(form):
     with pytest.raises(HowsureError, match=r"'amount' holds text in 400 of 400 rows \(row 0"):
         fitted(X.assign(amount=X["age"].map(form.format)))

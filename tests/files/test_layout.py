@@ -9,6 +9,7 @@ from howsure.files.options import Options
 from howsure.files.reading import read_whole
 
 PEOPLE = "id,age,sex,note\n" + "".join(f"{100 + n},{30 + n},{'fm'[n % 2]},\n" for n in range(15))
+MEASURED = "id,age,crp\n" + "".join(f"P{n},{20 + n},{3.1 + n / 10:.1f}\n" for n in range(30))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,10 @@ PEOPLE = "id,age,sex,note\n" + "".join(f"{100 + n},{30 + n},{'fm'[n % 2]},\n" fo
         (PEOPLE + "119b,,,\n", 16),
         (PEOPLE + ",,,\n119b,,,\n", 17),
         (PEOPLE + "119,,,withdrew before the first visit\n", 16),
+        (PEOPLE + "\n131,,,moved away before visit\n", 16),
+        ("id,a,b,c,d,e,f,g,h\n" + "P1,1,2,3,4,5,6,7,8\n" * 9 + "P99,refused,refused,,,,,,\n", 10),
+        (MEASURED + "Sum,41,2.2\n", 31),
+        (MEASURED + "Mean,41,2.2\nMax,49,6.0\n", 32),
         ("name,age,sex\nAnn,30,f\nBo,40,m\nMary Jo,,\n", 3),
         ("name,age,sex\nAnn,30,f\nBo,40,m\n\nMary Jo,,\n", 3),
         ("name,age,sex,note\nAnn,30,f,\nBo,40,m,\nMary Jo,,,moved away in May\n", 3),
@@ -52,6 +57,26 @@ def test_every_row_is_kept(read, content, rows):
 def test_what_is_set_off_or_a_total_is_a_note(read, notes):
     with pytest.warns(HowsureWarning, match="From line 1[78] on"):
         assert len(read(PEOPLE + notes)) == 15
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Total (n=30),1035,136.5\n",
+        "Summe,1035,136.5\n",
+        ",,\n,1035,136.5\n",
+        "Mean,34.5,4.55\nSD,8.8,0.88\n",
+        ",,\nMean,34.5,4.55\nSD,8.8,0.88\n",
+    ],
+)
+def test_a_total_is_known_by_its_arithmetic(read, summary):
+    with pytest.warns(HowsureWarning, match="taken for notes"):
+        assert len(read(MEASURED + summary)) == 30
+
+
+@pytest.mark.parametrize("last, rows", [("Total,20100", 200), ("Mean,100.5", 200), ("Sum,41", 201)])
+def test_a_total_under_a_long_table(read, last, rows, recwarn):
+    assert len(read("id,n\n" + "".join(f"P{n},{n}\n" for n in range(1, 201)) + last)) == rows
 
 
 def test_a_total_under_a_category_is_known_by_its_sum(read):
@@ -89,9 +114,17 @@ def test_a_row_of_units_becomes_units(read, units):
     assert table.attrs == {"units": {"depth": "m", "density": "g/cm3"}}
 
 
-def test_a_row_of_dashes_under_the_header_is_no_row(read):
-    with pytest.warns(HowsureWarning, match="Line 2 is taken for"):
-        assert read("id,age\n,-\nA,30\n")["age"].tolist() == [30]
+@pytest.mark.parametrize("first", ["P1,n/d", "P1,#DIV/0!", "P1,(missing)", "-,-", ",-"])
+def test_a_first_row_without_known_units_is_a_row(read, first):
+    table = read(f"id,crp\n{first}\nP2,20.5\nP3,3.5\nP4,5\n")
+    assert table["crp"].tolist() == [first.split(",")[1], "20.5", "3.5", "5"]
+    assert not table.attrs
+
+
+def test_only_figures_have_units(read):
+    with pytest.warns(HowsureWarning, match="units"):
+        table = read("name,alt,phi\nin full,U/L,unitless\nAnn,20,0.1\nBo,30,0.2\n")
+    assert table.attrs == {"units": {"alt": "U/L", "phi": "unitless"}}
 
 
 def test_repeated_names_get_suffixes(read):
@@ -111,9 +144,20 @@ def test_labels_without_a_header_say_so(read):
         read("red,round\nblue,flat\n" * 5)
 
 
-def test_years_can_be_names(read):
+@pytest.mark.parametrize(
+    "header",
+    [
+        "land,2019,2020,2021",
+        "country,2000,2005,2010",
+        "id,0,6,24",
+        "rat,5 mg,10 mg,20 mg",
+        "site,2024-01-01,2024-02-01,2024-03-01",
+    ],
+)
+def test_figures_can_be_names(read, header):
     with pytest.warns(HowsureWarning, match="taken for the header"):
-        assert list(read("land,2019,2020\nA,5,3\nB,6,9\n")) == ["land", "2019", "2020"]
+        table = read(f"{header}\nc1,5,3,12\nc2,6,9,14\n")
+    assert (list(table), len(table)) == (header.split(","), 2)
 
 
 def test_the_header_and_the_last_row_can_be_stated(read):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import warnings
 
 import numpy as np
@@ -47,6 +48,15 @@ def test_ticked_boxes_are_no_decimals_and_settle_no_other_column(read):
     [
         (["1,5", "2,5", "3"], [1.5, 2.5, 3]),
         (["1,2", "2,1"], [1.2, 2.1]),
+        (["2,44", "2,59", "2,50"], [2.44, 2.59, 2.5]),
+        (["3,6", "3,8", "4,7", "4"], [3.6, 3.8, 4.7, 4]),
+        (["1", "2", "1,2", "2,2"], [1, 2, 1.2, 2.2]),
+        (["0,1,2", "2,1"], ["0,1,2", "2,1"]),
+        (["(1)", "(2)", "(3)"], ["(1)", "(2)", "(3)"]),
+        (["61,2 mL/min", "2D"], ["61.2 mL/min", "2D"]),
+        (["14MAR2024:13:05:00"], [pd.Timestamp("2024-03-14 13:05")]),
+        (["03.04.2024"], [pd.Timestamp("2024-04-03")]),
+        (["03.04.2024", "04.25.2024"], [pd.Timestamp("2024-03-04"), pd.Timestamp("2024-04-25")]),
         (["1.234", "2.345"], [1.234, 2.345]),
         (["1 234,5", "1'200", "\N{MINUS SIGN}3"], [1234.5, 1200, -3]),
         (["12,34,567", "(5.5)", "1E3"], [1234567, -5.5, 1000]),
@@ -59,6 +69,42 @@ def test_ticked_boxes_are_no_decimals_and_settle_no_other_column(read):
 )
 def test_cells_are_read_as_what_they_mean(read, cells, expected):
     assert read("x,y\n" + "".join(f'"{cell}",a\n' for cell in cells))["x"].tolist() == expected
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("cells", ["1 2 3 1,2 2,3", "1 2 3 2,1 1,3", "0 1 2 0,1 1,2"])
+def test_what_could_be_ticks_or_decimals_is_asked_about(read, cells, separator):
+    cells = cells.split()
+    content = f"id{separator}q\n" + "".join(f'a{separator}"{cell}"\n' for cell in cells)
+    with pytest.raises(HowsureError, match=r"'q'.*numbers or ticked boxes"):
+        read(content)
+    assert read(content, decimal=".")["q"].tolist() == cells
+    assert read(content, decimal=",")["q"].tolist() == [float(c.replace(",", ".")) for c in cells]
+
+
+def test_boxes_count_as_alone_in_any_part():
+    content = b"id;q\n" + b"a;1\na;2\n" * 300 + b"a;1,2\n"
+    with pytest.raises(HowsureError, match="ticked boxes"):
+        joined(content, cells=1)
+
+
+def test_a_point_in_kronor_may_be_for_thousands(read):
+    with pytest.raises(HowsureError, match="--decimal"):
+        read("cost\nkr 1.200\nkr 950\n")
+
+
+@pytest.mark.parametrize("first, dayfirst", [("03/04/2024", True), ("25/04/2024", None)])
+def test_a_date_against_its_columns_order_is_refused(read, first, dayfirst):
+    with pytest.raises(HowsureError, match=r"day first, and the other.*line 3: '04/25/2024'"):
+        read(f"id,seen\n1,{first}\n2,04/25/2024\n", dayfirst=dayfirst)
+
+
+def test_the_decoding_library_stays_silent(read, monkeypatch, capsys):
+    monkeypatch.setattr(
+        logging.getLogger("bs4"), "propagate", False
+    )  # as without pytest's handlers
+    logging.getLogger("bs4.dammit").warning("Some characters could not be decoded")
+    assert not capsys.readouterr().err
 
 
 def test_codes_can_be_kept_as_written(read):

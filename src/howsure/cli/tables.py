@@ -87,6 +87,7 @@ def labelled_rows(
     options, outcome = for_model(model, reading), model.model_.outcome
     own_group = model.model_.cohort.group
     has_words = any(isinstance(label, str) for label in getattr(outcome, "labels", ()))
+    has_words &= not model.model_.schema.codebook.has_clashes(outcome.name)  # see `expecting`
 
     def targets(names: list[str]) -> list[str]:
         return columns(outcome.names, names, "This needs the outcome. The model")

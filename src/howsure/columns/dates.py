@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date
+from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
@@ -12,32 +13,45 @@ from howsure.columns.labels import distinct, fold, spelling
 from howsure.columns.table import first_of
 from howsure.errors import HowsureError
 
-TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
+TIME = r"(?:[ t:]\d{1,2}:\d\d.*)?"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 YEAR_FIRST = r"\d{4}[/.-]\d\d?[/.-]\d\d?"
 YEAR_LAST = r"(\d\d?)([/.-])(\d\d?)[/.-](?:\d\d|\d{4})"
 MONTH_NAMED = rf"\d\d?[ -]?{MONTH}[ -]?\d{{2,4}}|{MONTH} \d\d?,? \d{{4}}"
 DATE = re.compile(rf"(?:{YEAR_FIRST}|{MONTH_NAMED}|{YEAR_LAST}){TIME}")
+SAS_DATETIME = r"([a-z]\d{2,4}):(?=\d\d?:\d\d:)"  # has a colon before its time: 14MAR2024:13:05:00
 SAMPLE = 50
 
 
-def order_shown(text: str) -> str | None:
-    """What one date shows: "day first", "month first", "either order", or None if it has none."""
+class Order(Enum):
+    """What one date shows of the order of its day and month."""
+
+    DAY_FIRST = auto()
+    MONTH_FIRST = auto()
+    EITHER = auto()
+    DOTTED = auto()  # either, though 03.04.2024 is day first by custom
+
+
+def order_shown(text: str) -> Order | None:
+    """None for a date in which the order is no question."""
     match = re.match(YEAR_LAST, text)
     if not match or int(match[1]) == int(match[3]):
         return None
     if int(match[3]) > 12:
-        return "month first"
-    return "day first" if int(match[1]) > 12 or match[2] == "." else "either order"
+        return Order.MONTH_FIRST
+    if int(match[1]) > 12:
+        return Order.DAY_FIRST
+    return Order.DOTTED if match[2] == "." else Order.EITHER
 
 
-def day_comes_first(shown: Counter[str]) -> bool | None:
-    """The order that a column's dates show, or None if they show neither or both."""
-    day_first, month_first = shown["day first"] > 0, shown["month first"] > 0
-    return None if day_first == month_first else day_first
+def day_comes_first(shown: Counter[Order], by_custom: bool = True) -> bool | None:
+    """The order that most of a column's dates show, or None if they show none."""
+    if shown[Order.DAY_FIRST] or shown[Order.MONTH_FIRST]:
+        return shown[Order.DAY_FIRST] >= shown[Order.MONTH_FIRST]
+    return True if by_custom and shown[Order.DOTTED] else None
 
 
-def orders_shown(texts: Iterable[str]) -> Counter[str]:
+def orders_shown(texts: Iterable[str]) -> Counter[Order]:
     return Counter(filter(None, map(order_shown, texts)))
 
 
@@ -74,17 +88,25 @@ def _other_dates(series: pd.Series, texts: pd.Series, dayfirst: bool | None) -> 
     def where(faulty: Iterable[str]) -> str:
         return first_of(series, series.map(fold).isin(list(faulty)))
 
-    doubtful = [text for text in texts if order_shown(text) == "either order"]
+    orders = texts.map(order_shown)
+    doubtful = list(texts[orders.isin([Order.EITHER, Order.DOTTED])])
     if dayfirst is None and doubtful:
         raise HowsureError(
             f"Column {series.name!r} has dates that could be day first or month first, "
             f"{where(doubtful)}. "
             "Pass --dayfirst or --monthfirst (dayfirst= in read_table), or write 2024-12-31."
         )
+    contrary = list(texts[orders == (Order.MONTH_FIRST if dayfirst else Order.DAY_FIRST)])
+    if dayfirst is not None and contrary:
+        raise HowsureError(
+            f"Column {series.name!r} has dates with the {'day' if dayfirst else 'month'} first, "
+            f"and the other order {where(contrary)}. Write them all one way, such as 2024-12-31."
+        )
     year_first = texts.str.match(YEAR_FIRST)
+    spaced = texts.str.replace(SAS_DATETIME, r"\1 ", regex=True)
     parts = [
         pd.to_datetime(part, format="mixed", dayfirst=order, errors="coerce", utc=True)
-        for part, order in ((texts[year_first], False), (texts[~year_first], bool(dayfirst)))
+        for part, order in ((spaced[year_first], False), (spaced[~year_first], bool(dayfirst)))
     ]
     dates = pd.concat([part.astype("datetime64[us, UTC]") for part in parts])[texts.index]
     short_year = ~texts.str.contains(r"^[^:]*\d{4}")

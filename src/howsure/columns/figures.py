@@ -7,9 +7,13 @@ from typing import Self
 
 from howsure.columns.units import is_known
 
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|CHF)"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹]|USD|EUR|GBP|CHF|SEK|NOK|DKK|INR|(?:[kK]r|Rs)\.?)"
 POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")
 """Those who put these before an amount use the comma for thousands."""
+COMMA_CURRENCIES = ("€", "EUR", "kr", "Kr", "SEK", "NOK", "DKK")
+"""With these, the point in 1.200 may well be for thousands."""
+SYMBOL = re.compile(r"[^\W\d]*/[^\W\d]\S*|[*‰¥₹]")
+"""Such as U/L, or a laboratory's star: plainly no part of an id, though not a unit that we know."""
 
 
 def _digits(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -24,10 +28,18 @@ FIGURE = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])? ?"
     rf"(?P<sign>[-+]?)(?:(?P<currency>{CURRENCY}) ?(?P<late_sign>-?))?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?P<space> ?)(?P<unit>[^\d\s.,;|+-][^\s,;|]{0,11})?",
+    r"(?P<space> ?)(?P<unit>[^\d\s.,;|+-][^\s,;|]{0,15})?",
     re.ASCII,
 )
-ACCOUNTING = re.compile(r"\((?P<bracketed>[^-+()]*\d)\)|(?P<trailed>[^-+()]*\d[.,]\d+)-")
+ACCOUNTING = re.compile(r"\((?!\d+\))(?P<bracketed>[^-+()]*\d)\)|(?P<trailed>[^-+()]*\d[.,]\d+)-")
+"""A debit: (5.50), ($5) or 5.50-. A bare (1) is as often a label."""
+
+
+def _is_unit(suffix: str, is_apart: bool) -> bool:
+    """Any word after a space is a unit. The endings of 2nd, 119b and 3D are not."""
+    if suffix.isalpha() and (is_apart or suffix in "dD"):
+        return is_apart
+    return is_known(suffix) or bool(SYMBOL.fullmatch(suffix))
 
 
 @dataclass(frozen=True)
@@ -52,10 +64,9 @@ class Figure:
         if not (match := FIGURE.fullmatch(text)):
             return None
         parts = match.groupdict("")
-        digits, currency, unit = parts["digits"], parts["currency"], parts["unit"]
-        is_word = unit.isalpha() and bool(parts["space"])
-        if unit and (currency or not (is_known(unit) or is_word)):
-            return None  # such as 2nd, 119b or $5k
+        digits, currency, unit = parts["digits"], parts["currency"].rstrip("."), parts["unit"]
+        if unit and (currency or not _is_unit(unit, is_apart=bool(parts["space"]))):
+            return None
         marks = tuple(mark for mark, pattern in DIGITS.items() if pattern.fullmatch(digits))
         if not marks:
             return None

@@ -25,8 +25,17 @@ RARE = f"no two answers are each in {LEAST_ROWS} rows"
 """The reasons for which a column is left out."""
 
 MOST_SCALE_POINTS = 11  # 0 to 10. More numbers than that are amounts, whatever else is there.
-SEVERAL_FIGURES = re.compile(r"""\d{1,3} ?/ ?\d{1,3}|\d ?' ?\d\d? ?"?|[$€£] ?[\d.]+ ?[kKmM]""")
-"""Such as 120/80, 5'4" and $45k: plainly amounts, though not one number."""
+SEVERAL_FIGURES = re.compile(
+    r"""\d{1,3}[ ]?[/+x][ ]?\d{1,3}  # 120/80, 38+2
+    |\d[ ]?'[ ]?\d\d?[ ]?"?  # 5'4"
+    |[$€£][ ]?[\d.]+[ ]?[kKmM]  # $45k
+    |(19|20)\d\d[-/]\d\d|\d\d?/(19|20)\d\d  # 2019-03, 03/2019
+    |\d+:\d\d(:\d\d)?  # times in several forms
+    |(\D{1,8}[ ]|[^\w\s])?\d+\.\d+\D{0,12}  # ~4.5, 4.5H
+    """,
+    re.VERBOSE,
+)
+"""Plainly amounts and no ids, though not one number that can be read."""
 LEAST_COVER = 0.1  # the share of its rows that a category's own levels must hold
 REPEATED_ROWS = 1.5  # for each identifier, from which its rows are worth passing as a group
 
@@ -70,8 +79,13 @@ def _holds_amounts(counts: dict[Label, int], known: Array, words: dict[Label, in
     """For numbers among text: whether the text is at fault, or the numbers are labels too."""
     if is_yes_no(counts):
         return False
-    texts = (str(word).strip() for word in words)
-    unread = [text for text in texts if Figure.read(text) or SEVERAL_FIGURES.fullmatch(text)]
+    texts = {str(word).strip(): count for word, count in words.items()}
+    rare = {text for text, count in texts.items() if count < 2 * LEAST_ROWS}  # too rare for levels
+    unread = [
+        text
+        for text in texts
+        if Figure.read(text) or (text in rare and SEVERAL_FIGURES.fullmatch(text))
+    ]
     numbers = len(np.unique(known)) + len(unread)
     if numbers > MOST_SCALE_POINTS:
         return numbers > len(words) - len(unread)

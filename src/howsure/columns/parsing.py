@@ -17,7 +17,10 @@ from howsure.columns.units import factor
 from howsure.errors import HowsureError, listed
 
 EPOCH, DAY = np.datetime64(0, "ms"), np.timedelta64(86_400_000, "ms")
-CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)
+CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.ASCII)
+SHORT_CLOCK, LONG_CLOCK = "0:00", "0:00:00"
+"""A time's form counts as its unit, since 59:30 beside 1:02:15 may be minutes or hours."""
+MOST_CLOCK_LABELS = 24  # so few, if they repeat, may be titres (1:40) or alleles (02:01)
 LARGEST = 1e100  # whose square still fits a float
 UNIT_SAMPLE = 1000
 
@@ -37,10 +40,21 @@ def _figure(value: Any) -> Figure | None:
     return None
 
 
+def _clock(value: Any) -> tuple[float, str] | None:
+    """A time as a number of its first part, so that 1:30 is 1.5; and its form."""
+    text = str(value)
+    if ":" not in text or not (clock := CLOCK.fullmatch(fold(text))):
+        return None
+    first, second, third, half_of_day = clock.groups()
+    whole = float(first)
+    if half_of_day:
+        whole = whole % 12 + (12 if half_of_day == "p" else 0)
+    number = whole + float(second) / 60 + float(third or 0) / 3600
+    return number, LONG_CLOCK if third else SHORT_CLOCK
+
+
 def _number(text: str) -> float:
-    """What pandas cannot read. A limit such as <2.0 counts as its number, and 1:30 as 1.5."""
-    if clock := CLOCK.fullmatch(text):
-        return sum(float(part) / 60**place for place, part in enumerate(clock.groups("0")))
+    """What pandas cannot read. A limit such as <2.0 counts as its number."""
     figure = _figure(text)
     return float(figure.number()) if figure and not figure.unit else np.nan
 
@@ -76,6 +90,11 @@ def numbers(series: pd.Series, subject: str) -> Array:
 
 def _remedy(words: list[str]) -> str:
     """Only a word that tells nothing of the value should be made a blank."""
+    if _clock(words[0]):
+        return (
+            "Write all times in one form, such as 0:59:30: for a fitted model, that of its "
+            "training. If all are labels, pass --categorical (categorical= in Python)."
+        )
     figure = Figure.read(words[0].strip())
     if figure and figure.unit:
         return "Write the whole column in one unit: for a fitted model, that of its training."
@@ -110,18 +129,33 @@ def limits_in(series: pd.Series) -> Array:
 
 
 def commonest_unit(series: pd.Series) -> str:
-    """Of those written in the cells, as in 52% or $5,200; or else nothing."""
+    """Of those written in the cells, as in 52%, $5,200 or 1:30; or else nothing."""
     if series.dtype.kind != "O":
         return ""
-    figures = filter(None, map(_figure, distinct(series)[1][:UNIT_SAMPLE]))
-    units = Counter(figure.unit for figure in figures if figure.unit)
+    units: Counter[str] = Counter()
+    for value in distinct(series)[1][:UNIT_SAMPLE]:
+        if clock := _clock(value):
+            units[clock[1]] += 1
+        elif (figure := _figure(value)) and figure.unit:
+            units[figure.unit] += 1
     return max(sorted(units), key=units.__getitem__, default="")
+
+
+def unit_of_input(series: pd.Series) -> str:
+    """The commonest unit. A few repeated values like 1:40 have none, and so stay labels."""
+    unit = commonest_unit(series)
+    if unit == SHORT_CLOCK and series.nunique() <= min(MOST_CLOCK_LABELS, series.count() / 2):
+        return ""
+    return unit
 
 
 def in_unit(series: pd.Series, unit: str) -> pd.Series:
     """Cells that state `unit`, or one that converts to it, as bare numbers. The others stay."""
 
     def converted(value: Any) -> Any:
+        if clock := _clock(value):
+            number, form = clock
+            return f"{number:.15g}" if form == unit else value
         figure = _figure(value)
         if not figure or not figure.unit or (scale := factor(figure.unit, unit)) is None:
             return value

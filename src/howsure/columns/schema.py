@@ -12,12 +12,12 @@ import pandas as pd
 from howsure.arrays import Array, spans_of
 from howsure.columns.category import Category
 from howsure.columns.codebook import Codebook
-from howsure.columns.codes import without
+from howsure.columns.codes import forms_beyond, without
 from howsure.columns.groups import Groups
 from howsure.columns.kinds import Column as Column
 from howsure.columns.kinds import learn_column
 from howsure.columns.labels import Label, fold_name
-from howsure.columns.parsing import commonest_unit
+from howsure.columns.parsing import unit_of_input
 from howsure.columns.table import as_table, each_column
 from howsure.columns.ticks import Ticks
 from howsure.errors import HowsureError, counted, hint, listed
@@ -87,7 +87,7 @@ class Schema:
 
         def add(name: str) -> None:
             series = without(table[name], codes.get(name, ()))
-            unit = units.get(name) or commonest_unit(series)
+            unit = units.get(name) or unit_of_input(series)
             found = learn_column(name, series, unit, name in declared, as_written)
             if isinstance(found, str):
                 left_out[name] = found
@@ -219,7 +219,12 @@ class Schema:
         series = without(series, self.codes.get(column.name, ()))
         if isinstance(column, Category):
             return column.read(self.codebook.as_labels(column.name, series, column.answers, given))
-        return column.read(self.codebook.as_amounts(column.name, series, given))
+        cells, unfamiliar = column.read(self.codebook.as_amounts(column.name, series, given))
+        if (scale := self.codebook.scale(column.name, given)) != 1:
+            # A code has its form in the unit that it was written in.
+            codes = forms_beyond(column.low / scale, column.high / scale)
+            cells = np.where(np.isin(cells, codes * scale), np.nan, cells)
+        return cells, unfamiliar
 
     def among(self, names: list[str]) -> tuple[dict[str, str], list[str]]:
         """A file's name for each input that it has; and a note on those that it lacks."""

@@ -9,7 +9,7 @@ YEAR = 365.25 * 86_400  # in seconds
 
 SIZES: dict[str, dict[str, float]] = {
     "share": {
-        "v/v frac fraction dec decimal m3/m3 ft3/ft3 cfcf": 1,
+        "v/v frac fraction dec decp decimal m3/m3 ft3/ft3 cfcf": 1,
         "% percent pct pu p.u.": 0.01,
         "ppm": 1e-6,
     },
@@ -31,7 +31,7 @@ SIZES: dict[str, dict[str, float]] = {
         "day days": 86_400,
         "wk week weeks": 7 * 86_400,
         "mo month months": YEAR / 12,
-        "yr yrs year years": YEAR,
+        "y yr yrs year years": YEAR,
     },
     "density": {
         "g/cm3 g/cc g/c3 gm/cc g/ml": 1000,
@@ -44,10 +44,22 @@ SIZES: dict[str, dict[str, float]] = {
     "molarity": {"mol/l": 1, "mmol/l": 1e-3, "umol/l": 1e-6, "nmol/l": 1e-9},
     "speed": {"m/s": 1, "km/s": 1000, "ft/s f/s": FOOT},
     "slowness": {"us/m usec/m": 1, "us/ft us/f usec/ft uspf": 1 / FOOT},
-    "pressure": {"pa": 1, "kpa": 1e3, "mpa": 1e6, "bar": 1e5, "psi": PSI, "mmhg": 133.322},
+    "pressure": {
+        "pa": 1,
+        "millipascal": 1e-3,
+        "kpa": 1e3,
+        "mpa": 1e6,
+        "bar": 1e5,
+        "psi": PSI,
+        "mmhg": 133.322,
+    },
     "resistivity": {"ohm.m ohmm ohm-m ohm*m": 1},
     "gamma ray": {"api gapi": 1},
-    "permeability": {"md": 1},
+    "permeability": {"md": 1, "darcy": 1000},
+    "angle": {"° deg degree degrees": 1},
+    "activity": {"u/l iu/l": 1},
+    "flow": {"ml/min": 1},
+    "molar share": {"mmol/mol": 1},
     "body mass index": {"kg/m2": 1},
     "rate": {"bpm /min": 1},
     # Temperatures differ by more than a factor, and currencies by no fixed one.
@@ -65,11 +77,14 @@ UNITS = {
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }
+CASED = {"mPa": "millipascal", "Mg/m3": "g/cm3", "mM": "mmol/l", "D": "darcy", "d": "day"}
+"""These mean something else in another letter case. Others do not, as logs write all in
+capitals."""
 
 
 def _spelling(unit: str) -> str:
-    text = unicodedata.normalize("NFKC", unit).casefold()
-    return re.sub(r"[\s^()\[\]]", "", text).replace("\N{GREEK SMALL LETTER MU}", "u")
+    text = re.sub(r"[\s^()\[\]]", "", unicodedata.normalize("NFKC", unit))
+    return CASED.get(text) or text.casefold().replace("\N{GREEK SMALL LETTER MU}", "u")
 
 
 def is_known(unit: str) -> bool:

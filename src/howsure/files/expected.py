@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from howsure.columns import Category, Number, Schema
+from howsure.columns.labels import fold_name
 from howsure.files.options import Options, Picker
 
 
@@ -10,6 +11,9 @@ def expecting(schema: Schema, options: Options) -> Options:
     """Options that pick the model's inputs, and read each as it was read in training."""
     words = [c.name for c in schema.columns if isinstance(c, Category) and c.holds_text]
     words += schema.ticks
+    # Read as text, a code would pass for the label that is written like it.
+    words = [name for name in words if not schema.codebook.has_clashes(name)]
+    learned = {fold_name(name): own for name, own in schema.codebook.notations.items()}
     numbers = [c.name for c in schema.columns if isinstance(c, Number)]
 
     def inputs(names: list[str]) -> list[str]:
@@ -25,7 +29,15 @@ def expecting(schema: Schema, options: Options) -> Options:
 
         return pick
 
+    def notations(names: list[str]) -> dict[str, str]:
+        return {name: learned[key] for name in names if (key := fold_name(name)) in learned}
+
     as_text, as_numbers = picker(words), picker(numbers)
     return replace(
-        options, known=schema.names, wanted=inputs, as_text=as_text, as_numbers=as_numbers
+        options,
+        known=schema.names,
+        wanted=inputs,
+        as_text=as_text,
+        as_numbers=as_numbers,
+        notations=notations,
     )

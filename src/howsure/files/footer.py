@@ -1,20 +1,23 @@
 """Where a table ends. A last row is a note only if it is set off, or is plainly a total."""
 
-import math
 import re
+from decimal import Decimal
+from statistics import fmean, median
 
 import pandas as pd
 
 from howsure.columns.figures import Figure
 from howsure.columns.labels import fold
-from howsure.files.grid import Row, as_row, as_text, figure_columns, is_figure, is_word
+from howsure.files.grid import Row, as_row, as_text, figure_columns, is_figure, is_word, shape
 from howsure.files.options import Options
 
 TAIL_ROWS = 100
-SUM = re.compile(r"(grand |sub)?totals?|sum")
-MEAN = re.compile(r"mean|average")
+SUM = re.compile(r"((grand |sub)?totals?|sum)\b")
+MEAN = re.compile(r"(mean|average|median)\b")
+SUMMARY = re.compile(rf"{SUM.pattern}|{MEAN.pattern}|(sd|std|stdev|sem?|min|max|n|count)\b")
 NOTE_MARK = re.compile(r"[#*]+ |```|(notes?|sources?): ", re.IGNORECASE)
-ENOUGH_IDS = 10  # so many labels without a repeat are not the levels of a category
+LONG_TABLE = TAIL_ROWS - 10  # with so many rows at hand, there may be more above them
+LEAST_ADDENDS = 5  # fewer add up to the next row by accident
 
 
 def rows_before_notes(grid: dict[int, list[str]], unit: str, options: Options) -> int:
@@ -23,13 +26,11 @@ def rows_before_notes(grid: dict[int, list[str]], unit: str, options: Options) -
     filled = [bool("".join(cells).strip()) for cells in grid.values()]
     end = len(rows)
     while end:
-        if (
-            not filled[end - 1]
-            or _is_total(rows[end - 1], rows[: end - 1])
-            or _is_marked(rows[end - 1])
-        ):
+        if not filled[end - 1] or _is_marked(rows[end - 1]):
             end -= 1
-        elif (start := _start_of_notes(rows[:end], filled)) is not None:
+        elif (start := _start_of_summaries(rows[:end])) is not None or (
+            start := _start_of_notes(rows[:end], filled)
+        ) is not None:
             end = start
         else:
             break
@@ -53,61 +54,70 @@ def _is_marked(row: Row) -> bool:
     return len(row) == 1 and bool(NOTE_MARK.match(row[min(row)]))
 
 
+def _label(row: Row) -> str:
+    return fold(row[min(row)]) if row else ""
+
+
+def _start_of_summaries(rows: list[Row]) -> int | None:
+    """A total or a mean, with any rows such as "SD" that follow it."""
+    start = len(rows) - 1
+    while start and SUMMARY.match(_label(rows[start])) and SUMMARY.match(_label(rows[start - 1])):
+        start -= 1
+    above = rows[:start]
+    return next((at for at in range(start, len(rows)) if _is_total(rows[at], above)), None)
+
+
 def _is_total(row: Row, above: list[Row]) -> bool:
-    """A word such as "Total" beside figures, which cannot be one more level of its column."""
-    if not row:
+    """Whether a row's figures follow from those above, or "Total" stands where figures belong."""
+    label = _label(row)
+    is_sum, is_mean = SUM.match(label), MEAN.match(label)
+    cells = {place: text for place, text in row.items() if place != min(row) or is_figure(text)}
+    if not row or any(map(is_word, cells.values())):
         return False
-    place = min(row)
-    word = fold(row[place]).rstrip(":")
-    if not (SUM.fullmatch(word) or MEAN.fullmatch(word)):
-        return False
-    others = {column: text for column, text in row.items() if column != place}
-    labels = [fold(other[place]) for other in above if place in other]
-    if word in labels or any(map(is_word, others.values())):
-        return False
-    holds_ids = len(set(labels)) == len(labels) >= ENOUGH_IDS
-    if holds_ids or place in figure_columns(above):
+    if (is_sum or is_mean) and min(row) in figure_columns(above):
         return True
-    return any(
-        _adds_up(word, text, [other[column] for other in above if column in other])
-        for column, text in others.items()
-    )
+    if is_word(label) and label in map(_label, above):
+        return False  # one more row of a level, such as "average"
+    figures = {place: figure for place, text in cells.items() if (figure := Figure.read(text))}
+    is_long = len(above) >= LONG_TABLE
+
+    def follows(place: int) -> bool:
+        written = Decimal(figures[place].number())
+        value, numbers = float(written), _numbers(above, place)
+        if len(numbers) < 2 or not 0 < abs(value) < float("inf"):
+            return False
+        rounding = 0.51 * 10.0 ** int(written.as_tuple().exponent)
+        if is_mean and is_long:  # it cannot be checked, so it must stand among ids
+            return len(set(map(_label, above))) >= LONG_TABLE
+        if is_mean:
+            return min(abs(value - fmean(numbers)), abs(value - median(numbers))) <= rounding
+        if is_sum and is_long:
+            return abs(value) + rounding >= abs(sum(numbers)) > max(map(abs, numbers))
+        is_telling = is_sum or sum(number > 0 for number in numbers) >= LEAST_ADDENDS
+        return bool(is_telling) and abs(value - sum(numbers)) <= max(rounding, 1e-4 * abs(value))
+
+    if is_sum or is_mean:
+        return 2 * sum(map(follows, figures)) >= len(figures) > 0
+    return len(figures) > 1 and all(map(follows, figures))  # in any language, or without a word
 
 
-def _adds_up(word: str, text: str, above: list[str]) -> bool:
-    """Only the last rows are at hand, so a sum may be more than theirs."""
-    figure = Figure.read(text)
-    figures = list(filter(None, map(Figure.read, above)))
-    if not figure or len(figures) < 2:
-        return False
-    value, total = float(figure.number()), sum(float(one.number()) for one in figures)
-    if MEAN.fullmatch(word):
-        return math.isclose(value, total / len(figures), rel_tol=1e-3)
-    return math.isclose(value, total, rel_tol=1e-3) or (value > total > 0 and len(above) > 50)
+def _numbers(rows: list[Row], place: int) -> list[float]:
+    figures = (Figure.read(row[place]) for row in rows if place in row)
+    return [float(figure.number()) for figure in figures if figure]
 
 
 def _start_of_notes(rows: list[Row], filled: list[bool]) -> int | None:
-    """Rows that do not fit the table are notes after a gap, or if they sprawl over its figures."""
+    """The last gap, if no row after it fits the table."""
     gaps = [place for place in range(len(rows)) if not filled[place]]
-    if gaps and any(table := rows[: gaps[-1]]):
-        figures = figure_columns(table)
-        if not any(_fits(row, table, figures) for row in rows[gaps[-1] + 1 :]):
-            return gaps[-1]
-
-    width = max(map(len, rows))
-    start = len(rows)
-    while start and 0 < 3 * len(rows[start - 1]) <= width:
-        if not all(map(is_word, rows[start - 1].values())):
-            break
-        start -= 1
-    used = {place for row in rows[start:] for place in row if place}
-    if len(used) >= 2 and len(used & figure_columns(rows[:start])) >= 2:
-        return start
-    return None
+    if not gaps or not any(table := rows[: gaps[-1]]):
+        return None
+    figures = figure_columns(table)
+    has_rows = any(_fits(row, table, figures) for row in rows[gaps[-1] + 1 :])
+    return None if has_rows else gaps[-1]
 
 
 def _fits(row: Row, table: list[Row], figures: set[int]) -> bool:
-    """Whether a row is as full as the table's, or most of its cells are like those above them."""
+    """Whether a row starts with an id, is full, or has most of its cells like those above them."""
 
     def is_like_its_column(place: int, text: str) -> bool:
         words = len(text.split())
@@ -118,4 +128,6 @@ def _fits(row: Row, table: list[Row], figures: set[int]) -> bool:
 
     alike = sum(is_like_its_column(place, text) for place, text in row.items())
     is_full = len(row) >= max(3, *map(len, table))
-    return not row or is_full or 2 * alike > len(row)
+    first = shape(row.get(0, ""))
+    has_id = "0" in first and any(shape(other.get(0, "")) == first for other in table)
+    return not row or has_id or is_full or 2 * alike > len(row)

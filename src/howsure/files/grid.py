@@ -1,5 +1,6 @@
 """The first or last rows of a sheet or a text file, from which its layout is judged."""
 
+import re
 from collections import Counter
 from typing import TypeAlias
 
@@ -37,6 +38,11 @@ def is_figure(text: str) -> bool:
 def is_word(text: str) -> bool:
     """Neither a figure nor a blank."""
     return text.lower() not in BLANK_WORDS and not is_figure(text)
+
+
+def shape(text: str) -> str:
+    """How a cell is written, with 0 for a digit and a for any letters: P12 and Q34 are a00."""
+    return re.sub(r"\d", "0", re.sub(r"[^\W\d]+(?: [^\W\d]+)*", "a", text))
 
 
 def figure_columns(rows: list[Row]) -> set[int]:

@@ -8,13 +8,13 @@ from typing import Any
 from howsure.columns.labels import fold_name
 from howsure.columns.units import is_known
 from howsure.errors import HowsureError, listed
-from howsure.files.grid import Row, as_row, figure_columns, is_figure, is_word
+from howsure.files.grid import Row, as_row, figure_columns, is_figure, is_word, shape
 from howsure.files.options import Options
 from howsure.files.source import unique_names
 
 HEAD_ROWS = 100
+LEAST_SERIES = 6  # so many numbers are in order by accident once in 360 times
 QUALTRICS = re.compile(r"""\{["']ImportId["']""")
-LIKE_A_UNIT = re.compile(r"[(\[].*[)\]]|\S*[/^%°]\S*")
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,17 @@ def find_head(grid: dict[int, list[str]], unit: str, options: Options, end: int)
     extras = _extra_rows(rows[header + 1 :])
     for place, kind in enumerate(extras, start=header + 1):
         options.notify(f"{unit.capitalize()} {numbers[place]} is taken for the columns' {kind}.")
-        texts = (cell.strip() for cell in cells[place])
-        if kind == "units":
-            texts = (text.strip("()[] ").lstrip("-") for text in texts)
-        if kind != "import ids":
-            attrs[kind] = dict(zip(names, texts, strict=False))
+        texts = dict(zip(names, map(str.strip, cells[place]), strict=False))
+        if kind == "labels":
+            attrs[kind] = texts
+        elif kind == "units":  # which only figures have
+            figures = figure_columns(rows[place + 1 :])
+            words = {names[at] for at in rows[place].keys() - figures if at < len(names)}
+            attrs[kind] = {
+                name: text.strip("()[] ").lstrip("-")
+                for name, text in texts.items()
+                if name not in words
+            }
     return Head(names, numbers[header + 1 + len(extras)], attrs)
 
 
@@ -127,12 +133,16 @@ def _check_names(rows: list[Row], header: int, where: str, options: Options) -> 
     """Refuse a header that looks like a row of the table. Years or wavelengths do not."""
     row, below = rows[header], rows[header + 1 :]
     figures = figure_columns(below or [row]).intersection(row)
-    written = [row[place] for place in sorted(figures) if is_figure(row[place])]
+    written = {place: row[place] for place in sorted(figures) if is_figure(row[place])}
     words = [row[place] for place in figures if any(map(str.isalpha, row[place]))]
     if any(map(is_word, words)):
         return
-    levels = [text for place, text in row.items() if sum(r.get(place) == text for r in below) > 2]
-    if written and _is_a_series(written):
+
+    def recurs(place: int) -> bool:
+        return sum(other.get(place) == row[place] for other in below) > 2
+
+    levels = list(filter(recurs, row))
+    if written and _figures_are_names(written, row, below):
         options.notify(f"{where} is taken for the header. If there is none, pass --no-header.")
     elif written or 2 * len(levels) > len(row) > 1:
         raise HowsureError(
@@ -141,14 +151,24 @@ def _check_names(rows: list[Row], header: int, where: str, options: Options) -> 
         )
 
 
-def _is_a_series(texts: list[str]) -> bool:
-    """Numbers that count up by one, or so many in order that it is no accident (1 in 360)."""
+def _figures_are_names(figures: dict[int, str], row: Row, below: list[Row]) -> bool:
+    """Whether the figures in a `row` are written unlike those below, or else make a series."""
+
+    def is_unlike(place: int) -> bool:
+        shapes = {shape(other[place]) for other in below if place in other}
+        return bool(shapes) and shape(row[place]) not in shapes
+
+    if len(figures) > 1 and all(map(is_unlike, figures)):
+        return True
     try:
-        steps = [after - before for before, after in pairwise(map(float, texts))]
+        steps = [after - before for before, after in pairwise(map(float, figures.values()))]
     except ValueError:
         return False
-    in_order = all(step > 0 for step in steps) or all(step < 0 for step in steps)
-    return set(steps) == {1} or (in_order and len(texts) >= 6)
+    if not steps or not (min(steps) > 0 or max(steps) < 0):
+        return False
+    is_even = set(steps) == {1} or (len(steps) > 1 and len(set(steps)) == 1)
+    heads_ids = any(map(is_unlike, row.keys() - figures))  # as "id" does, over P1 and P2
+    return is_even or heads_ids or len(figures) >= LEAST_SERIES
 
 
 def _extra_rows(below: list[Row]) -> list[str]:
@@ -166,17 +186,16 @@ def _extra_rows(below: list[Row]) -> list[str]:
 
 
 def _kind_of_extra(row: Row, body: list[Row]) -> str | None:
-    """A row is no data if it has only words over the figures, and these are units or all differ."""
+    """A row is no data if it has only words over the figures, and these are known units or
+    prose."""
     if any(text.isdecimal() for text in row.values()):
         return None
-    if row and not any(text.strip("-") for text in row.values()):
-        return "units"  # none, written as dashes
     figures = figure_columns(body)
     over_figures = [row[place] for place in figures.intersection(row) if row[place] != "-"]
     recurs = any(other.get(place) == text for place, text in row.items() for other in body[1:])
     if not over_figures or recurs or not all(map(is_word, over_figures)):
         return None
-    units = [text for text in over_figures if is_known(text) or LIKE_A_UNIT.fullmatch(text)]
+    units = list(filter(is_known, over_figures))
     if 2 * len(units) >= len(over_figures):
         return "units"
     is_prose = any(len(text.split()) >= 3 or text.endswith("?") for text in over_figures)

@@ -1,6 +1,5 @@
 """From the parts of a source to typed tables, with each column read in one way throughout."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from pandas.api.types import infer_dtype
 from howsure.columns.table import each_column
 from howsure.files.options import VERBATIM, Options
 from howsure.files.source import Source
-from howsure.files.values import TEXT, Evidence, Style, TextCells, holds_ticks, style_of
+from howsure.files.values import TEXT, Evidence, Sign, Style, TextCells, style_of, style_of_ticks
 from howsure.work import each
 
 ROWS_WORTH_THREADS = 20_000
@@ -61,6 +60,7 @@ class Interpreter:
     verbatim: list[str]
     as_text: set[str]
     as_numbers: set[str]
+    learned: dict[str, str]  # a model's notation for each column
     decimal: str | None
     dayfirst: bool | None
     separator: str | None
@@ -77,6 +77,7 @@ class Interpreter:
             options.verbatim(source.names),
             set(options.as_text(source.names)),
             set(options.as_numbers(source.names)),
+            options.notations(source.names),
             options.decimal,
             options.dayfirst,
             source.separator,
@@ -101,24 +102,22 @@ class Interpreter:
 
     def styles(self, found: Iterable[dict[str, Evidence]]) -> dict[str, Style]:
         """Each column's style, from the evidence of every part."""
-        totals: dict[str, Evidence] = {name: Counter() for name in self.wanted}
+        totals = {name: Evidence() for name in self.wanted}
         for part in found:
             for name, evidence in part.items():
-                totals[name].update(evidence)
+                totals[name].add(evidence)
         styles = {}
         for name, evidence in totals.items():
             if name in self.as_text:
                 styles[name] = Style("labels")
-            elif name not in self.as_numbers and holds_ticks(
-                evidence, self.separator, self.decimal
-            ):
-                styles[name] = Style("words")
+            elif name not in self.as_numbers and (style := style_of_ticks(evidence, self.decimal)):
+                styles[name] = style
         rest = {name: evidence for name, evidence in totals.items() if name not in styles}
         # One column's decimal commas raise a doubt about another's 1.234, and never settle it.
-        commas = self.separator == ";" or any(evidence[","] for evidence in rest.values())
-        point_is_decimal = not commas and self.decimal is None
+        commas = self.separator == ";" or any(e.signs[Sign.DECIMAL_COMMA] for e in rest.values())
         for name, evidence in rest.items():
-            styles[name] = style_of(evidence, self.decimal, self.dayfirst, point_is_decimal)
+            learned = self.learned.get(name)
+            styles[name] = style_of(evidence, self.decimal, self.dayfirst, commas, learned)
         return styles
 
     def table(self, part: Part, styles: dict[str, Style]) -> pd.DataFrame:
@@ -129,5 +128,7 @@ class Interpreter:
             is_arrow = isinstance(cells.dtype, pd.ArrowDtype)
             columns[VERBATIM + name] = cells.astype(TEXT) if is_arrow else cells
         table = pd.DataFrame(columns, index=part.table.index, copy=False)
-        table.attrs = self.attrs
+        notations = {name: style.notation.value for name, style in styles.items() if style.notation}
+        notations |= self.attrs.get("notations", {})
+        table.attrs = self.attrs | ({"notations": notations} if notations else {})
         return table

@@ -12,7 +12,7 @@ Picker = Callable[[list[str]], list[str]]
 
 MOST_COLUMNS = 50_000
 MOST_CELLS_HELD = 2_000_000_000  # 16 GB, as numbers
-LEAST_ROWS = 100  # in a part, however wide the table is
+LEAST_PART_ROWS = 100  # however wide the table is
 LEAST_WIDTH = 32  # what a row's results take, counted in cells
 VERBATIM = "\0"
 """Starts the name of a column's verbatim copy. No header holds it."""
@@ -55,6 +55,10 @@ def nothing(names: list[str]) -> list[str]:
     return []
 
 
+def no_notations(names: list[str]) -> dict[str, str]:
+    return {}
+
+
 def warn(note: str) -> None:
     warnings.warn(note, HowsureWarning, stacklevel=2)
 
@@ -68,6 +72,7 @@ class Options:
         wanted: the columns to interpret. Faults in the others do not matter.
         as_text: those of them that hold labels, whatever these look like.
         as_numbers: those of them that hold numbers, so that 1,2 is no list of answers.
+        notations: those that a model learned, by the file's names (see `Notation`).
         verbatim: columns to give exactly as they are written as well (see VERBATIM).
         cells: about how many at a time, for formats that can be read in parts.
         notify: is told what was left out, or taken for something other than rows.
@@ -83,6 +88,7 @@ class Options:
     wanted: Picker = list
     as_text: Picker = nothing
     as_numbers: Picker = nothing
+    notations: Callable[[list[str]], dict[str, str]] = no_notations
     verbatim: Picker = nothing
     cells: int | None = None
     limits: Limits = field(default_factory=Limits)
@@ -103,4 +109,4 @@ class Options:
 
     def rows(self, width: int) -> int | None:
         """How many at a time, of a table with this many columns; None for all."""
-        return self.cells and max(self.cells // max(width, LEAST_WIDTH), LEAST_ROWS)
+        return self.cells and max(self.cells // max(width, LEAST_WIDTH), LEAST_PART_ROWS)

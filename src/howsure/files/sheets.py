@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
+from howsure.columns.codebook import Notation
 from howsure.errors import HowsureError, listed
 from howsure.files.footer import rows_before_notes_in
 from howsure.files.grid import as_text
@@ -51,7 +52,16 @@ def read(stream: BinaryIO, options: Options) -> Source:
     unnamed = [f"Unnamed: {place}" for place in range(len(head.names), body.shape[1])]
     table = body.set_axis([*head.names, *unnamed], axis=1)
     table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])
-    return Source(list(table.columns), lambda names: iter([table]), head.attrs)
+    fractions = [name for name in table if _holds_fractions(table[name])]
+    attrs = head.attrs | {"notations": dict.fromkeys(fractions, Notation.SHEET_FRACTIONS.value)}
+    return Source(list(table.columns), lambda names: iter([table]), attrs)
+
+
+def _holds_fractions(cells: pd.Series) -> bool:
+    """Whether a column's numbers may be shown as percentages. The library gives no formats."""
+    first = cells.dropna().iloc[:HEAD_ROWS]
+    sizes = [abs(cell) for cell in first if type(cell) in (int, float) and cell]
+    return 2 * sum(size <= 1 for size in sizes) >= len(sizes) > 0
 
 
 def _sheet(stream: BinaryIO, options: Options) -> dict[str, Any]:

@@ -14,7 +14,7 @@ class Source:
         names: of all the columns, no two alike.
         parts: goes through the table from its start, and gives at least the named columns. There
             is one part or more, indexed by line or row.
-        attrs: "labels", "units" and "codes", each by column.
+        attrs: "labels", "units", "codes" and "notations", each by column.
         separator: between cells, if the file is delimited text.
     """
 

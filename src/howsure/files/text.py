@@ -1,6 +1,7 @@
 """Bytes as text."""
 
 import io
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, TextIO
@@ -11,6 +12,9 @@ from howsure.errors import HowsureError
 
 OPENING_BYTES = 2**23
 LONGEST_LINE = 2**25
+
+# A byte that does not fit gets an error of ours, so the library's own remark stays off the screen.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def encoding_of(stream: BinaryIO) -> str:

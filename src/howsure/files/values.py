@@ -8,8 +8,9 @@ depend on the order of the rows, or on where the parts begin.
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
-from itertools import pairwise, product
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from itertools import product
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -18,23 +19,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from howsure.arrays import Array
-from howsure.columns.dates import DATE, day_comes_first, order_shown, parse_dates
-from howsure.columns.figures import Figure
+from howsure.columns.codebook import Notation
+from howsure.columns.dates import DATE, Order, day_comes_first, order_shown, parse_dates
+from howsure.columns.figures import COMMA_CURRENCIES, Figure
 from howsure.columns.labels import BLANK_WORDS
 from howsure.columns.table import first_of
+from howsure.columns.ticks import may_be_ticks, numbered_boxes
 from howsure.errors import HowsureError
-
-Evidence = Counter[str]
-"""How many cells are a "number", "amount", "date", "truth" or "word", and what else they show."""
 
 TEXT = pd.StringDtype("pyarrow", np.nan)
 TRUTHS = {"true": True, "false": False}
 INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
-CURRENCY_OR_MONTH = r"[A-Z]{1,2}\$|[A-Z]{3}|[A-Za-z]{3,9}\.? "
+CURRENCY_OR_MONTH = r"[A-Z]{1,2}\$|[A-Z]{3}|[kK]r|Rs|[A-Za-z]{3,9}\.? "
 DIGIT = r"[0-9\x{FF10}-\x{FF19}]"  # full-width ones too
 MAY_BE_MORE_THAN_A_WORD = rf"^({CURRENCY_OR_MONTH})?[^A-Za-z]*{DIGIT}|^(?i:true|false|[-+]?inf)"
 """Arrow sorts out the plain words by this, so that only the rest are looked at one by one."""
-TICKS = re.compile(r"[1-9]\d?(,[1-9]\d?)+")
 MOST_EXACT_DIGITS = 15  # that a float is sure to hold
 SAMPLE = 64
 ONE, NO_TEXT = pa.scalar(1), pa.scalar(None, pa.large_string())
@@ -51,81 +50,132 @@ BLANKS = pa.array(
 )
 
 
+class Sign(Enum):
+    """What a cell is, by one of the first five, and what else it shows."""
+
+    NUMBER = auto()
+    AMOUNT = auto()  # with a unit, or a limit
+    DATE = auto()
+    TRUTH = auto()
+    WORD = auto()
+    DECIMAL_POINT = auto()
+    DECIMAL_COMMA = auto()
+    DOUBTFUL_MARK = auto()
+    CODE = auto()  # digits that a number would not keep, as in 007
+
+
+MARK_SIGNS = {".": Sign.DECIMAL_POINT, ",": Sign.DECIMAL_COMMA}
+
+
+@dataclass
+class Evidence:
+    """How many cells show each sign and each order of dates; and the figures' `numbered_boxes`."""
+
+    signs: Counter[Sign] = field(default_factory=Counter)
+    orders: Counter[Order] = field(default_factory=Counter)
+    boxes: set[tuple[str, ...]] = field(default_factory=set)
+
+    def add(self, other: "Evidence") -> None:
+        self.signs.update(other.signs)
+        self.orders.update(other.orders)
+        self.boxes |= other.boxes
+
+    def add_cell(self, text: str, count: int) -> None:
+        signs, boxes = _signs(text), numbered_boxes(text)
+        for sign in signs:
+            self.signs[sign] += count
+        if Sign.DATE in signs and (order := order_shown(text)):
+            self.orders[order] += count
+        if boxes or Sign.NUMBER in signs or Sign.AMOUNT in signs:
+            self.boxes.add(boxes)
+
+
 @dataclass(frozen=True)
 class Style:
     """`kind` is what all cells become. "figures" stay text, with decimal points and no grouping.
 
     `decimal` and `dayfirst` settle cells that can be read in two ways. If None, those are refused.
+    So is a column that could be "ticks or numbers".
     """
 
-    kind: Literal["numbers", "figures", "dates", "truths", "words", "labels"]
+    kind: Literal["numbers", "figures", "dates", "truths", "words", "labels", "ticks or numbers"]
     decimal: str | None = None
     dayfirst: bool | None = None
     point_is_decimal: bool = False
 
+    @property
+    def notation(self) -> Notation | None:
+        """What a model must keep, as another file's cells would not be read so by default."""
+        if self.kind == "dates" and self.dayfirst is False:
+            return Notation.MONTH_FIRST
+        has_points = self.decimal == "." or (self.decimal is None and self.point_is_decimal)
+        if self.kind in ("numbers", "figures") and not has_points:
+            return Notation.DECIMAL_COMMA
+        return None
 
-def holds_ticks(evidence: Evidence, separator: str | None, decimal: str | None) -> bool:
-    """Whether 1,2 lists the boxes that were ticked. It does not if 2,1 or 0,5 is there too."""
-    if evidence["three ticks"]:
-        return True
-    commas_are_decimal = decimal == "," or separator == ";" or evidence["no ticks"] > 0
-    return evidence["two ticks"] > 0 and not commas_are_decimal
+
+def style_of_ticks(evidence: Evidence, decimal: str | None) -> Style | None:
+    """For a column in which 1,2 lists the boxes that were ticked, or may do."""
+    most_boxes = max(map(len, evidence.boxes), default=0)
+    if most_boxes > 2 or (most_boxes == 2 and decimal == "." and all(evidence.boxes)):
+        return Style("words")
+    if decimal is None and may_be_ticks(evidence.boxes):
+        return Style("ticks or numbers")
+    return None
 
 
 def style_of(
-    evidence: Evidence, decimal: str | None, dayfirst: bool | None, point_is_decimal: bool
+    evidence: Evidence,
+    decimal: str | None,
+    dayfirst: bool | None,
+    near_commas: bool,
+    learned: str | None,
 ) -> Style:
-    """`point_is_decimal` says that 1.234 needs no evidence, as nothing hints at decimal commas."""
-    figures = evidence["number"] + evidence["amount"]
-    cells = figures + evidence["date"] + evidence["truth"] + evidence["word"]
-    if 2 * evidence["date"] > cells:
-        return Style("dates", dayfirst=day_comes_first(evidence) if dayfirst is None else dayfirst)
-    if evidence["truth"] == cells > 0:
+    """1.234 needs no evidence, unless its file has decimal commas or a model has `learned` them."""
+    signs = evidence.signs
+    figures = signs[Sign.NUMBER] + signs[Sign.AMOUNT]
+    cells = figures + signs[Sign.DATE] + signs[Sign.TRUTH] + signs[Sign.WORD]
+    if 2 * signs[Sign.DATE] > cells:
+        if dayfirst is None:
+            dayfirst = day_comes_first(evidence.orders, by_custom=learned != Notation.MONTH_FIRST)
+        return Style("dates", dayfirst=dayfirst)
+    if signs[Sign.TRUTH] == cells > 0:
         return Style("truths")
-    marks = [mark for mark in ".," if evidence[mark]]
-    is_code = evidence["code"] > 0 and not (marks or evidence["doubtful mark"])
+    marks = [mark for mark, sign in MARK_SIGNS.items() if signs[sign]]
+    is_code = signs[Sign.CODE] > 0 and not (marks or signs[Sign.DOUBTFUL_MARK])
     if 10 * figures < cells or is_code:
         return Style("words")
+    point_is_decimal = not (decimal or near_commas or learned == Notation.DECIMAL_COMMA)
     if decimal is None and len(marks) == 1:
         decimal = marks[0]
-    kind: Any = "numbers" if evidence["number"] == cells else "figures"
+    kind: Any = "numbers" if signs[Sign.NUMBER] == cells else "figures"
     return Style(kind, decimal, point_is_decimal=point_is_decimal)
 
 
-def _signs(text: str) -> list[str]:
-    """What one cell adds to the evidence."""
+def _signs(text: str) -> list[Sign]:
     if text.lower() in TRUTHS:
-        return ["truth"]
+        return [Sign.TRUTH]
     if INFINITY.fullmatch(text):
-        return ["number"]
+        return [Sign.NUMBER]
     if DATE.fullmatch(text.lower()):
-        return ["date", *filter(None, [order_shown(text)])]
-    ticks = [int(tick) for tick in text.split(",")] if TICKS.fullmatch(text) else []
-    if len(ticks) > 2:
-        return ["word", "three ticks"]
+        return [Sign.DATE]
     if not (figure := Figure.read(text)):
-        return ["word"]
-    signs = ["amount" if figure.bound or figure.unit else "number"]
+        return [Sign.WORD]
+    signs = [Sign.AMOUNT if figure.bound or figure.unit else Sign.NUMBER]
     if len(figure.marks) == 1:
-        signs += figure.marks
+        signs.append(MARK_SIGNS[figure.marks[0]])
     elif figure.doubtful_mark:
-        signs.append("doubtful mark")
-    if figure.marks == (",",):
-        if not ticks or any(before >= after for before, after in pairwise(ticks)):
-            signs.append("no ticks")
-        elif ticks[1] != 5:  # 1,5 and 2,5 could as well be halves
-            signs.append("two ticks")
+        signs.append(Sign.DOUBTFUL_MARK)
     if text.isdecimal() and (len(text) > MOST_EXACT_DIGITS or (text[0] == "0" and text != "0")):
-        signs.append("code")
+        signs.append(Sign.CODE)
     return signs
 
 
 def settles(mark: str, text: str) -> bool:
     """Whether this one cell shows that its column holds numbers with this decimal mark."""
-    if mark not in text:
+    if mark not in text or numbered_boxes(text):
         return False
-    signs = _signs(text)
-    return "number" in signs and ("." if mark == "." else "no ticks") in signs
+    return _signs(text) == [Sign.NUMBER, MARK_SIGNS[mark]]
 
 
 def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
@@ -173,11 +223,14 @@ class Bare:
             if longest > 1 and not is_code:
                 padded = pc.and_(pc.starts_with(self.texts, "0"), pc.greater(lengths, ONE))
                 is_code = pc.any(padded).as_py()
-            return Counter(number=count, code=int(is_code))
+            boxes: set[tuple[str, ...]] = {()}
+            if longest <= 2:
+                boxes = set(map(numbered_boxes, pc.unique(self.texts).drop_null().to_pylist()))
+            return Evidence(Counter({Sign.NUMBER: count, Sign.CODE: int(is_code)}), boxes=boxes)
         count -= pc.sum(pc.is_nan(self.numbers)).as_py() or 0
         for text in self.texts[: 16 * SAMPLE].drop_null():
             if settles(self.mark, text.as_py()):
-                return Counter({"number": count, self.mark: 1, "no ticks": 1})
+                return Evidence(Counter({Sign.NUMBER: count, MARK_SIGNS[self.mark]: 1}), boxes={()})
         return None
 
     def follows(self, style: Style) -> bool:
@@ -231,13 +284,18 @@ class TextCells:
         telling = pc.match_substring_regex(texts, MAY_BE_MORE_THAN_A_WORD)
         words = pc.indices_nonzero(pc.invert(telling)).to_numpy()
         others = pc.indices_nonzero(telling).to_numpy()
-        evidence = Counter(word=int(counts[words].sum()))
+        evidence = Evidence(Counter({Sign.WORD: int(counts[words].sum())}))
         for text, count in zip(texts.take(others).to_pylist(), counts[others], strict=True):
-            for sign in _signs(text):
-                evidence[sign] += int(count)
+            evidence.add_cell(text, int(count))
         return evidence
 
     def converted(self, style: Style) -> pd.Series:
+        if style.kind == "ticks or numbers":
+            raise HowsureError(
+                f"Column {self.series.name!r} has cells like 1,2, which could be numbers or ticked "
+                "boxes. Pass --decimal , for numbers, or --decimal . for boxes (decimal= in "
+                "read_table)."
+            )
         if self.bare and self.bare.follows(style):
             return self._series(self.bare.numbers.to_numpy())
         written, texts, _ = self._distinct or Distinct.of(self.cells)
@@ -268,7 +326,9 @@ class TextCells:
         for text in texts.to_pylist():
             figure = Figure.read(text) if text else None
             mark = figure and figure.doubtful_mark
-            decimal = "." if mark == "." and style.point_is_decimal else style.decimal
+            is_default = mark == "." and style.point_is_decimal
+            is_money = figure is not None and figure.unit in COMMA_CURRENCIES
+            decimal = "." if is_default and not is_money else style.decimal
             if mark and not decimal:
                 doubtful.append(text)
             written.append(figure.written(decimal or ".") if figure else text)

@@ -32,6 +32,7 @@ def write_schema(schema: Schema) -> Record:
         },
         "value_labels": schema.codebook.labels,
         "units": schema.codebook.units,
+        "notations": schema.codebook.notations,
     }
 
 
@@ -48,7 +49,7 @@ def read_schema(record: Record) -> Schema:
             name: Ticks(name, ticks["separator"], tuple(ticks["boxes"]))
             for name, ticks in record["tick_all"].items()
         },
-        codebook=Codebook(record["value_labels"], record["units"]),
+        codebook=Codebook(record["value_labels"], record["units"], record["notations"]),
     )
 
 

@@ -119,6 +119,7 @@ def _schema(old: Record, units: Mapping[str, str]) -> Record:
         "blank_codes": old["codes"],
         "tick_all": {},
         "value_labels": {},
+        "notations": {},
         "units": {name: unit for name, unit in units.items() if is_known(unit)},
     }
 
