@@ -79,6 +79,12 @@ def test_a_total_under_a_long_table(read, last, rows, recwarn):
     assert len(read("id,n\n" + "".join(f"P{n},{n}\n" for n in range(1, 201)) + last)) == rows
 
 
+def test_scattered_words_under_a_table_are_notes(read):
+    table = "name,a,b,c,d,e\n" + "Ann,1,2,3,4,5\n" * 5 + "Bo,refused,,,,6\n"
+    with pytest.warns(HowsureWarning, match="From line 8 on"):
+        assert len(read(table + "Typed,,,,,\n,,by the,office,,\n")) == 6
+
+
 def test_a_total_under_a_category_is_known_by_its_sum(read):
     with pytest.warns(HowsureWarning, match="taken for notes"):
         assert len(read("site,cases\na,3\nb,4\na,5\nTotal,12\n")) == 3

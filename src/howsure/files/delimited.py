@@ -97,7 +97,7 @@ def _without_notes(body: Iterator[Block], size: int | None, options: Options) ->
         return
     columns = [column.to_pylist() for column in rest.cells[tail].columns[:-1]]
     cells = [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
-    rows = dict(zip(np.abs(rest.lines[tail]).tolist(), cells, strict=True))
+    rows = dict(zip(rest.lines[tail].tolist(), cells, strict=True))
     yield rest[: tail.start + rows_before_notes(rows, "line", options)]
 
 
@@ -121,8 +121,8 @@ def _as_frame(block: Block, head: Head, names: list[str], separator: str) -> pd.
             )
     places = {name: place for place, name in enumerate(head.names)}
     cells = cells.select([places[name] for name in names])
-    if (lines < 0).any():
-        cells, lines = cells.filter(pa.array(lines > 0)), lines[lines > 0]
+    if block.is_gap.any():
+        cells, lines = cells.filter(pa.array(~block.is_gap)), lines[~block.is_gap]
     columns = map(pd.arrays.ArrowExtensionArray, cells.columns)
     index = pd.Index(lines, name="line")
     return pd.DataFrame(dict(zip(names, columns, strict=True)), index, copy=False)

@@ -107,13 +107,31 @@ def _numbers(rows: list[Row], place: int) -> list[float]:
 
 
 def _start_of_notes(rows: list[Row], filled: list[bool]) -> int | None:
-    """The last gap, if no row after it fits the table."""
+    """Rows that do not fit the table are notes after a gap, or if they sprawl over its figures."""
     gaps = [place for place in range(len(rows)) if not filled[place]]
-    if not gaps or not any(table := rows[: gaps[-1]]):
-        return None
-    figures = figure_columns(table)
-    has_rows = any(_fits(row, table, figures) for row in rows[gaps[-1] + 1 :])
-    return None if has_rows else gaps[-1]
+    if gaps and any(table := rows[: gaps[-1]]):
+        figures = figure_columns(table)
+        if not any(_fits(row, table, figures) for row in rows[gaps[-1] + 1 :]):
+            return gaps[-1]
+
+    width = max(map(len, rows))
+    start = len(rows)
+    while start and 0 < 3 * len(rows[start - 1]) <= width:
+        row = rows[start - 1]
+        if not all(map(is_word, row.values())) or _has_id(row, rows[: start - 1]):
+            break
+        start -= 1
+    # Words beside a first cell are somebody's answers, such as "refused".
+    sprawl = {place for row in rows[start:] if 0 not in row for place in row}
+    if len(sprawl) >= 2 and len(sprawl & figure_columns(rows[:start])) >= 2:
+        return start
+    return None
+
+
+def _has_id(row: Row, table: list[Row]) -> bool:
+    """Whether its first cell has digits, and is written like one above it."""
+    first = shape(row.get(0, ""))
+    return "0" in first and any(shape(other.get(0, "")) == first for other in table)
 
 
 def _fits(row: Row, table: list[Row], figures: set[int]) -> bool:
@@ -128,6 +146,4 @@ def _fits(row: Row, table: list[Row], figures: set[int]) -> bool:
 
     alike = sum(is_like_its_column(place, text) for place, text in row.items())
     is_full = len(row) >= max(3, *map(len, table))
-    first = shape(row.get(0, ""))
-    has_id = "0" in first and any(shape(other.get(0, "")) == first for other in table)
-    return not row or has_id or is_full or 2 * alike > len(row)
+    return not row or _has_id(row, table) or is_full or 2 * alike > len(row)

@@ -93,12 +93,14 @@ def _row_with_names(cells: list[list[str]], rows: list[Row], known: tuple[str, .
     wanted = set(map(fold_name, known))
     if not wanted:
         return None
-    counts = [
-        len(wanted.intersection(fold_name(cell) for cell in row if not cell[:1].isdigit()))
-        or len(set(known).intersection(row))
-        for row in cells
-    ]
-    best = [place for place, count in enumerate(counts) if count == max(counts) > 0]
+
+    def names_in(row: list[str]) -> int:
+        folded = {fold_name(cell) for cell in row if not cell[:1].isdigit()}  # figures are many
+        return len(wanted & folded) or len(set(known).intersection(row))
+
+    counts = list(map(names_in, cells))
+    most = max(counts)
+    best = [place for place, count in enumerate(counts) if count == most > 0]
     broad = set(_broad(rows))
     return next((place for place in best if place in broad), None)
 
@@ -199,6 +201,7 @@ def _kind_of_extra(row: Row, body: list[Row]) -> str | None:
     if 2 * len(units) >= len(over_figures):
         return "units"
     is_prose = any(len(text.split()) >= 3 or text.endswith("?") for text in over_figures)
-    if is_prose and len(set(over_figures)) == len(figures) >= 3:
+    all_differ = len(set(over_figures)) == len(figures)
+    if is_prose and all_differ and len(figures) >= 3:
         return "labels"
     return None

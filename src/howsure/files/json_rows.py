@@ -9,7 +9,7 @@ import pandas as pd
 
 from howsure.errors import HowsureError
 from howsure.files.options import Limits, Options
-from howsure.files.source import Source, numbered, unique_names
+from howsure.files.source import Source, unique_names, with_row_numbers
 from howsure.files.text import encoding_of, lines_of, opened
 
 BLOCK_CHARACTERS = 2**20
@@ -42,7 +42,7 @@ def read(stream: BinaryIO, options: Options) -> Source:
             if not (part := list(islice(left, size))):
                 return
 
-    return Source(names, lambda wanted: numbered(parts(wanted)))
+    return Source(names, lambda wanted: with_row_numbers(parts(wanted)))
 
 
 def _check_size(text: TextIO, limits: Limits) -> None:

@@ -11,28 +11,32 @@ import numpy as np
 import pandas as pd
 
 from howsure.files.options import Options
-from howsure.files.source import Source, numbered, unique_names
+from howsure.files.source import Source, unique_names, with_row_numbers
 
 Labels = dict[Any, str]
 
-SECOND, DAY = 1000, 86_400_000  # in milliseconds
+SECOND_MS, DAY_MS = 1000, 86_400_000  # in milliseconds
 SPSS_TIMES = [
-    (r"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS", "1582-10-14", SECOND),
-    (r"[DM]?TIME", None, SECOND),
+    (r"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS", "1582-10-14", SECOND_MS),
+    (r"[DM]?TIME", None, SECOND_MS),
 ]
 STATA_TIMES = [
-    (r"%-?t?d", "1960-01-01", DAY),
+    (r"%-?t?d", "1960-01-01", DAY_MS),
     (r"%-?t[cC][HhMmSs:.]+$", None, 1),
     (r"%-?t[cC]", "1960-01-01", 1),
 ]
 SAS_TIMES = [
-    (r"DATETIME|DATEAMPM|[BE]8601D[TZNX]|IS8601D[TZN]|NLDATM|MDYAMPM|DTDATE", "1960-01-01", SECOND),
-    (r"TIME|HHMM|MMSS|HOUR|TOD|[BE]8601TM|IS8601TM", None, SECOND),
+    (
+        r"DATETIME|DATEAMPM|[BE]8601D[TZNX]|IS8601D[TZN]|NLDATM|MDYAMPM|DTDATE",
+        "1960-01-01",
+        SECOND_MS,
+    ),
+    (r"TIME|HHMM|MMSS|HOUR|TOD|[BE]8601TM|IS8601TM", None, SECOND_MS),
     (
         r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|MONYY|YYMON|YYQ|WEEKDAT|WORDDAT|JULIAN|NLDATE|EURDF"
         r"|[BE]8601DA|IS8601DA",
         "1960-01-01",
-        DAY,
+        DAY_MS,
     ),
 ]
 TIMES: dict[str, list[tuple[str, str | None, int]]] = {
@@ -108,7 +112,9 @@ def read(function: str, stream: BinaryIO, options: Options) -> Source:
         "labels": {names[name]: text for name, text in meta.column_names_to_labels.items()},
         "codes": {names[name]: own for name, own in labels.items()},
     }
-    return Source(list(names.values()), lambda _: numbered(map(converted, raw_parts())), attrs)
+    return Source(
+        list(names.values()), lambda _: with_row_numbers(map(converted, raw_parts())), attrs
+    )
 
 
 def _catalogue(stream: BinaryIO, meta: Any, options: Options) -> dict[str, Labels]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from howsure.errors import HowsureError
 from howsure.files.options import Options
-from howsure.files.source import Source, numbered, unique_names
+from howsure.files.source import Source, unique_names, with_row_numbers
 from howsure.files.text import encoding_of, lines_of, opened
 
 
@@ -37,7 +37,7 @@ def read(stream: BinaryIO, options: Options) -> Source:
         "labels": {name: curve.descr for name, curve in curves.items()},
         "units": {name: curve.unit.strip("_") for name, curve in curves.items()},
     }
-    return Source(list(curves), lambda names: numbered([table]), attrs)
+    return Source(list(curves), lambda names: with_row_numbers([table]), attrs)
 
 
 def _blanked(data: Any, nulls: list[Any]) -> pd.Series:

@@ -24,7 +24,7 @@ BLOCK_CHARACTERS = 2**22
 PIECES = 8  # of a block, for Arrow's threads to share
 BLOCK_CHARACTERS_PER_COLUMN = 1024  # each block costs a little for each column
 SEPARATORS = "\t;,|"  # of two that fit equally well, the first is less likely to be in the text
-TEXT = pa.large_string()
+ARROW_TEXT = pa.large_string()
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
@@ -99,18 +99,20 @@ class Block:
     """Some rows, as columns of text. An empty cell is null."""
 
     cells: pa.Table
-    lines: Array  # on which each row starts; negative for an empty line
+    lines: Array  # on which each row starts
+    is_gap: Array  # which rows are empty lines, and so no rows of the table
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice) -> "Block":
-        return Block(self.cells[rows], self.lines[rows])
+        return Block(self.cells[rows], self.lines[rows], self.is_gap[rows])
 
     @classmethod
     def joined(cls, blocks: list["Block"]) -> "Block":
         cells = pa.concat_tables([block.cells for block in blocks])
-        return cls(cells, np.concatenate([block.lines for block in blocks]))
+        lines = np.concatenate([block.lines for block in blocks])
+        return cls(cells, lines, np.concatenate([block.is_gap for block in blocks]))
 
 
 def blocks(
@@ -133,7 +135,7 @@ def blocks(
         cells = _full_rows(content, dialect, width)
         starts = None if cells is None else _starts(cells, chunk, count, dialect)
         if starts is not None:
-            yield Block(cells, first + starts)
+            yield Block(cells, first + starts, np.zeros(len(starts), dtype=bool))
             first += count
             continue
         # A quoted cell may run on beyond the chunk, and then takes what it needs.
@@ -142,7 +144,7 @@ def blocks(
             chain(io.StringIO(chunk), unread, lines_of(text)), first
         ):
             rows.append(row)
-            lines.append(line if row or width == 1 else -line)
+            lines.append(line)
             first = final + 1
             if first >= end:
                 break
@@ -163,7 +165,7 @@ def _full_rows(content: bytes, dialect: Dialect, width: int) -> pa.Table | None:
                 delimiter=dialect.separator, newlines_in_values=b'"' in content
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, TEXT),
+                column_types=dict.fromkeys(names, ARROW_TEXT),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
@@ -171,7 +173,7 @@ def _full_rows(content: bytes, dialect: Dialect, width: int) -> pa.Table | None:
         )
     except ValueError:
         return None
-    return table.append_column(str(width), pa.nulls(len(table), TEXT))
+    return table.append_column(str(width), pa.nulls(len(table), ARROW_TEXT))
 
 
 def _starts(cells: pa.Table, chunk: str, count: int, dialect: Dialect) -> Array | None:
@@ -197,6 +199,8 @@ def _from_rows(rows: list[list[str]], lines: list[int], width: int) -> Block:
             row[width:] = [next(filter(str.strip, row[width:]), "")]
     # A first row of the full width makes every column appear.
     columns = zip_longest([""] * (width + 1), *rows)
-    arrays = [pa.array([cell or None for cell in column[1:]], TEXT) for column in columns]
+    arrays = [pa.array([cell or None for cell in column[1:]], ARROW_TEXT) for column in columns]
     names = [str(place) for place in range(width + 1)]
-    return Block(pa.table(arrays, names), np.array(lines, dtype=int))
+    # In a table of one column, an empty line is a blank answer.
+    is_gap = np.array([not row and width > 1 for row in rows], dtype=bool)
+    return Block(pa.table(arrays, names), np.array(lines, dtype=int), is_gap)

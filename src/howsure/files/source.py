@@ -41,7 +41,7 @@ def unique_names(cells: Iterable[object]) -> list[str]:
     return names
 
 
-def numbered(parts: Iterable[pd.DataFrame], first: int = 1) -> Iterator[pd.DataFrame]:
+def with_row_numbers(parts: Iterable[pd.DataFrame], first: int = 1) -> Iterator[pd.DataFrame]:
     """For formats whose rows have no lines."""
     for part in parts:
         part.index = pd.RangeIndex(first, first + len(part), name="row")

@@ -15,7 +15,7 @@ from howsure.files.text import LONGEST_LINE
 from howsure.files.values import MOST_EXACT_DIGITS, settles
 
 LEAST_BYTES = 2**22
-MOST_COLUMNS = 1000  # in a wider table, Arrow is the quicker
+WIDEST_TABLE = 1000  # in a wider table, Arrow is the quicker
 BLOCK_BYTES = 2**17  # stays in the processor's cache
 
 
@@ -32,7 +32,7 @@ def straight_from_disk(
         return None
     if path.stat().st_size < LEAST_BYTES or any(len(row) != len(names) for row in sample):
         return None
-    if len(names) > MOST_COLUMNS or len(sample) < 2:
+    if len(names) > WIDEST_TABLE or len(sample) < 2:
         return None
     if any(re.fullmatch(r"0\d+", cell) for row in sample for cell in row):
         return None
