@@ -1,8 +1,9 @@
 """Where a table ends. A last row is a note only if it is set off, or is plainly a total."""
 
+import math
 import re
 from decimal import Decimal
-from statistics import fmean, median
+from statistics import median
 
 import pandas as pd
 
@@ -70,35 +71,48 @@ def _start_of_summaries(rows: list[Row]) -> int | None:
 def _is_total(row: Row, above: list[Row]) -> bool:
     """Whether a row's figures follow from those above, or "Total" stands where figures belong."""
     label = _label(row)
-    is_sum, is_mean = SUM.match(label), MEAN.match(label)
-    cells = {place: text for place, text in row.items() if place != min(row) or is_figure(text)}
-    if not row or any(map(is_word, cells.values())):
+    if not row or any(is_word(text) for place, text in row.items() if place != min(row)):
         return False
-    if (is_sum or is_mean) and min(row) in figure_columns(above):
+    is_named = bool(SUM.match(label) or MEAN.match(label))
+    if is_named and min(row) in figure_columns(above):
         return True
-    if is_word(label) and label in map(_label, above):
+    labels = set(map(_label, above))
+    if is_word(label) and label in labels:
         return False  # one more row of a level, such as "average"
-    figures = {place: figure for place, text in cells.items() if (figure := Figure.read(text))}
     is_long = len(above) >= LONG_TABLE
+    if MEAN.match(label) and is_long:  # it cannot be checked, so it must stand among ids
+        return len(labels) >= LONG_TABLE
 
-    def follows(place: int) -> bool:
-        written = Decimal(figures[place].number())
-        value, numbers = float(written), _numbers(above, place)
-        if len(numbers) < 2 or not 0 < abs(value) < float("inf"):
-            return False
-        rounding = 0.51 * 10.0 ** int(written.as_tuple().exponent)
-        if is_mean and is_long:  # it cannot be checked, so it must stand among ids
-            return len(set(map(_label, above))) >= LONG_TABLE
-        if is_mean:
-            return min(abs(value - fmean(numbers)), abs(value - median(numbers))) <= rounding
-        if is_sum and is_long:
-            return abs(value) + rounding >= abs(sum(numbers)) > max(map(abs, numbers))
-        is_telling = is_sum or sum(number > 0 for number in numbers) >= LEAST_ADDENDS
-        return bool(is_telling) and abs(value - sum(numbers)) <= max(rounding, 1e-4 * abs(value))
+    figures = {place: figure for place, text in row.items() if (figure := Figure.read(text))}
+    columns = [(Decimal(one.number()), _numbers(above, place)) for place, one in figures.items()]
+    if not is_named:  # in another language, or without a word: then every figure must be a sum
+        return len(columns) > 1 and all(
+            _is_sum(value, numbers, LEAST_ADDENDS) for value, numbers in columns
+        )
+    adds_up = _may_be_sum if is_long else _is_sum
+    follows = _is_mean if MEAN.match(label) else adds_up
+    return 2 * sum(follows(value, numbers) for value, numbers in columns) >= len(columns) > 0
 
-    if is_sum or is_mean:
-        return 2 * sum(map(follows, figures)) >= len(figures) > 0
-    return len(figures) > 1 and all(map(follows, figures))  # in any language, or without a word
+
+def _rounds_to(number: float, written: Decimal) -> bool:
+    last_digit = float(f"1e{written.as_tuple().exponent}")
+    return math.isclose(number, written, rel_tol=1e-4, abs_tol=0.51 * last_digit)
+
+
+def _is_mean(value: Decimal, numbers: list[float]) -> bool:
+    if len(numbers) < 2:
+        return False
+    return _rounds_to(sum(numbers) / len(numbers), value) or _rounds_to(median(numbers), value)
+
+
+def _is_sum(value: Decimal, numbers: list[float], addends: int = 2) -> bool:
+    return sum(map(bool, numbers)) >= addends and _rounds_to(sum(numbers), value)
+
+
+def _may_be_sum(value: Decimal, numbers: list[float]) -> bool:
+    """Of a long table only the last rows are at hand, so a sum may be more than theirs."""
+    is_more = abs(float(value)) > abs(sum(numbers)) > max(map(abs, numbers), default=0)
+    return is_more or _is_sum(value, numbers)
 
 
 def _numbers(rows: list[Row], place: int) -> list[float]:

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from howsure.errors import HowsureError
 from howsure.files.options import Limits, Options
@@ -35,7 +34,7 @@ class Piece:
 
     def tables(self, schema: pa.Schema, size: int | None) -> Iterator[pa.Table]:
         """With the columns of `schema`, in `size` rows at a time. One that it lacks is blank."""
-        with pq.ParquetFile(self.file) as file:
+        with _opened(self.file) as file:
             own = dict(zip(unique_names(file.schema_arrow.names), file.schema_arrow, strict=True))
             stored = [own[name].name for name in schema.names if name in own]
             ranges, start = _named_ranges(file.schema_arrow), self.rows.start
@@ -64,7 +63,7 @@ class Dataset:
         pieces: list[Piece] = []
         schemas, rows = [], 0
         for file, partition in _files(source):
-            with pq.ParquetFile(file) as opened:
+            with _opened(file) as opened:
                 metadata = opened.metadata
                 schemas.append(_columns(opened.schema_arrow, partition))
             limits.check(rows + metadata.num_rows, len(schemas[-1]))
@@ -100,6 +99,12 @@ class Dataset:
 
 def read(source: BinaryIO | Path, options: Options) -> Source:
     return Dataset.of(source, options.limits).source(options)
+
+
+def _opened(file: BinaryIO | Path, **options: Any) -> Any:
+    import pyarrow.parquet  # here, so that no other format waits for it
+
+    return pyarrow.parquet.ParquetFile(file, **options)
 
 
 def frames(
@@ -177,7 +182,7 @@ def _check_content(file: BinaryIO | Path, metadata: Any, limits: Limits) -> None
     size = sum(chunk.total_uncompressed_size for chunk in chunks)
     limits.check_unpacked(size)
     texts = list({chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"})
-    with pq.ParquetFile(file, read_dictionary=texts) as opened:
+    with _opened(file, read_dictionary=texts) as opened:
         for column in opened.read(texts).columns:
             for chunk in column.chunks:
                 if pa.types.is_dictionary(chunk.type):
