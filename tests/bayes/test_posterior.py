@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from howsure import BayesianClassifier, BayesianRegressor, HowsureWarning
+from howsure.bayes.coefficients import matched
 from tests import oracles
 from tests.oracles import bayesian
 
@@ -150,3 +151,18 @@ def test_awkward_tables_give_sensible_risks(kind):
     assert (found["probability_lower"] <= found["probability_upper"]).all()
     assert abs(found["probability"].mean() - y.mean()) < y.std() / np.sqrt(len(y))
     assert found["probability"][y == 1].mean() > 1.3 * found["probability"][y == 0].mean()
+
+
+def test_kept_draws_have_the_moments_of_all_and_no_noise_that_was_never_drawn():
+    rng = np.random.default_rng(0)
+    whole = rng.standard_normal((2000, 4))
+    # A chain strays in two coefficients, with a larger noise. The subsample has one such draw.
+    whole[:, 1] = whole[:, 0] + 1e-3 * whole[:, 1]
+    whole[0, 1] += 0.1
+    whole[1000:1300, 1] += 1
+    whole[1000:1300, 3] += 4
+    kept = matched(whole[:512], whole, auxiliary=slice(3, 4))
+
+    np.testing.assert_allclose(kept.mean(axis=0), whole.mean(axis=0), atol=1e-9)
+    np.testing.assert_allclose(np.cov(kept.T, ddof=0), np.cov(whole.T, ddof=0), atol=1e-9)
+    assert kept[:, 3].max() < whole[:, 3].max()

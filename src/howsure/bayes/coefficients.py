@@ -96,18 +96,23 @@ class Coefficients:
         return Coefficients(mean(self.coef), mean(self.auxiliary), groups)
 
 
-def matched(subsample: Array, whole: Array) -> Array:
+def matched(subsample: Array, whole: Array, auxiliary: slice) -> Array:
     """`subsample` (draws, size), moved so that it has the mean of `whole`, and its covariance too.
 
     That removes most of the Monte Carlo error of keeping few draws. With the covariances R'R and
     S'S, the deviations are multiplied by inverse(R) S.
+
+    That matrix is triangular, so each parameter is moved by those before it. The `auxiliary` ones
+    go first. Most are logs, and one stray draw of a coefficient must not turn into a vast noise.
     """
     deviations = subsample - subsample.mean(axis=0)
     count, size = subsample.shape
     if LEAST_DRAWS_PER_PARAMETER * size < count < len(whole):
-        own_root, wanted_root = _covariance_root(subsample), _covariance_root(whole)
+        order = np.roll(np.arange(size), -auxiliary.start)
+        own_root = _covariance_root(subsample[:, order])
         if np.all(own_root.diagonal()):
-            deviations = deviations @ np.linalg.solve(own_root, wanted_root)
+            wanted_root = _covariance_root(whole[:, order])
+            deviations[:, order] = deviations[:, order] @ np.linalg.solve(own_root, wanted_root)
     return np.asarray(whole.mean(axis=0) + deviations)
 
 

@@ -158,7 +158,7 @@ def _regression(
     chosen = np.resize(rng.permutation(len(positions)), draw_count)  # a short run's draws repeat
     coefficients = Coefficients.from_draws(
         problem.layout,
-        matched(positions[chosen], positions),
+        matched(positions[chosen], positions, problem.layout.auxiliary),
         scales[chosen, Pool.GROUPS],
         kept_groups,
     )
