@@ -12,7 +12,8 @@ CASES = {
         "sparse": True,
         "grouped": True,
     },
-    "bernoulli, true curves ten times the prior's": {"too_wide": 10},
+    "bernoulli, true slopes twice the prior's": {"slopes_times": 2},
+    "bernoulli, true curves ten times the prior's": {"curves_times": 10},
 }
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit
 from howsure.columns import SplineBasis
 from tests import oracles
 
-ROWS, GROUPS, CURVE_SIZE, SLAB_SD = 80, 8, 8, 2.5
+ROWS, BLANK, GROUPS, CURVE_SIZE, SLAB_SD = 80, 0.15, 8, 8, 2.5
 LEVELS, GRADES = ["a", "b", "c"], ["low", "middle", "high"]
 PROBES = pd.DataFrame({"x": [-1.2, 0.0, 1.2], "z": [0.0, 1.0, -1.0], "level": "a", "grade": "low"})
 # The covariance of a block's coefficients, at a scale of 1.
@@ -41,25 +41,25 @@ def horseshoe(rng, width, sizes):
             return pooled, blocks
 
 
-def people(rng, blank):
+def people(rng):
     """The complete table, and the one that the model is given."""
     X = pd.DataFrame(oracles.inputs(rng, ROWS, 2), columns=["x", "z"])
     X["level"] = rng.permutation(np.repeat(LEVELS, [40, 24, 16]))
     X["grade"] = pd.Categorical.from_codes(rng.permutation(ROWS) % 3, GRADES, ordered=True)
-    return X, X.assign(**oracles.blanked(rng, X[["x", "z"]], blank))
+    return X, X.assign(**oracles.blanked(rng, X[["x", "z"]], BLANK))
 
 
-def true_function(rng, seen, sparse, too_wide):
+def true_function(rng, seen, sparse, slopes_times, curves_times):
     """A draw of the location as a function of a table; and the true values that a fit reports."""
     sizes = [len(covariance) for covariance in COVARIANCES.values()]
     if sparse:
         scale, whitened = horseshoe(rng, 10 / (len(sizes) * np.sqrt(ROWS)), sizes)
     else:
-        scale = abs(rng.standard_normal())
+        scale = slopes_times * abs(rng.standard_normal())
         whitened = [scale * rng.standard_normal(size) for size in sizes]
     roots = map(np.linalg.cholesky, COVARIANCES.values())
     x, z, level, grade = (root @ own for root, own in zip(roots, whitened, strict=True))
-    _, curves = horseshoe(rng, 0.1 * too_wide, [CURVE_SIZE, CURVE_SIZE])
+    _, curves = horseshoe(rng, 0.1 * curves_times, [CURVE_SIZE, CURVE_SIZE])
 
     numbers = seen[["x", "z"]]
     mean, sd = numbers.mean(), numbers.std(ddof=0)
@@ -94,15 +94,15 @@ def outcome(rng, location, family):
     return y if counts.min() >= 5 else None, {"cutpoints": cutpoints}
 
 
-def ranks(seed, family="bernoulli", sparse=False, grouped=False, blank=0.15, too_wide=1):
+def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1, curves_times=1):
     """For one study: the share of posterior draws under each true value.
 
-    `too_wide` multiplies the true curves' prior width, to show that a wrong prior is caught.
+    The last two widen the true priors, to show how wrong a prior must be to be caught.
     """
     rng, y = np.random.default_rng(seed), None
     while y is None:
-        X, seen = people(rng, blank)
-        location, truth = true_function(rng, seen, sparse, too_wide)
+        X, seen = people(rng)
+        location, truth = true_function(rng, seen, sparse, slopes_times, curves_times)
         truth["group_sd"], groups = abs(rng.standard_normal()), np.arange(ROWS) % GROUPS
         effects = grouped * truth["group_sd"] * rng.standard_normal(GROUPS)
         y, own = outcome(rng, location(X) + effects[groups], family)
