@@ -1,9 +1,12 @@
 """Options that several commands take, and how commands read and print."""
 
+import gc
 import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -101,7 +104,22 @@ def column(pattern: str | None, names: list[str], option: str) -> str | None:
     return found[0] if found else None
 
 
+@cache
+def import_libraries() -> None:
+    """Import the large ones, which is most of a short command's time.
+
+    They make many objects and no garbage, so the collector is kept off them. SciPy also loads
+    more slowly from deep in a chain of imports.
+    """
+    gc.disable()
+    for name in ("pandas", "sklearn.utils"):
+        import_module(name)
+    gc.freeze()
+    gc.enable()
+
+
 def load_estimator(path: Path) -> "Estimator":
+    import_libraries()
     from howsure.estimator import Estimator, load
 
     model = load(path)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from howsure.cli.common import column, columns, note
+from howsure.cli.common import column, columns, import_libraries, note
 from howsure.errors import HowsureError
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
+        import_libraries()
         reading = _options(**{name: given.pop(name) for name in shared})
         command(**given, reading=reading)
 
