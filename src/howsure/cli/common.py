@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -112,8 +111,9 @@ def import_libraries() -> None:
     more slowly from deep in a chain of imports.
     """
     gc.disable()
-    for name in ("pandas", "sklearn.utils"):
-        import_module(name)
+    import pandas  # noqa: F401
+    import sklearn.utils  # noqa: F401
+
     gc.freeze()
     gc.enable()
 
