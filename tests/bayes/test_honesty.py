@@ -137,3 +137,14 @@ def test_a_blank_level_nested_in_a_known_class_keeps_the_class_mean():
     model = BayesianRegressor(categorical=["group"], smooth=False).fit(X, y)
     errors = (model.predict(X.drop(columns="group")) - y).groupby(coarse)
     assert (errors.mean().abs() < 3 * errors.sem()).all()
+
+
+def test_a_curve_survives_beside_inputs_that_are_collinear():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((800, 3)), columns=["x", "a", "b"])
+    X["total"] = X["a"] + X["b"]
+    y = 5 * X["x"] + 0.1 * X["x"] ** 2 + X["total"] + rng.normal(0, 0.03, len(X))
+    model = BayesianRegressor(family="gaussian", draws=200).fit(X[:400], y[:400])
+    lower, upper = model.predict_dist(X[400:]).interval(0.9)
+    # The standard error is about 0.02, from 400 new rows and from the estimate of the noise.
+    assert np.mean((lower <= y[400:]) & (y[400:] <= upper)) == pytest.approx(0.9, abs=0.06)

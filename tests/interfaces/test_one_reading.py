@@ -28,7 +28,7 @@ LAS = "~V\nVERS. 2.0:\nWRAP. NO:\n~W\nNULL. -999.25:\n~C\nNPHI.{} :\nDT.us/ft :\
 
 
 def predicted(run, name):
-    return pd.read_csv(io.StringIO(run("predict", "model", name)[0])).fillna("")
+    return pd.read_csv(io.StringIO(run("predict", "model", name)[0]), keep_default_na=False)
 
 
 def write_labelled(table, name):

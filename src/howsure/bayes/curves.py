@@ -29,8 +29,10 @@ MOST_CELLS, ALWAYS_AFFORDED_CURVES = 20_000_000, 4
 MOST_SCREENING_ROWS = 100_000
 
 NEGLIGIBLE_SHARE = 1 / 50
-"""Of the sum of the terms' posterior variances, which stands for the location's. Losing so much
-narrows an interval by about 1%."""
+"""Of the location's posterior variance. Losing so much narrows an interval by about 1%."""
+
+VARIANCE_DRAWS = 64
+"""They give that variance to within a fifth, which is ample."""
 
 
 def usual_curves(effects: list[MainEffect], inputs: InputSampler) -> list[Curve]:
@@ -88,16 +90,19 @@ def _most_useful(curves: list[Curve], count: int, inputs: InputSampler, y: Array
     return [curve for curve in curves if curve in best]
 
 
-def pruned(design: Design, coef: Array, term_variances: Array) -> tuple[Design, Array]:
+def pruned(design: Design, coef: Array, matrix: Array) -> tuple[Design, Array]:
     """The design without the curve terms that do next to nothing, and which terms stay.
 
     Most curves turn out straight, and would only slow prediction. A term adds E[b**2] Var(z) to the
     location's mean square. The weakest go, until together they reach NEGLIGIBLE_SHARE.
 
-    `coef` is (locations, terms, draws).
+    `coef` is (locations, terms, draws), and `matrix` is (terms, some training rows).
     """
-    contributions = np.square(coef).mean(axis=(0, 2)) * term_variances
-    posterior_variance = coef.var(axis=2).mean(axis=0) @ term_variances
+    centred = matrix - matrix.mean(axis=1, keepdims=True)
+    contributions = np.square(coef).mean(axis=(0, 2)) * centred.var(axis=1)
+    # From whole draws: terms that overlap may each be in great doubt, and their sum in none.
+    deviations = (coef - coef.mean(axis=2, keepdims=True))[..., :VARIANCE_DRAWS]
+    posterior_variance = np.square(deviations.mT.astype(centred.dtype) @ centred).mean()
     is_curve = [isinstance(block, Curve) for block in design.blocks]
     candidates = np.flatnonzero(np.repeat(is_curve, [block.size for block in design.blocks]))
     weakest_first = candidates[np.argsort(contributions[candidates])]

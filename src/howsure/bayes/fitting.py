@@ -165,8 +165,7 @@ def _regression(
     coefficients = coefficients.rescaled(problem.family, units)
 
     some_rows = problem.inputs.init(rng)[:, :MOST_VARIANCE_ROWS]
-    term_variances = problem.design.matrix(some_rows).var(axis=1)
-    design, stays = pruned(problem.design, coefficients.coef, term_variances)
+    design, stays = pruned(problem.design, coefficients.coef, problem.design.matrix(some_rows))
     coefficients = replace(coefficients, coef=np.ascontiguousarray(coefficients.coef[:, stays]))
 
     inputs = problem.inputs.fitted(sampled.statistics, rng)
