@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ import pytest
 import safetensors
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import is_regressor
 
 import howsure
 from howsure import HowsureError
 from howsure.saved import container
+from howsure.scales import Scale
 from tests import oracles
 from tests.files import keep_models
 
@@ -23,8 +26,12 @@ PAIRS_ERROR = 0.25 / np.sqrt(128)  # in sds; strata leave under a quarter of a p
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_models_of_every_format_give_the_answers_they_gave(path):
     model, pinned = keep_models.load(path), json.loads(path.with_suffix(".json").read_text())
-    assert keep_models.facts(model) == pinned["facts"]
+    facts = keep_models.facts(model)
+    facts["settings"] = {name: facts["settings"][name] for name in pinned["facts"]["settings"]}
+    assert facts == pinned["facts"]
     tables = keep_models.answers(model)
+    if path.parent.name == "format1" and is_regressor(model):
+        tables = _with_unfloored_moments(tables, model)
     for name, found in tables.items():
         expected = pd.DataFrame(**pinned["tables"][name])
         expected = expected.astype(found.dtypes).rename_axis(found.index.name)
@@ -33,6 +40,25 @@ def test_models_of_every_format_give_the_answers_they_gave(path):
             assert ((found[column] - expected[column]).abs() <= error)[rows].all(), (name, column)
             expected.loc[rows, column] = found.loc[rows, column]
         pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-6, obj=name)
+
+
+def _with_unfloored_moments(tables, model):
+    """Format 1 gave the intervals of an outcome with a floor at 0, and the moments of one
+    without."""
+    outcome = model.model_.outcome
+    model.model_ = replace(
+        model.model_, outcome=replace(outcome, scales=(Scale(),) * len(outcome.names))
+    )
+    unfloored = keep_models.answers(model)
+    intervals = tables["frame"].filter(regex="^(lower|upper)")
+    return unfloored | {"frame": unfloored["frame"].assign(**intervals)}
+
+
+def test_a_format_1_outcome_that_was_never_negative_has_a_floor():
+    model = keep_models.load(keep_models.FOLDER / "format1/dates.howsure")
+    p = model.predict_dist({"age": -100})
+    assert 0.1 < p.cdf(0)[0] < 0.9
+    assert p.mean()[0] == pytest.approx(p.sample(40_000).mean(), abs=4 * p.std()[0] / 200)
 
 
 def _monte_carlo_errors(name, tables):

@@ -18,6 +18,7 @@ from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
 from howsure.bayes.sampling import Draws, Run, run_chains
 from howsure.bayes.terms import GroupIntercepts, Interaction, Intercept, Pool, main_effects
+from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
 from howsure.families import Family, Rescaling
 from howsure.imputation import FactorSampler, GaussianSampler, InputSampler, even_uniforms
@@ -112,7 +113,12 @@ def make_problem(
         ends = np.where(known, ends, ends[known][0])  # a blank's weight is 0, but NaN * 0 is NaN
         return np.asarray((ends - units.shift[0]) / units.slope[0], np.float32)
 
-    observed, blanks = data.observed.map(standardised), design.blanks(inputs.blanks)
+    latent, _ = (
+        on_latent_scale(data.observed, data.outcome.scales)
+        if data.outcome.scales
+        else (data.observed, 0)
+    )
+    observed, blanks = latent.map(standardised), design.blanks(inputs.blanks)
     return Problem(family, inputs, design, groups, blanks, layout, prior, observed, weights)
 
 

@@ -64,14 +64,19 @@ class Projected(NamedTuple):
 
 
 class Projection(Source):
-    def __init__(self, regression: Regression, cells: Cells, is_fine: bool = False) -> None:
+    def __init__(self, regression: Regression, cells: Cells, edges: Array | None = None) -> None:
+        """`edges` are those of the strata behind the nodes."""
         super().__init__(regression.family, regression.coefficients.draws, regression.fills)
         self.regression = regression
         self.cells = cells
-        self.is_fine = is_fine
+        usual_edges = LINEAR_NODE_EDGES if self.family.has_units else NODE_EDGES
+        self.edges = usual_edges if edges is None else edges
 
-    def with_fine_fills(self) -> Source:
-        return Projection(self.regression, self.cells, is_fine=True)
+    def for_curved_means(self) -> Source:
+        return Projection(self.regression, self.cells, NODE_EDGES)
+
+    def for_threshold(self, latent: float | None) -> Source:
+        return Projection(self.regression, self.cells, FINE_NODE_EDGES)
 
     def rows_per_batch(self, has_blanks: bool) -> int:
         return ROWS_PER_BATCH
@@ -89,10 +94,8 @@ class Projection(Source):
         projected = self._project(filled)
         # A location in the outcome's units may be large beside its spread. Logs and log odds are
         # not, and can spare some digits.
-        edges, dtype = (LINEAR_NODE_EDGES, "f8") if self.family.has_units else (NODE_EDGES, "f4")
-        nodes, weights = quadrature(
-            projected.u.astype(float), FINE_NODE_EDGES if self.is_fine else edges
-        )
+        dtype = "f8" if self.family.has_units else "f4"
+        nodes, weights = quadrature(projected.u.astype(float), self.edges)
         for part in slices(filled.blanks.rows, ROWS_PER_BLOCK):
             centre = self._centre(filled, projected, part).astype(dtype, copy=False)
             spread = self._spread(projected, part)

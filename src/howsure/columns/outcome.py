@@ -1,8 +1,9 @@
 """What is to be predicted: classes or numbers."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from howsure.columns.number import recording_step
 from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limits_in
 from howsure.columns.table import each_column, first_of
 from howsure.errors import HowsureError, counted, listed, require_choice
+from howsure.families import Observations, Support
+from howsure.scales import Bounds, Scale
 
 MOST_CLASSES = 1000
 
@@ -27,6 +30,8 @@ class Classes:
     labels: tuple[Label, ...]
     event: int | None
     ranks: tuple[int, ...] = ()  # of each label, if the classes were declared as ordered
+
+    scales: ClassVar[tuple[Scale, ...]] = ()  # only numbers have any
 
     @classmethod
     def learn(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
@@ -124,21 +129,22 @@ class Targets:
     """One or more numbers.
 
     Attributes:
-        least: 0 for a target that was never negative, or else -inf.
+        scales: for each target, its bounds, and any warp that the model learned.
         codes: for each target, the values that would be codes beside those of training.
         steps: for each target, the step that it was recorded in, or 0 if that is not known.
     """
 
     names: tuple[str, ...]
-    least: Array
+    scales: tuple[Scale, ...]
     codes: tuple[Array, ...] = ()
     steps: tuple[float, ...] = ()
 
     @classmethod
-    def learn(cls, outcome: pd.DataFrame) -> Self:
+    def learn(cls, outcome: pd.DataFrame, bounds: object = "auto") -> Self:
+        """`bounds` is the regressors' setting: for all the targets, or by name."""
         names = tuple(outcome.columns)
         codes = tuple(codes_for(np.sort(y[~np.isnan(y)])) for y in _amounts(outcome).T)
-        y = cls(names, np.zeros(0), codes).read(outcome)
+        y = cls(names, (), codes).read(outcome)
         known = y[has_outcome(y)]
         if not len(known):
             raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
@@ -150,7 +156,12 @@ class Targets:
                     "so there is nothing to learn."
                 )
         steps = tuple(recording_step(np.unique(values)) for values in known.T)
-        return cls(names, np.where(known.min(axis=0) >= 0, 0, -np.inf), codes, steps)
+        settings = _bounds_by_target(bounds, names)
+        scales = tuple(
+            Scale(Bounds.learn(setting, name, values, step))
+            for setting, name, values, step in zip(settings, names, known.T, steps, strict=True)
+        )
+        return cls(names, scales, codes, steps)
 
     @property
     def name(self) -> str:
@@ -165,6 +176,21 @@ class Targets:
         """(rows, targets), with NaN for a blank."""
         y = _amounts(outcome)
         return np.where(self._coded(y), np.nan, y)
+
+    def within(self, support: Support) -> Self:
+        """Without any floor that a family with this support keeps to by itself."""
+
+        def needed(scale: Scale) -> Scale:
+            if not -np.inf < scale.bounds.low <= support.lowest:
+                return scale
+            return replace(scale, bounds=replace(scale.bounds, low=-np.inf, low_gap=0.0))
+
+        return replace(self, scales=tuple(needed(scale) for scale in self.scales))
+
+    def excludes(self, y: Array) -> Array:
+        """Which of (..., targets) the bounds rule out."""
+        by_target = [scale.bounds.excludes(y[..., t]) for t, scale in enumerate(self.scales)]
+        return np.stack(by_target, axis=-1)
 
     def notes(self, outcome: pd.DataFrame) -> list[str]:
         """On the values that `read` takes for codes, and on those that might be."""
@@ -189,6 +215,34 @@ class Targets:
         for place, codes in enumerate(self.codes):
             coded[:, place] = is_among(y[:, place], codes)
         return coded
+
+
+def on_latent_scale(
+    observed: Observations, scales: tuple[Scale, ...]
+) -> tuple[Observations, Array]:
+    """What is known of the latent variables, from outcomes shaped (rows,) or (rows, targets).
+
+    Also gives (rows,): what to add to a latent log likelihood, to have it in the user's units.
+    """
+    shape, log_slopes = observed.lower.shape, np.zeros(len(observed.lower))
+    lower, upper = (
+        np.array(ends, float).reshape(-1, len(scales)) for ends in (observed.lower, observed.upper)
+    )
+    for target, scale in enumerate(scales):
+        slopes = scale.slope(lower[:, target])
+        lower[:, target], upper[:, target] = scale.latent_interval(
+            lower[:, target], upper[:, target]
+        )
+        log_slopes += np.log(np.where(lower[:, target] == upper[:, target], slopes, 1))
+    return Observations.between(lower.reshape(shape), upper.reshape(shape)), log_slopes
+
+
+def _bounds_by_target(bounds: object, names: tuple[str, ...]) -> list[object]:
+    if not isinstance(bounds, Mapping):
+        return [bounds] * len(names)
+    for name in bounds:
+        require_choice("A name in bounds", name, list(names))
+    return [bounds.get(name, "auto") for name in names]
 
 
 def _amounts(outcome: pd.DataFrame) -> Array:

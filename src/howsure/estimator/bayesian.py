@@ -18,10 +18,13 @@ from howsure.columns import Classes, Schema
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, hint, require_choice, require_count
 from howsure.estimator.estimator import (
+    BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
+    BoundsSetting,
     Classifier,
     Estimator,
+    Learned,
     Regressor,
     model_of,
 )
@@ -113,9 +116,7 @@ class Bayesian(Estimator):
     @abstractmethod
     def _family(self, data: Training) -> Family: ...
 
-    def _learn(
-        self, data: Training, rng: np.random.Generator
-    ) -> tuple[Schema, bayes.BayesianPredictor]:
+    def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
         predictor = bayes.fit(data, self._settings(data), rng)
         if not predictor.posterior.converged:
             warnings.warn(
@@ -124,7 +125,7 @@ class Bayesian(Estimator):
         schema = data.schema
         if schema.groups and not self.keep_groups:
             schema = replace(schema, groups=replace(schema.groups, labels=()))
-        return schema, predictor
+        return Learned(schema, predictor, data.outcome)
 
     def _settings(self, data: Training) -> bayes.Settings:
         require_choice("prior", self.prior, ["normal", "sparse"])
@@ -224,6 +225,7 @@ class BayesianRegressor(Regressor, Bayesian):
         family: "gaussian", "student" or "negative_binomial". "auto" takes the last for skewed
             counts, and "student" where a straight-line fit leaves heavy tails, unless they come
             from a skewed amount, whose mean it would put far too low. `family_` says which it took.
+{BOUNDS_SETTING}
 {SETTINGS}
 {TABLE_SETTINGS}
 
@@ -233,6 +235,41 @@ class BayesianRegressor(Regressor, Bayesian):
     >>> model.summary().loc[["dose", "sigma"], "mean"].round().tolist()
     [2.0, 3.0]
     """
+
+    def __init__(
+        self,
+        *,
+        prior: str = "normal",
+        prior_scale: float | Auto = "auto",
+        smooth: bool | Auto = "auto",
+        interactions: Pairs = (),
+        family: str = "auto",
+        bounds: BoundsSetting = "auto",
+        factors: int | Auto = "auto",
+        group: Any = None,
+        keep_groups: bool = True,
+        categorical: Any = None,
+        blank: Any = None,
+        chains: int = 4,
+        draws: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        super().__init__(
+            prior=prior,
+            prior_scale=prior_scale,
+            smooth=smooth,
+            interactions=interactions,
+            family=family,
+            factors=factors,
+            group=group,
+            keep_groups=keep_groups,
+            categorical=categorical,
+            blank=blank,
+            chains=chains,
+            draws=draws,
+            random_state=random_state,
+        )
+        self.bounds = bounds
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         data = super()._training(X, y, sample_weight)

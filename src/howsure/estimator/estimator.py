@@ -1,8 +1,9 @@
 """Fitting and predicting, apart from how the model is learned."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, Self, cast
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,23 @@ EVENT_SETTING = """\
         event: the label whose risk is reported, where neither of two labels reads as yes."""
 
 
+BOUNDS_SETTING = """\
+        bounds: `(low, high)`, with None for no bound. A bound holds probability of its own. "auto"
+            finds one where outcomes pile up, and keeps an outcome that is never negative so."""
+
+BoundsSetting: TypeAlias = (
+    Literal["auto"] | Sequence[float | None] | Mapping[str, Sequence[float | None]]
+)
+
+
+class Learned(NamedTuple):
+    """The fitted function, how it reads a table, and the outcome with any scale that it learned."""
+
+    schema: Schema
+    predictor: Predictor
+    outcome: Classes | Targets
+
+
 class Estimator(TableEstimator, ABC):
     """Predicts an outcome. One subclass says what the outcome is, and another how it is learned."""
 
@@ -43,8 +61,7 @@ class Estimator(TableEstimator, ABC):
     def _learn_outcome(self, outcomes: pd.DataFrame) -> Classes | Targets: ...
 
     @abstractmethod
-    def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, Predictor]:
-        """The fitted function, and how it reads a table."""
+    def _learn(self, data: Training, rng: np.random.Generator) -> Learned: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table: pandas, polars or NumPy, with text and blanks as they come.
@@ -53,10 +70,10 @@ class Estimator(TableEstimator, ABC):
         """
         data = self._training(X, y, sample_weight)
         warn(data.notes)
-        schema, predictor = self._learn(data, self._rng())
+        schema, predictor, outcome = self._learn(data, self._rng())
         cohort = Cohort.of(data, weighted=sample_weight is not None)
         wording = Wording.of(getattr(X, "attrs", {}), [*schema.names, *data.outcome.names])
-        self.model_ = Model(schema, predictor, data.outcome, cohort, wording)
+        self.model_ = Model(schema, predictor, outcome, cohort, wording)
         return self
 
     def read_outcomes(
@@ -162,6 +179,8 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
+    bounds: BoundsSetting
+
     def predict_dist(self, X: Any) -> NumberPrediction:
         """The full prediction. Columns match by name, and an absent one is blank."""
         return cast(NumberPrediction, super().predict_dist(X))
@@ -180,4 +199,4 @@ class Regressor(RegressorMixin, Estimator):
         return float(r2_score(truth[known], means[known], sample_weight=weights[known]))
 
     def _learn_outcome(self, outcomes: pd.DataFrame) -> Targets:
-        return Targets.learn(outcomes)
+        return Targets.learn(outcomes, self.bounds)

@@ -10,14 +10,17 @@ import numpy as np
 from sklearn.utils import Tags
 
 from howsure import neural
-from howsure.columns import Classes, Schema
+from howsure.columns import Classes
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, require_count
 from howsure.estimator.estimator import (
+    BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
+    BoundsSetting,
     Classifier,
     Estimator,
+    Learned,
     Regressor,
 )
 from howsure.estimator.table import RandomState
@@ -67,9 +70,9 @@ class Neural(Estimator):
             schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, outcomes.notes
         )
 
-    def _learn(self, data: Training, rng: np.random.Generator) -> tuple[Schema, neural.Ensemble]:
+    def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
         ensemble = neural.fit(data, self._settings(data), rng)
-        return replace(data.schema, groups=None), ensemble
+        return Learned(replace(data.schema, groups=None), ensemble, data.outcome)
 
     def _settings(self, data: Training) -> neural.Settings:
         require_count("members", self.members)
@@ -149,6 +152,7 @@ class NeuralRegressor(Regressor, Neural):
             targets. "student" and "negative_binomial" take one target.
         components: of that mixture. 1 makes a mean-and-sd network, and more make a mixture density
             network, which can show several peaks.
+{BOUNDS_SETTING}
 {SETTINGS}
 {TABLE_SETTINGS}
 
@@ -171,6 +175,7 @@ class NeuralRegressor(Regressor, Neural):
         batch_size: int | None = None,
         network: NetworkFunction | None = None,
         family: str = "auto",
+        bounds: BoundsSetting = "auto",
         group: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -184,6 +189,7 @@ class NeuralRegressor(Regressor, Neural):
         self.batch_size = batch_size
         self.network = network
         self.family = family
+        self.bounds = bounds
         self.group = group
         self.categorical = categorical
         self.blank = blank

@@ -143,10 +143,7 @@ def _by_row(prediction: NumberPrediction, observed: Observations, uniform: Array
 
 def _pit(prediction: NumberPrediction, y: Array, uniform: Array) -> Array:
     """The probability integral transform. Where a value has probability of its own, as a count or
-    a zero does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
+    a bound does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
     at_most = prediction.cdf(as_given(y)).reshape(y.shape)
-    if prediction.is_count:
-        below = prediction.cdf(as_given(y) - 1).reshape(y.shape)
-    else:
-        below = at_most * (y > prediction.outcome.least)
+    below = prediction.cdf(np.nextafter(as_given(y), -np.inf)).reshape(y.shape)
     return np.asarray(below + (at_most - below) * uniform)

@@ -17,11 +17,15 @@ LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 MOST_EXACT_COMPONENTS = 64
 """The exact CRPS costs the square of the components. Past this, integrating is quicker."""
 
+EMPTY_TAIL_SDS = 6.5
+"""A bound so far off moves a mean by under 1e-11 sds."""
+
 
 class NormalComponents(NumberFamily):
     """A family whose components are normal, each with a mean and an sd."""
 
     is_symmetric = True
+    has_tail_moments = True
 
     def cdf(self, y: Array, parameters: Parameters) -> Array:
         mean, sd = parameters
@@ -38,6 +42,18 @@ class NormalComponents(NumberFamily):
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         mean, sd = parameters
         return mean, np.square(sd)
+
+    def tail_moments(
+        self, edge: float, parameters: Parameters, is_upper: bool
+    ) -> tuple[Array, Array, Array]:
+        mean, sd = parameters
+        sign = 1 if is_upper else -1
+        distance = sign * (edge - mean) / sd
+        if distance.min() > EMPTY_TAIL_SDS:
+            return np.zeros(()), np.zeros(()), np.zeros(())
+        probability = special.ndtr(-distance)
+        density = np.exp(-0.5 * distance * distance - LOG_ROOT_TWO_PI)
+        return probability, sign * sd * density, sd * sd * (probability + distance * density)
 
     def random(self, rng: np.random.Generator, parameters: Parameters) -> Array:
         mean, sd = parameters

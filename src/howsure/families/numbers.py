@@ -51,6 +51,28 @@ class NumberFamily(Family):
         return None
 
     @property
+    def has_tail_moments(self) -> bool:
+        """Whether `tail_moments` works. If not, a bounded outcome's moments are integrated."""
+        return self.support.whole
+
+    def tail_moments(
+        self, edge: float, parameters: Parameters, is_upper: bool
+    ) -> tuple[Array, Array, Array]:
+        """E[(Y - mean)**k, where Y is beyond `edge`], for k = 0, 1 and 2. Here, by a sum."""
+        mean, variance = self.mean_and_variance(parameters)
+        probability, first, second = np.zeros((3, *mean.shape))
+        for count in np.arange(self.support.lowest, np.floor(edge) + 1):
+            mass = self.density(np.asarray(count), parameters)
+            probability += mass
+            first += mass * (count - mean)
+            second += mass * (count - mean) ** 2
+        return (
+            (1 - probability, -first, variance - second)
+            if is_upper
+            else (probability, first, second)
+        )
+
+    @property
     def targets(self) -> int:
         return 1
 
@@ -62,9 +84,12 @@ class NumberFamily(Family):
         return weights, tuple(values[..., None, None] for values in parameters)
 
     def moments(self, packed: Array) -> tuple[Array, Array]:
-        """By the laws of total expectation and variance."""
         weights, parameters = self.as_components(self.split(packed))
-        means, variances = self.mean_and_variance(parameters)
+        return self.mixed_moments(weights, *self.mean_and_variance(parameters))
+
+    @staticmethod
+    def mixed_moments(weights: Array, means: Array, variances: Array) -> tuple[Array, Array]:
+        """From those of the components, by the laws of total expectation and variance."""
         if weights.shape[-1] == 1:
             return means[..., 0, :], variances[..., 0, :]
         mean = np.einsum("...k,...kt->...t", weights, means)

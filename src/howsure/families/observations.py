@@ -31,9 +31,13 @@ class Observations:
     def exactly(cls, y: Array) -> Self:
         return cls(y, y)
 
+    @classmethod
+    def between(cls, lower: Array, upper: Array) -> Self:
+        return cls(lower, lower if np.array_equal(lower, upper, equal_nan=True) else upper)
+
     @property
     def all_exact(self) -> bool:
-        """Whether these were made by `exactly`, so that no CDF is needed."""
+        """Whether both ends are one array, so that no CDF is needed."""
         return self.lower is self.upper
 
     @property

@@ -39,6 +39,7 @@ class Student(NumberFamily):
 
     name = "student"
     is_symmetric = True
+    has_tail_moments = True
     parameters = (
         Parameter("mean", IDENTITY, Role.LOCATION),
         Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR),
@@ -74,6 +75,18 @@ class Student(NumberFamily):
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         mean, sigma, freedom = parameters
         return mean, sigma * sigma * freedom / (freedom - 2)
+
+    def tail_moments(
+        self, edge: float, parameters: Parameters, is_upper: bool
+    ) -> tuple[Array, Array, Array]:
+        """By parts, as t f(t) is the derivative of -(freedom + t**2) f(t) / (freedom - 1)."""
+        mean, sigma, freedom = parameters
+        sign = 1 if is_upper else -1
+        distance = sign * (edge - mean) / sigma
+        probability = special.stdtr(freedom, -distance)
+        boundary = (freedom + distance**2) * sigma * self.density(np.asarray(edge), parameters)
+        second = (freedom * probability + distance * boundary) / (freedom - 2)
+        return probability, sign * sigma * boundary / (freedom - 1), sigma * sigma * second
 
     def random(self, rng: np.random.Generator, parameters: Parameters) -> Array:
         mean, sigma, freedom = parameters

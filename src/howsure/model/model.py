@@ -67,6 +67,9 @@ class Model:
     def describe(self) -> list[str]:
         """The model in a few sentences."""
         lines = self.predictor.describe(self.outcome, self.cohort)
+        for name, scale in zip(self.outcome.names, self.outcome.scales, strict=False):
+            if bounds := scale.bounds.describe():
+                lines = [*lines, f"{name} has {bounds}."]
         groups = self.schema.groups
         if groups and (hashed := len(groups.labels) - len(groups.listed)):
             lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]

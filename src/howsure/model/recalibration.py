@@ -6,11 +6,11 @@ import numpy as np
 
 from howsure.arrays import TINY, Array, effective_weights, last_axis_slowest, log_sum_exp
 from howsure.columns import Cells, has_outcome
+from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
-from howsure.families import Observations, Rescaling
+from howsure.families import Family, Observations, Rescaling
 from howsure.model.model import Model
 from howsure.model.rescaler import Rescaler
-from howsure.prediction import Prediction
 
 LEAST_ROWS = 5
 MOST_ROWS = 20_000
@@ -38,7 +38,9 @@ def recalibrated(
 
     by_row = prediction.map(lambda distribution, _: distribution.thinned_mixture(COMPONENTS))
     outputs = last_axis_slowest(by_row.swapaxes(0, 1))
-    rescaler = _rescaler(prediction, outputs, observed.points)
+    if any(model.outcome.scales):
+        observed, _ = on_latent_scale(observed, model.outcome.scales)
+    rescaler = _rescaler(family, outputs, observed.points)
     if observed.lower.shape[1:] == (1,):
         observed = observed.map(lambda ends: ends[:, 0])
 
@@ -55,15 +57,16 @@ def recalibrated(
     )
 
 
-def _rescaler(prediction: Prediction, outputs: Array, y: Array) -> Rescaler:
+def _rescaler(family: Family, outputs: Array, y: Array) -> Rescaler:
     """A slope turns about the mean log odds, and a shift with units counts in typical errors."""
-    family = prediction.source.family
     rescaler = Rescaler.plain(family)
     if rescaler.has_classes:
         return replace(rescaler, pivot=outputs.mean(axis=(0, 1))[: family.locations])
     if family.has_units:
-        errors = y - prediction.expected()
-        return replace(rescaler, unit=np.sqrt(np.mean(errors**2, axis=0)) + TINY)
+        errors = y - family.moments(outputs)[0].mean(axis=0)
+        return replace(
+            rescaler, unit=np.sqrt(np.mean(errors**2, axis=0, where=np.isfinite(errors))) + TINY
+        )
     return rescaler
 
 

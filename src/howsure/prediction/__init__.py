@@ -13,7 +13,9 @@ In reading order:
 | `variance`                 | Their mean, and the variance as noise, model and missing.     |
 | `reduction`                | A small mixture that stands for the whole one.                |
 | `distribution`             | These two for one block, worked out when first needed.        |
-| `mixture`, `crps`, `peaks` | The CDF, density, quantiles, CRPS and peaks of one target.    |
+| `moments`                  | Means and variances, where the outcome has bounds or a warp.  |
+| `mixture`, `marginal`      | One target's CDF and quantiles: latent, and in its own units. |
+| `crps`, `peaks`            | Its CRPS and its peaks.                                       |
 | `rows`, `outputs`          | Which rows a prediction is for; a source of ready outputs.    |
 | `thresholds`               | A source for whether the outcome reaches a value.             |
 | `prediction`               | Runs a question over all the blocks.                          |

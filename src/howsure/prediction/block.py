@@ -73,8 +73,15 @@ class Source(ABC):
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         """For a batch of rows, in order. Either all of them have blanks, or none has."""
 
-    def with_fine_fills(self) -> "Source":
-        """For a question whose answer can jump from one fill to the next, as at a threshold."""
+    def for_curved_means(self) -> "Source":
+        """For an outcome with a scale, whose mean is not the family's own."""
+        return self
+
+    def for_threshold(self, latent: float | None) -> "Source":
+        """For the chance of a value, which can jump from one fill to the next.
+
+        `latent` is that value on the latent scale, for a number.
+        """
         return self
 
     def rows_per_block(self, has_blanks: bool) -> int:

@@ -8,10 +8,10 @@ It has the outcome's units, and is the absolute error where F is a single point.
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.prediction.mixture import Mixture
+from howsure.prediction.marginal import Marginal
 
 NEGLIGIBLE_TAIL = 1e-4
-"""Where 1 - F is below this, its square adds nothing that matters."""
+"""Where F or 1 - F is below this, its square adds nothing that matters."""
 
 MOST_SUMMED_COUNT = 300
 """A row whose counts reach further is smooth enough to integrate, which is then quicker."""
@@ -26,54 +26,81 @@ LEGENDRE_NODES, LEGENDRE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 """Gauss-Legendre quadrature on [-1, 1]. With so many, the error is about a thousandth."""
 
 
-def crps(mixture: Mixture, y: Array) -> Array:
-    """(rows,): in closed form where the family has a quick one, else as a sum or an integral."""
-    family = mixture.family
-    exact = family.exact_crps(y, mixture.weights, mixture.parameters)
-    if exact is not None:
-        return exact
-    if not family.support.whole:
-        return _integrated(mixture, y)
+def crps(marginal: Marginal, y: Array) -> Array:
+    """(rows,): in closed form where the family has a quick one, else as a sum or an integral.
 
-    scores, largest = np.empty(len(y)), mixture.quantile(1 - NEGLIGIBLE_TAIL)
-    is_small = largest - family.support.lowest < MOST_SUMMED_COUNT
-    if is_small.any():
-        counts = np.arange(family.support.lowest, largest[is_small].max() + 1)
-        scores[is_small] = _summed(mixture[is_small], y[is_small], counts)
-    if not is_small.all():
-        scores[~is_small] = _integrated(mixture[~is_small], y[~is_small])
+    With an open-ended ceiling, the integral stops there.
+    """
+    latent, bounds = marginal.latent, marginal.scale.bounds
+    if bounds.is_open_ended:
+        y = np.minimum(y, bounds.high)
+    scores = np.full(len(y), np.nan)
+    if marginal.is_count:
+        largest = marginal.quantile(1 - NEGLIGIBLE_TAIL)
+        lowest = max(latent.family.support.lowest, bounds.low)
+        if (is_small := largest - lowest < MOST_SUMMED_COUNT).any():
+            counts = np.arange(lowest, largest[is_small].max() + 1)
+            scores[is_small] = _summed(marginal[is_small], y[is_small], counts)
+    elif marginal.scale.warp is None:
+        is_plain = marginal.piles().sum(axis=0) < NEGLIGIBLE_TAIL
+        if is_plain.any():
+            plain = latent[is_plain]
+            exact = latent.family.exact_crps(y[is_plain], plain.weights, plain.parameters)
+            scores[is_plain] = np.nan if exact is None else exact
+    if (is_left := np.isnan(scores)).any():
+        scores[is_left] = _integrated(marginal[is_left], y[is_left])
     return scores
 
 
-def _summed(mixture: Mixture, y: Array, counts: Array) -> Array:
+def _summed(marginal: Marginal, y: Array, counts: Array) -> Array:
     """F is constant from one count to the next, and is taken as 1 after the last of `counts`."""
-    cdf = np.cumsum([mixture.density(count) for count in counts[:, None]], axis=0)
+    cdf = np.cumsum([marginal.density(count) for count in counts[:, None]], axis=0)
+    cdf += marginal.cdf(counts[:1]) - cdf[0]  # the first holds any pile
+    cdf[counts >= marginal.scale.bounds.high] = 1
     within = np.square(cdf - (counts[:, None] >= y)).sum(axis=0)
-    beyond = np.maximum(y - counts[-1] - 1, 0)
+    beyond = np.maximum(y - counts[-1] - 1, 0) + np.maximum(counts[0] - y, 0)
     return np.asarray(within + beyond)
 
 
-def _integrated(mixture: Mixture, y: Array) -> Array:
-    """On each side of y apart, as the integrand jumps there.
+def _integrated(marginal: Marginal, y: Array) -> Array:
+    """Over the latent variable z, between its edges; on each side of y apart, for the jump there.
 
-    The substitution x = mean + width * sinh(u) puts most nodes where F changes, and still reaches
+    The substitution z = mean + width * sinh(u) puts most nodes where F changes, and still reaches
     long tails. The width goes by absolute deviations, which a rare wide component hardly moves.
     """
-    mean, sd = mixture.mean_and_sd()
-    means, sds = mixture.component_means_and_sds()
-    spread = np.vecdot(mixture.weights, sds + np.abs(means - mean[:, None]))
+    latent, scale = marginal.latent, marginal.scale
+    mean, sd = latent.mean_and_sd()
+    means, sds = latent.component_means_and_sds()
+    spread = np.vecdot(latent.weights, sds + np.abs(means - mean[:, None]))
     width = spread / SPREAD_PER_WIDTH
-    u_end = np.arcsinh(REACH_SDS * sd / width)
-    u_of_y = np.clip(np.arcsinh((y - mean) / width), -u_end, u_end)
+    first, last = np.clip([mean - REACH_SDS * sd, mean + REACH_SDS * sd], *scale.latent_edges)
+    at_y = np.clip(scale.warped(y), first, last)
 
     def integral(start: Array, stop: Array, indicator: int) -> Array:
+        start, stop = np.arcsinh((start - mean) / width), np.arcsinh((stop - mean) / width)
         total = np.zeros(len(y))
         for node, weight in zip(LEGENDRE_NODES, LEGENDRE_WEIGHTS, strict=True):
             u = start + (stop - start) * (node + 1) / 2
-            dx = weight * (stop - start) / 2 * width * np.cosh(u)
-            total += np.square(mixture.cdf(mean + width * np.sinh(u)) - indicator) * dx
+            z = mean + width * np.sinh(u)
+            dz = weight * (stop - start) / 2 * width * np.cosh(u)
+            total += np.square(latent.cdf(z) - indicator) * dz / scale.slope(scale.unwarped(z))
         return total
 
-    # Between the end of the range and an outcome past it, the integrand is 1.
-    past_the_range = np.abs(y - mean - width * np.sinh(u_of_y))
-    return np.asarray(integral(-u_end, u_of_y, 0) + integral(u_of_y, u_end, 1) + past_the_range)
+    within = integral(first, at_y, 0) + integral(at_y, last, 1)
+    return np.asarray(within + _outside(marginal, y, scale.unwarped(first), scale.unwarped(last)))
+
+
+def _outside(marginal: Marginal, y: Array, first: Array, last: Array) -> Array:
+    """The integral beyond these two outcomes, where F is a step: 0, a pile's level, or 1."""
+    bounds, (at_floor, at_ceiling) = marginal.scale.bounds, marginal.piles()
+    bottom, top = np.minimum(first, y), np.maximum(last, y)
+    floor = np.where(np.isfinite(bounds.low), bounds.low, bottom)
+    ceiling = np.where(np.isfinite(bounds.high), bounds.high, top)
+
+    def flat(start: Array, stop: Array, cdf: Array | float) -> Array:
+        at_y = np.clip(y, start, stop)
+        return np.asarray((at_y - start) * cdf**2 + (stop - at_y) * (1 - cdf) ** 2)
+
+    below = flat(np.minimum(bottom, floor), floor, 0) + flat(floor, first, at_floor)
+    above = flat(last, ceiling, 1 - at_ceiling) + flat(ceiling, np.maximum(top, ceiling), 1)
+    return np.asarray(below + above)

@@ -1,22 +1,31 @@
 """The predictive distribution of one block's rows."""
 
+from typing import cast
+
 import numpy as np
 
 from howsure.arrays import Array, log_sum_exp
-from howsure.families import Observations
+from howsure.columns.outcome import on_latent_scale
+from howsure.families import NumberFamily, Observations
 from howsure.prediction.block import RowBlock
+from howsure.prediction.moments import moments_of_targets
 from howsure.prediction.reduction import reduced, thinned
 from howsure.prediction.variance import VarianceParts, decompose, over_fills
+from howsure.scales import Scale
 
 
 class Distribution:
     """Works out from a block what a question needs, and keeps it for the next question.
 
     It does not use `cached_property`, which in Python 3.11 makes all threads share one lock.
+
+    Attributes:
+        scales: one for each numeric target. Outputs describe the latent variables behind these.
     """
 
-    def __init__(self, block: RowBlock) -> None:
+    def __init__(self, block: RowBlock, scales: tuple[Scale, ...] = ()) -> None:
         self.block = block
+        self.scales = scales
         self.family = block.family
         self._moments: tuple[Array, Array] | None = None
         self._parts: VarianceParts | None = None
@@ -25,8 +34,13 @@ class Distribution:
     def moments(self) -> tuple[Array, Array]:
         """The outcome's mean and variance, each (rows, fills, draws, targets)."""
         if self._moments is None:
-            self._moments = self.family.moments(self.block.outputs)
+            self._moments = self._moments_of(self.block.outputs)
         return self._moments
+
+    def _moments_of(self, outputs: Array) -> tuple[Array, Array]:
+        if not any(self.scales):
+            return self.family.moments(outputs)
+        return moments_of_targets(cast(NumberFamily, self.family), self.scales, outputs)
 
     def parts(self) -> VarianceParts:
         if self._parts is None:
@@ -45,14 +59,15 @@ class Distribution:
         """(rows, pairs, targets): the outcome's mean under each of `pairs`."""
         if self.block.pairs is None:
             return _as_pairs(self.moments()[0])
-        return self.family.moments(self.block.pairs)[0]
+        return self._moments_of(self.block.pairs)[0]
 
     def mixture(self) -> Array:
-        """(rows, n, size): outputs whose equal mixture is the outcome's distribution."""
+        """(rows, n, size): outputs whose equal mixture is the latent distribution."""
         if not self.block.reducible:
             return self.pairs()
         if self._mixture is None:
-            self._mixture = reduced(self.block, self.pairs(), self.pair_means(), self.parts())
+            latent = Distribution(self.block) if any(self.scales) else self
+            self._mixture = reduced(self.block, self.pairs(), latent.pair_means(), latent.parts())
         return self._mixture
 
     def thinned_mixture(self, count: int) -> Array:
@@ -67,14 +82,17 @@ class Distribution:
         """(rows,), from observations shaped (rows,), or (rows, targets) if there are several."""
         outputs = self.mixture()
         is_impossible = self.family.support.excludes(observed.lower) & observed.all_exact
+        log_slopes: Array | float = 0.0
+        if any(self.scales):
+            observed, log_slopes = on_latent_scale(observed, self.scales)
         by_pair = observed.map(lambda ends: ends[:, None])
         with np.errstate(all="ignore"):  # an impossible outcome has a log of -inf
             each = self.family.log_likelihood(by_pair, self.family.split(outputs))
-            logs = log_sum_exp(each) - np.log(outputs.shape[1])
+            logs = log_sum_exp(each) - np.log(outputs.shape[1]) + log_slopes
         return np.where(is_impossible.reshape(len(logs), -1).any(axis=1), -np.inf, logs)
 
     def sample(self, draws: Array, rng: np.random.Generator) -> Array:
-        """(rows, len(draws), ...): outcomes.
+        """(rows, len(draws), ...): classes, or latent numbers.
 
         Complete rows use the given draws, so that their errors go together as the model's do. Rows
         with blanks sample their mixture, in which the draws are no longer told apart.

@@ -1,7 +1,7 @@
 """Predictions of one or more numbers."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,33 +13,20 @@ from howsure.errors import HowsureError
 from howsure.families import Observations
 from howsure.prediction.crps import crps
 from howsure.prediction.distribution import Distribution
-from howsure.prediction.mixture import Mixture
+from howsure.prediction.marginal import Marginal
+from howsure.prediction.outline import Outline, outline_of
 from howsure.prediction.peaks import peaks
 from howsure.prediction.prediction import Prediction, Seed, tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-OUTLINE_POINTS = 300
-OUTLINE_LEVEL = 0.996
-"""A picture spans the central interval at this level."""
-
-
-class Outline(NamedTuple):
-    """One row's density on a grid, and its 90% interval: what a picture needs."""
-
-    grid: Array
-    density: Array
-    lower: float
-    upper: float
-
 
 class NumberPrediction(Prediction):
     """Results are (rows,) for one target, and (rows, targets) for several.
 
-    Where no training outcome was negative, quantiles, samples, means and peaks are raised to zero,
-    and `cdf` is 0 below it. `log_prob`, `crps`, `std`, `uncertainty` and `components` describe the
-    mixture unclipped.
+    A floor or a ceiling holds probability of its own. There `log_prob` is the log of that
+    probability, and `cdf` jumps.
     """
 
     outcome_type = Targets
@@ -51,7 +38,7 @@ class NumberPrediction(Prediction):
         return self.source.family.support.whole
 
     def mean(self) -> Array:
-        return self._shown(self._parts().mean)
+        return self._squeezed(self._parts().mean.copy())
 
     def expected(self) -> Array:
         return self.mean().reshape(len(self), -1)
@@ -66,14 +53,16 @@ class NumberPrediction(Prediction):
             raise HowsureError(f"q must lie between 0 and 1, not {q!r}.")
 
         def on_block(distribution: Distribution) -> Array:
-            mixtures = Mixture.of_each_target(distribution)
-            by_target = [[mixture.quantile(level) for level in levels.flat] for mixture in mixtures]
+            marginals = Marginal.of_each_target(distribution)
+            by_target = [
+                [marginal.quantile(level) for level in levels.flat] for marginal in marginals
+            ]
             return np.array(by_target).T  # (rows, levels, targets)
 
         by_level = self._map_with_parts(on_block).swapaxes(0, 1)
         is_column = levels.shape[1:] == (1,)
         leading = levels.shape[:1] if is_column else levels.shape
-        return self._shown(by_level.reshape(*leading, len(self), -1))
+        return self._squeezed(by_level.reshape(*leading, len(self), -1))
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """The central interval for the outcome itself."""
@@ -83,13 +72,11 @@ class NumberPrediction(Prediction):
     def mean_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where the expected outcome would lie, with every answer and unlimited training data."""
         lower, upper = self._interval_of_means(level)
-        return self._shown(lower), self._shown(upper)
+        return self._squeezed(lower), self._squeezed(upper)
 
     def cdf(self, y: ArrayLike) -> Array:
         """P(outcome <= y), target by target. A grid shaped (points, 1) gives (points, rows)."""
-        grid = self._as_grid(y)
-        cdf = self._by_target(Mixture.cdf, grid)
-        return self._squeezed(cdf * (grid >= self.outcome.least))
+        return self._squeezed(self._by_target(Marginal.cdf, self._as_grid(y)))
 
     def crps(self, y: ArrayLike) -> Array:
         """The continuous ranked probability score of each row, in the outcome's units."""
@@ -102,76 +89,70 @@ class NumberPrediction(Prediction):
             each = (Observations.exactly(point) for point in self._squeezed(points))
             return np.array([distribution.log_likelihood(observed) for observed in each])
 
-        return self._over_grid(on_block, self._as_grid(y))
+        grid = self._as_grid(y)
+        is_impossible = self.outcome.excludes(grid).any(axis=-1)
+        return np.where(is_impossible, -np.inf, self._over_grid(on_block, grid))
 
     def log_likelihood(self, observed: Observations) -> Array:
+        """Here an outcome past a bound counts as one at it."""
         observed = observed.map(self._squeezed)
         return self.map(lambda distribution, at: distribution.log_likelihood(observed[at]))
 
     def sample(self, n: int, random_state: Seed = 0) -> Array:
-        return self._shown(self._sample(n, random_state))
+        samples = self._sample(n, random_state)
+        for target, scale in enumerate(self.outcome.scales):
+            if scale:
+                samples[..., target] = scale.outcome(samples[..., target])
+        return self._squeezed(samples)
 
     def draws(self, n: int) -> Array:
-        return self._shown(self._draws(n))
+        return self._squeezed(self._draws(n))
 
     def modes(self) -> pd.DataFrame:
         """One line for each real peak of the density: `row`, `value` and `weight`."""
-        table, target = self._long_table(["value", "weight"], peaks)
-        return table.assign(value=np.maximum(table["value"], self.outcome.least[target]))
+        return self._long_table(["value", "weight"], peaks)
 
     def heaviest_modes(self, count: int) -> Array:
         """(rows, targets, count, 2): the value and weight of peaks, heaviest first; then NaN."""
 
         def on_block(distribution: Distribution, positions: Array) -> Array:
             found = np.full((len(positions), len(self.outcome.names), count, 2), np.nan)
-            for target, mixture in enumerate(Mixture.of_each_target(distribution)):
-                for row, lines in enumerate(peaks(mixture)):
+            for target, marginal in enumerate(Marginal.of_each_target(distribution)):
+                for row, lines in enumerate(peaks(marginal)):
                     heaviest = lines[np.argsort(-lines[:, 1])[:count]]
                     found[row, target, : len(heaviest)] = heaviest
             return found
 
-        found = self.map(on_block)
-        found[..., 0] = np.maximum(found[..., 0], self.outcome.least[:, None])
-        return found
+        return self.map(on_block)
 
     def components(self) -> pd.DataFrame:
         """One line for each component of the mixture: `row`, `weight`, `mean` and `sd`."""
 
-        def lines(mixture: Mixture) -> list[Array]:
-            means, sds = mixture.component_means_and_sds()
-            return list(np.stack([mixture.weights, means, sds], axis=-1))
+        def lines(marginal: Marginal) -> list[Array]:
+            means, sds = marginal.component_means_and_sds()
+            return list(np.stack([marginal.latent.weights, means, sds], axis=-1))
 
-        table, _ = self._long_table(["weight", "mean", "sd"], lines)
-        return table
+        return self._long_table(["weight", "mean", "sd"], lines)
 
     def plot(self, row: int, ax: "Axes | None" = None, target: int = 0) -> "Axes":
         from howsure.prediction.plots import plot_density  # Matplotlib is slow to import
 
         return plot_density(
-            self.outcome.names[target], *self.outline(row, target), self.is_count, ax
+            self.outcome.names[target], self.outline(row, target), self.is_count, ax
         )
 
     def outline(self, row: int, target: int = 0) -> Outline:
-        one = self[row]
-        ends = one.quantile([*tails(OUTLINE_LEVEL), *tails(0.9)])
-        first, last, lower, upper = ends.reshape(4, -1)[:, target]
-        grid = np.linspace(first, last, OUTLINE_POINTS)
-        if self.is_count:
-            grid = np.unique(np.round(grid))
-
         def on_block(distribution: Distribution, positions: Array) -> Array:
-            mixture = Mixture.of_each_target(distribution)[target]
-            return mixture.density(grid[:, None]).T
+            found = np.empty(1, dtype=object)
+            found[0] = outline_of(Marginal.of_each_target(distribution)[target])
+            return found
 
-        return Outline(grid, one.map(on_block)[0], lower, upper)
+        outline: Outline = self[row].map(on_block)[0]
+        return outline
 
     def _squeezed(self, values: Array) -> Array:
         """Without the last axis, that of the targets, if there is only one."""
         return values[..., 0] if len(self.outcome.names) == 1 else values
-
-    def _shown(self, values: Array) -> Array:
-        """Values of the outcome, (..., targets), as users get them."""
-        return self._squeezed(np.maximum(values, self.outcome.least))
 
     def _as_grid(self, y: ArrayLike) -> Array:
         """The user's y, broadcast to (..., rows, targets)."""
@@ -201,22 +182,22 @@ class NumberPrediction(Prediction):
         by_point = by_row.swapaxes(0, 1)
         return by_point.reshape(*grid.shape[:-2], *by_point.shape[1:])
 
-    def _by_target(self, function: Callable[[Mixture, Array], Array], grid: Array) -> Array:
-        """`function(mixture, y)` for each target by itself. The result is shaped as `grid`."""
+    def _by_target(self, function: Callable[[Marginal, Array], Array], grid: Array) -> Array:
+        """`function(marginal, y)` for each target by itself. The result is shaped as `grid`."""
 
         def on_block(distribution: Distribution, points: Array) -> Array:
             by_target = [
-                [function(mixture, y) for y in points[..., target]]
-                for target, mixture in enumerate(Mixture.of_each_target(distribution))
+                [function(marginal, y) for y in points[..., target]]
+                for target, marginal in enumerate(Marginal.of_each_target(distribution))
             ]
             return np.stack(by_target, axis=-1)
 
         return self._over_grid(on_block, grid)
 
     def _long_table(
-        self, columns: list[str], lines: Callable[[Mixture], list[Array]]
-    ) -> tuple[pd.DataFrame, Array]:
-        """A table in which a row may have many lines; and the place of each line's target.
+        self, columns: list[str], lines: Callable[[Marginal], list[Array]]
+    ) -> pd.DataFrame:
+        """A table in which a row may have many lines.
 
         `lines` gives an array (lines, columns) for each of a mixture's rows.
         """
@@ -224,8 +205,8 @@ class NumberPrediction(Prediction):
 
         def on_block(distribution: Distribution, positions: Array) -> Array:
             found = np.empty((len(positions), targets), dtype=object)
-            for target, mixture in enumerate(Mixture.of_each_target(distribution)):
-                for row, own_lines in enumerate(lines(mixture)):
+            for target, marginal in enumerate(Marginal.of_each_target(distribution)):
+                for row, own_lines in enumerate(lines(marginal)):
                     found[row, target] = own_lines
             return found
 
@@ -236,12 +217,11 @@ class NumberPrediction(Prediction):
         if targets > 1:
             table.insert(0, "target", np.array(self.outcome.names)[target])
         table.insert(0, "row", self.rows.index[row].to_flat_index())
-        return table, target
+        return table
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:
-        lower, upper = self.interval(
-            level
-        )  # first, as it takes the mean and variance parts on the way
+        # The interval is first, as it takes the mean and the variance parts on the way.
+        lower, upper = self.interval(level)
         estimates = {"mean": self.mean(), "sd": self.std(), "lower": lower, "upper": upper}
         return self.columns_by_target(
             {name: v.reshape(len(self), -1) for name, v in estimates.items()}

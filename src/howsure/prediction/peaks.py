@@ -2,14 +2,16 @@
 
 The density is scanned on a grid, and each local maximum is a *bump*. A bump that is too shallow or
 too light is merged with a neighbour, as in pruning a mode tree (Minnotte and Scott 1993). Those
-that remain are the peaks, and a peak's weight is the probability between its two valleys.
+that remain are the peaks, and a peak's weight is the probability between its two valleys. A pile
+at a bound is a bump too. Its height is its probability over the outcome's recording step.
 """
 
 from itertools import pairwise
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
+from howsure.prediction.marginal import Marginal
 from howsure.prediction.mixture import Mixture
 
 LEAST_WEIGHT = 0.03
@@ -35,21 +37,26 @@ REFINEMENTS = 8
 """Each halves the bracket around a peak, so it is placed to 1 / 256 of the grid's step."""
 
 
-def peaks(mixture: Mixture) -> list[Array]:
+def peaks(marginal: Marginal) -> list[Array]:
     """For each row, (peaks, 2): where each peak lies, and its weight."""
-    is_single, coarse_brackets = _single_peaks(mixture)
-    brackets = list(coarse_brackets[:, None])
-    weights = [np.ones(1)] * len(mixture)
+    piles, edges = marginal.piles(), marginal.scale.bounds.edges
+    is_single, coarse_brackets = np.zeros(len(marginal), bool), np.zeros((len(marginal), 3))
+    if marginal.latent.family.is_symmetric and marginal.scale.warp is None:
+        is_single, coarse_brackets = _single_peaks(marginal.latent)
+        is_single &= (piles < LEAST_WEIGHT).all(axis=0)
+    brackets = list(np.clip(coarse_brackets, *edges)[:, None])
+    weights = [np.ones(1)] * len(marginal)
     others = np.flatnonzero(~is_single)
     if len(others):
-        for row, grid in zip(others, _fine_grids(mixture[others]), strict=True):
-            brackets[row], weights[row] = _peaks_on_grid(mixture[row : row + 1], np.unique(grid))
+        for row, grid in zip(others, _fine_grids(marginal[others]), strict=True):
+            one = marginal[row : row + 1]
+            brackets[row], weights[row] = _peaks_on_grid(one, np.unique(grid), piles[:, row])
 
     counts = [len(own) for own in weights]
     low, places, high = np.vstack(brackets).T
-    if not mixture.family.support.whole:
-        row_of_peak = np.repeat(np.arange(len(mixture)), counts)
-        places = _refined(mixture[row_of_peak], low, places, high)
+    if not marginal.is_count:
+        row_of_peak = np.repeat(np.arange(len(marginal)), counts)
+        places = _refined(marginal[row_of_peak], low, places, high)
     lines = np.column_stack([places, np.concatenate(weights)])
     return np.split(lines, np.cumsum(counts)[:-1])
 
@@ -61,9 +68,7 @@ def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:
     Most rows are such, and need no fine grid. With symmetric components, peaks lie between the
     lowest and the highest of their means, and are no narrower than they are.
     """
-    rows, components = mixture.weights.shape
-    if not mixture.family.is_symmetric:
-        return np.zeros(rows, bool), np.zeros((rows, 3))
+    components = mixture.weights.shape[1]
     means, _ = mixture.component_means_and_sds()
     matters = mixture.weights > NEGLIGIBLE_WEIGHT / components
     low = np.where(matters, means, np.inf).min(axis=1)
@@ -86,30 +91,44 @@ def _is_bump(density: Array) -> Array:
     return np.asarray(rises[:-1] & ~rises[1:])
 
 
-def _fine_grids(mixture: Mixture) -> Array:
+def _fine_grids(marginal: Marginal) -> Array:
     """(rows, points). An even grid can step over a narrow component, so means are added."""
-    low, high = (mixture.quantile(level) for level in FINE_RANGE)
+    latent, edges = marginal.latent, marginal.scale.latent_edges
+    low, high = (np.clip(latent.quantile(level), *edges) for level in FINE_RANGE)
     even = np.linspace(low, high, FINE_POINTS, axis=1)
-    means, _ = mixture.component_means_and_sds()
-    heaviest = np.argsort(-mixture.weights, axis=1, kind="stable")[:, :MOST_MEANS_IN_GRID]
-    grids = np.hstack([even, np.take_along_axis(means, heaviest, axis=1)])
-    return np.round(grids) if mixture.family.support.whole else grids
+    means, _ = latent.component_means_and_sds()
+    heaviest = np.argsort(-latent.weights, axis=1, kind="stable")[:, :MOST_MEANS_IN_GRID]
+    grids = np.clip(np.hstack([even, np.take_along_axis(means, heaviest, axis=1)]), *edges)
+    if marginal.is_count:
+        return np.asarray(np.clip(np.round(grids), np.ceil(edges[0]), np.floor(edges[1])))
+    return np.clip(marginal.scale.unwarped(grids), *marginal.scale.bounds.edges)
 
 
-def _peaks_on_grid(mixture: Mixture, grid: Array) -> tuple[Array, Array]:
+def _peaks_on_grid(marginal: Marginal, grid: Array, piles: Array) -> tuple[Array, Array]:
     """For one row: (peaks, 3) points that bracket each peak, and the peaks' weights."""
-    density = mixture.density(grid[:, None])[:, 0]
+    density = marginal.density(grid[:, None])[:, 0]
+    brackets = grid.take(np.arange(len(grid))[:, None] + np.arange(-1, 2), mode="clip")
+    bounds = marginal.scale.bounds
+    if piles[0] >= LEAST_WEIGHT:
+        density = np.append(piles[0] / (2 * bounds.low_gap + TINY), density)
+        brackets = np.vstack([np.full(3, bounds.low), brackets])
+    if piles[1] >= LEAST_WEIGHT:
+        density = np.append(density, piles[1] / (2 * bounds.high_gap + TINY))
+        brackets = np.vstack([brackets, np.full(3, bounds.high)])
+
     bumps = np.flatnonzero(_is_bump(density))
     while len(bumps) > 1:
         valleys = np.array([left + density[left:right].argmin() for left, right in pairwise(bumps)])
-        weights = np.diff(mixture.cdf(grid[valleys, None])[:, 0], prepend=0, append=1)
+        # A valley may lie at the ceiling's very edge, and must then leave its pile above.
+        splits = np.minimum(brackets[valleys, 1:2], np.nextafter(bounds.high, -np.inf))
+        weights = np.diff(marginal.cdf(splits)[:, 0], prepend=0, append=1)
         weakest = _bump_to_merge(density[bumps], density[valleys], weights)
         if weakest is None:
             break
         bumps = np.delete(bumps, weakest)
     if len(bumps) == 1:
         weights = np.ones(1)
-    return grid.take(bumps[:, None] + np.arange(-1, 2), mode="clip"), weights
+    return brackets[bumps], weights
 
 
 def _bump_to_merge(heights: Array, valleys: Array, weights: Array) -> int | None:
@@ -123,12 +142,12 @@ def _bump_to_merge(heights: Array, valleys: Array, weights: Array) -> int | None
     return None
 
 
-def _refined(mixture: Mixture, low: Array, middle: Array, high: Array) -> Array:
+def _refined(marginal: Marginal, low: Array, middle: Array, high: Array) -> Array:
     """Each row's maximum, by interval halving. Of the three points, `middle` is the highest."""
-    height = mixture.density(middle)
+    height = marginal.density(middle)
     for _ in range(REFINEMENTS):
         left, right = (low + middle) / 2, (middle + high) / 2
-        heights = np.array([mixture.density(left), height, mixture.density(right)])
+        heights = np.array([marginal.density(left), height, marginal.density(right)])
         best, height = heights.argmax(axis=0), heights.max(axis=0)
         low, middle, high = (
             np.choose(best, [low, left, middle]),

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from howsure.arrays import Array
+from howsure.prediction.outline import Outline
 
 INK, WASH = "#1f4e79", "#a9c7e4"
 MOST_BARS, RISK_BINS = 100, 40
@@ -55,17 +56,16 @@ def plot_classes(
     return ax
 
 
-def plot_density(
-    name: str,
-    grid: Array,
-    density: Array,
-    lower: float,
-    upper: float,
-    counts: bool,
-    ax: Axes | None,
-) -> Axes:
-    """A curve, or bars for a few counts, shaded within the interval."""
+def plot_density(name: str, outline: Outline, counts: bool, ax: Axes | None) -> Axes:
+    """A curve, or bars for a few counts, shaded within the interval. A pile is a labelled stem."""
     ax = axes(ax)
+    grid, density, lower, upper, piles = outline
+    top = density.max() or 1
+    for value, share in piles.items():
+        ax.plot([value, value], [0, top], color=INK, linewidth=3, marker="o", markevery=[1])
+        side, offset = ("left", 7) if value <= grid[0] else ("right", -7)
+        text = f"{share:.0%} at {value:.4g}"
+        ax.annotate(text, (value, top), (offset, 4), textcoords="offset points", ha=side)
     inside = (grid >= lower) & (grid <= upper)
     label = f"90% interval, {lower:.4g} to {upper:.4g}"
     if counts and len(grid) < MOST_BARS:
@@ -75,6 +75,6 @@ def plot_density(
         ax.plot(grid, density, color=INK)
         ax.fill_between(grid, density, where=inside.tolist(), color=WASH, label=label)
     ax.set(xlabel=literal(name), ylabel="Probability" if counts else "Density")
-    ax.set_ylim(0, MARGIN * density.max())
+    ax.set_ylim(0, (MARGIN**2 if piles else MARGIN) * top)
     ax.legend(frameon=False)
     return ax

@@ -65,6 +65,10 @@ class Prediction(ABC):
     @staticmethod
     def of(source: Source, rows: Rows, outcome: Classes | Targets) -> "Prediction":
         """An instance of the subclass that serves this kind of outcome."""
+        if isinstance(outcome, Targets):
+            outcome = outcome.within(source.family.support)
+        if any(outcome.scales):
+            source = source.for_curved_means()
         for subclass in Prediction.__subclasses__():
             if subclass.outcome_type and isinstance(outcome, subclass.outcome_type):
                 return subclass(source, rows, outcome)
@@ -186,7 +190,7 @@ class Prediction(ABC):
             done = []
             for block in self.source.blocks(self.rows.places[positions]):
                 own, positions = positions[: len(block)], positions[len(block) :]
-                done.append((own, question(Distribution(block), own)))
+                done.append((own, question(Distribution(block, self.outcome.scales), own)))
             return done
 
         joined: dict[str, Array] = {}

@@ -98,16 +98,18 @@ class Threshold:
 
     def _cdf(self, family: NumberFamily, outputs: Array) -> Array:
         """The probability of the values under the threshold; with its own, for "at most"."""
-        targets = cast(Targets, self.outcome)
-        least = targets.least[self.target]  # which holds all the probability below it
-        if self.value < least or (self.value == least and self.is_at_least):
-            return np.zeros(outputs.shape[:-1])
-        step = 1 if family.support.whole else targets.steps[self.target]
         weights, parameters = family.as_components(family.split(outputs))
         own = tuple(values[..., self.target] for values in parameters)
-        boundary = np.asarray(self._boundary(step))
-        by_component = family.support.only_within(lambda y: family.cdf(y, own), boundary, 0)
+        boundary = np.asarray(self.latent_boundary(family))
+        by_component = family.support.only_within(lambda z: family.cdf(z, own), boundary, 0)
         return np.asarray(np.clip(np.sum(weights * by_component, axis=-1), 0, 1))
+
+    def latent_boundary(self, family: Family) -> float | None:
+        """The latent value at which the answer changes. Classes have none."""
+        if isinstance(self.outcome, Classes):
+            return None
+        boundary = self._boundary(1 if family.support.whole else self.outcome.steps[self.target])
+        return float(self.outcome.scales[self.target].latent_at_most(np.asarray(boundary)))
 
     def _boundary(self, step: float) -> float:
         """Halfway between the last recorded value on one side, and the first on the other.
@@ -115,8 +117,8 @@ class Threshold:
         A score of 10 or more is anything that rounds to 10 or more, and so starts at 9.5. This is
         the usual continuity correction.
         """
-        if not step:
-            return self.value
+        if not step:  # a pile at the value itself counts toward the event
+            return float(np.nextafter(self.value, -np.inf)) if self.is_at_least else self.value
         if self.is_at_least:
             return float((np.ceil(self.value / step - STEP_TOLERANCE) - 0.5) * step)
         return float((np.floor(self.value / step + STEP_TOLERANCE) + 0.5) * step)
@@ -125,7 +127,7 @@ class Threshold:
 class ThresholdSource(Source):
     def __init__(self, source: Source, threshold: Threshold) -> None:
         super().__init__(Bernoulli(), source.draws, source.fills)
-        self.source = source.with_fine_fills()
+        self.source = source.for_threshold(threshold.latent_boundary(source.family))
         self.threshold = threshold
 
     def rows_per_batch(self, has_blanks: bool) -> int:

@@ -14,6 +14,7 @@ from howsure.columns import (
     Ticks,
 )
 from howsure.saved.container import Record
+from howsure.scales import Bounds, Scale, Warp
 
 
 def write_schema(schema: Schema) -> Record:
@@ -106,7 +107,7 @@ def write_outcome(outcome: Classes | Targets) -> Record:
         return {
             "kind": "numbers",
             "names": outcome.names,
-            "lowest": np.asarray(outcome.least),
+            "scales": [_write_scale(scale) for scale in outcome.scales],
             "codes": outcome.codes,
             "steps": outcome.steps,
         }
@@ -123,7 +124,7 @@ def read_outcome(record: Record) -> Classes | Targets:
     if record["kind"] == "numbers":
         return Targets(
             names=tuple(record["names"]),
-            least=record["lowest"],
+            scales=tuple(_read_scale(scale) for scale in record["scales"]),
             codes=tuple(record["codes"]),
             steps=tuple(record["steps"]),
         )
@@ -132,4 +133,23 @@ def read_outcome(record: Record) -> Classes | Targets:
         labels=tuple(record["labels"]),
         event=record["event"],
         ranks=tuple(record["ranks"]),
+    )
+
+
+def _write_scale(scale: Scale) -> Record:
+    bounds, warp = scale.bounds, scale.warp
+    return {
+        "bounds": np.array([bounds.low, bounds.high]),  # as an array, for they may be infinite
+        "gaps": [bounds.low_gap, bounds.high_gap],
+        "open_ended": bounds.is_open_ended,
+        "warp": warp and {"knots": warp.knots, "slopes": warp.slopes, "first": warp.first},
+    }
+
+
+def _read_scale(record: Record) -> Scale:
+    (low, high), (low_gap, high_gap) = record["bounds"].tolist(), record["gaps"]
+    warp = record["warp"]
+    return Scale(
+        Bounds(low, high, low_gap, high_gap, record["open_ended"]),
+        warp and Warp(warp["knots"], warp["slopes"], warp["first"]),
     )

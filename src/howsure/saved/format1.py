@@ -137,7 +137,9 @@ def _outcome(old: Record) -> Record:
     if old["class"] == "Targets":
         names = old["names"]
         unknown = {"codes": [], "steps": [0.0] * len(names)}
-        return {"kind": "numbers", "names": names, "lowest": old["least"], **unknown}
+        plain = {"gaps": [0.0, 0.0], "open_ended": False, "warp": None}
+        scales = [{"bounds": np.array([least, np.inf]), **plain} for least in old["least"]]
+        return {"kind": "numbers", "names": names, "scales": scales, **unknown}
     return {"kind": "classes", **{name: old[name] for name in ("name", "labels", "event", "ranks")}}
 
 

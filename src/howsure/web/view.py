@@ -101,10 +101,10 @@ def _classes(prediction: ClassPrediction) -> tuple[int, dict[str, object]]:
 def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, object]:
     densities, modes, names = [], prediction.modes(), prediction.outcome.names
     for target, name in enumerate(names):
-        grid, density, lower, upper = prediction.outline(0, target)
+        grid, density, lower, upper, piles = prediction.outline(0, target)
         x = 10 + 380 * (grid - grid[0]) / (grid[-1] - grid[0] or 1)
         points, inside = (
-            np.column_stack([x, 100 - 92 * density / density.max()]),
+            np.column_stack([x, 100 - 92 * density / (density.max() or 1)]),
             (grid >= lower) & (grid <= upper),
         )
         peaks = modes[modes["target"] == name] if len(names) > 1 else modes
@@ -125,6 +125,7 @@ def _numbers(model: Model, prediction: NumberPrediction) -> dict[str, object]:
                     (10 + 380 * (t - grid[0]) / (grid[-1] - grid[0] or 1), f"{t:g}")
                     for t in _ticks(grid[0], grid[-1])
                 ],
+                "piles": [(rounded(value), percent(share)) for value, share in piles.items()],
                 "peaks": list(peaks.itertuples()) if len(peaks) > 1 else [],
             }
         )

@@ -1,0 +1,60 @@
+"""Going between one outcome and its latent variable."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Array
+from howsure.scales.bounds import Bounds
+from howsure.scales.warp import Warp
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """It is false if the latent variable is the outcome itself."""
+
+    bounds: Bounds = Bounds()  # noqa: RUF009 (it is frozen)
+    warp: Warp | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.bounds) or self.warp is not None
+
+    def warped(self, y: Array) -> Array:
+        return y if self.warp is None else self.warp(y)
+
+    def unwarped(self, z: Array) -> Array:
+        return z if self.warp is None else self.warp.inverse(z)
+
+    def slope(self, y: Array) -> Array:
+        """Of `warped`. It turns a latent density into the outcome's."""
+        return np.ones(np.shape(y)) if self.warp is None else self.warp.slope(y)
+
+    @property
+    def latent_edges(self) -> Array:
+        """The outcome is at its floor below the first of these, and at its ceiling above the
+        second."""
+        return self.warped(np.array(self.bounds.edges))
+
+    def outcome(self, z: Array) -> Array:
+        """For these latent values."""
+        low_edge, high_edge = self.latent_edges
+        y = np.where(z >= high_edge, self.bounds.top, self.unwarped(z))
+        return np.where(z <= low_edge, self.bounds.low, y)
+
+    def latent_at_most(self, y: Array) -> Array:
+        """The z for which P(outcome <= y) = P(Z <= z)."""
+        z = self.warped(np.clip(y, *self.bounds.edges))
+        return np.where(y < self.bounds.low, -np.inf, np.where(y >= self.bounds.top, np.inf, z))
+
+    def latent_interval(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """What is known of Z, if the outcome lies in this interval.
+
+        An interval that reaches a pile takes in all that lies beyond. An outcome past a bound
+        counts as one at it.
+        """
+        low_edge, high_edge = self.bounds.edges
+        reaches_floor = (lower < low_edge) | (lower <= self.bounds.low)
+        reaches_ceiling = (upper > high_edge) | (lower >= self.bounds.high)
+        lower = np.where(reaches_floor, -np.inf, np.minimum(lower, high_edge))
+        upper = np.where(reaches_ceiling, np.inf, np.maximum(upper, low_edge))
+        return self.warped(lower), self.warped(upper)
