@@ -7,6 +7,7 @@ from howsure.version import VERSION
 
 if TYPE_CHECKING:
     from howsure import families
+    from howsure.columns import censored
     from howsure.errors import HowsureError, HowsureWarning
     from howsure.estimator import BayesianClassifier, BayesianImputer, BayesianRegressor, load
     from howsure.estimator.neural import NeuralClassifier, NeuralRegressor
@@ -26,6 +27,7 @@ _HOMES = {
     "NeuralClassifier": "estimator.neural",
     "NeuralRegressor": "estimator.neural",
     "Prediction": "prediction",
+    "censored": "columns",
     "compare": "evaluation",
     "evaluate": "evaluation",
     "shortlist": "evaluation",
@@ -42,6 +44,7 @@ __all__ = [
     "NeuralClassifier",
     "NeuralRegressor",
     "Prediction",
+    "censored",
     "compare",
     "evaluate",
     "families",

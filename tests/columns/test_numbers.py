@@ -131,8 +131,6 @@ def test_a_detection_limit_stays_low():
     model, notes = fitted(pd.DataFrame({"lead": low}))
     assert "counts as its own number" in notes
     assert (np.diff(risks(model, lead=["<44", "60", "80"])) > 0).all()
-    with pytest.raises(HowsureError, match=r"holds a limit.*'<44'.*half of a lower limit"):
-        fitted(X[["bmi"]], low, howsure.BayesianRegressor)
 
 
 def test_one_message_has_every_columns_stray_word():

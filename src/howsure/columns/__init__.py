@@ -1,6 +1,7 @@
 """From a user's table to numbers: what each column is, and how its cells are read."""
 
 from howsure.columns.category import Category
+from howsure.columns.censoring import Censoring, censored
 from howsure.columns.codebook import Codebook
 from howsure.columns.curves import SplineBasis
 from howsure.columns.groups import Groups, numbered
@@ -14,6 +15,7 @@ from howsure.columns.weights import as_weights
 __all__ = [
     "Category",
     "Cells",
+    "Censoring",
     "Classes",
     "Codebook",
     "Column",
@@ -26,6 +28,7 @@ __all__ = [
     "as_outcome",
     "as_table",
     "as_weights",
+    "censored",
     "has_outcome",
     "names_in",
     "numbered",

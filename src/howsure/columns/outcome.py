@@ -10,11 +10,13 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from howsure.arrays import Array
+from howsure.columns.censoring import Censoring
 from howsure.columns.codes import CODE_FORMS, codes_for, is_among, remedy, suspects, written
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, merged_spellings, spelling, tally
 from howsure.columns.number import recording_step
-from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limits_in
+from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limit_signs
 from howsure.columns.table import each_column, first_of
+from howsure.columns.times import learn_follow_up, looks_like_times, true_times
 from howsure.errors import HowsureError, counted, listed, require_choice
 from howsure.families import Observations, Support
 from howsure.scales import Bounds, Scale
@@ -89,6 +91,9 @@ class Classes:
             )
         return places
 
+    def observe(self, outcome: pd.DataFrame) -> Observations:
+        return Observations.exactly(self.read(outcome))
+
     def notes(self, outcome: pd.DataFrame) -> list[str]:
         """On the spellings that `read` takes for one class."""
         merged = merged_spellings(outcome.iloc[:, 0], self.labels)
@@ -132,36 +137,48 @@ class Targets:
         scales: for each target, its bounds, and any warp that the model learned.
         codes: for each target, the values that would be codes beside those of training.
         steps: for each target, the step that it was recorded in, or 0 if that is not known.
+        is_time: whether the one target is a time to an event. See `times`.
+        censoring: the two columns that the one target came in, if it did.
     """
 
     names: tuple[str, ...]
     scales: tuple[Scale, ...]
     codes: tuple[Array, ...] = ()
     steps: tuple[float, ...] = ()
+    is_time: bool = False
+    censoring: Censoring | None = None
 
     @classmethod
-    def learn(cls, outcome: pd.DataFrame, bounds: object = "auto") -> Self:
+    def learn(
+        cls, outcome: pd.DataFrame, bounds: object = "auto", censoring: Censoring | None = None
+    ) -> Self:
         """`bounds` is the regressors' setting: for all the targets, or by name."""
-        names = tuple(outcome.columns)
-        codes = tuple(codes_for(np.sort(y[~np.isnan(y)])) for y in _amounts(outcome).T)
-        y = cls(names, (), codes).read(outcome)
+        names, recorded = tuple(outcome.columns), _recorded(outcome)
+        codes = tuple(codes_for(np.sort(recorded[:, t].finite_ends)) for t in range(len(names)))
+        recorded = cls(names, (), codes)._without_codes(recorded)
+        y = recorded.points
         known = y[has_outcome(y)]
         if not len(known):
             raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
-        for name, values in zip(names, known.T, strict=True):
-            if values.min() == values.max():
-                raise HowsureError(
-                    f"The outcome {name!r} is {values[0]:g} in all "
-                    f"{counted(len(known), 'sample')}, "
-                    "so there is nothing to learn."
-                )
-        steps = tuple(recording_step(np.unique(values)) for values in known.T)
         settings = _bounds_by_target(bounds, names)
-        scales = tuple(
-            Scale(Bounds.learn(setting, name, values, step))
-            for setting, name, values, step in zip(settings, names, known.T, steps, strict=True)
-        )
-        return cls(names, scales, codes, steps)
+        if censoring and (censoring.has_status or looks_like_times(recorded)):
+            if not isinstance(settings[0], str):
+                raise HowsureError(
+                    f"{names[0]!r} is a time to an event, which runs from 0 to the longest "
+                    "follow-up, and takes no other bounds."
+                )
+            follow_up, step = learn_follow_up(names[0], recorded)
+            return cls(names, (Scale(follow_up),), codes, (step,), True, censoring)
+        learned = [
+            _bounds_and_step(names[t], recorded[:, t], settings[t]) for t in range(len(names))
+        ]
+        scales, steps = zip(*((Scale(own), step) for own, step in learned), strict=True)
+        return cls(names, scales, codes, steps, censoring=censoring)
+
+    @property
+    def follow_up(self) -> float:
+        """The longest in training, for a time. Nothing is known past it."""
+        return self.scales[0].bounds.high
 
     @property
     def name(self) -> str:
@@ -172,10 +189,12 @@ class Targets:
         require_choice("The target", name, [None, *self.names])
         return 0 if name is None else self.names.index(name)
 
-    def read(self, outcome: pd.DataFrame) -> Array:
+    def observe(self, outcome: pd.DataFrame) -> Observations:
         """(rows, targets), with NaN for a blank."""
-        y = _amounts(outcome)
-        return np.where(self._coded(y), np.nan, y)
+        recorded = self._without_codes(_recorded(outcome))
+        if self.is_time:
+            return true_times(self.name, recorded, self.steps[0], self.follow_up)
+        return recorded
 
     def within(self, support: Support) -> Self:
         """Without any floor that a family with this support keeps to by itself."""
@@ -193,8 +212,9 @@ class Targets:
         return np.stack(by_target, axis=-1)
 
     def notes(self, outcome: pd.DataFrame) -> list[str]:
-        """On the values that `read` takes for codes, and on those that might be."""
-        y, notes = _amounts(outcome), []
+        """On the values that `observe` takes for codes, and on those that might be."""
+        recorded, notes = _recorded(outcome), []
+        y = np.where(self._coded(recorded.upper), recorded.upper, recorded.points)
         for name, values, coded in zip(self.names, y.T, self._coded(y).T, strict=True):
             if coded.any():
                 notes.append(
@@ -209,6 +229,14 @@ class Targets:
                     f"answer. {remedy(name, doubtful[0])}"
                 )
         return notes
+
+    def _without_codes(self, recorded: Observations) -> Observations:
+        """A code leaves its end of the interval open, and two open ends are a blank."""
+        lower = np.where(self._coded(recorded.lower), -np.inf, recorded.lower)
+        upper = np.where(self._coded(recorded.upper), np.inf, recorded.upper)
+        is_blank = np.isinf(lower) & np.isinf(upper)
+        lower[is_blank] = upper[is_blank] = np.nan
+        return Observations.between(lower, upper)
 
     def _coded(self, y: Array) -> Array:
         coded = np.zeros(y.shape, dtype=bool)
@@ -245,18 +273,42 @@ def _bounds_by_target(bounds: object, names: tuple[str, ...]) -> list[object]:
     return [bounds.get(name, "auto") for name in names]
 
 
-def _amounts(outcome: pd.DataFrame) -> Array:
-    def read(name: str) -> Array:
-        series = in_unit(outcome[name], commonest_unit(outcome[name]))
-        if (limits := limits_in(series)).any():
-            raise HowsureError(
-                f"The outcome {name!r} holds a limit {first_of(series, limits)}, where numbers "
-                "belong. Write a number there, such as half of a lower limit: blanks would leave "
-                "out just the lowest or highest outcomes."
-            )
-        return finite_numbers(series, f"The outcome {name!r}")
+def _bounds_and_step(name: str, recorded: Observations, setting: object) -> tuple[Bounds, float]:
+    """Of one target that is no time."""
+    values = recorded.finite_ends
+    if not len(values):
+        raise HowsureError(f"The outcome {name!r} is blank in every row.")
+    if values.min() == values.max():
+        rows = int(has_outcome(recorded.points).sum())
+        raise HowsureError(
+            f"The outcome {name!r} is {values[0]:g} in all {counted(rows, 'sample')}, "
+            "so there is nothing to learn."
+        )
+    if (recorded.lower < recorded.upper).any():
+        if isinstance(setting, str) and setting == "auto":  # rows at a limit are no pile
+            setting = (0 if values.min() >= 0 else None, None)
+    else:
+        values = recorded.lower[~np.isnan(recorded.lower)]
+    step = recording_step(np.unique(values))
+    return Bounds.learn(setting, name, values, step), step
 
-    return np.stack(each_column(read, outcome.columns), axis=1)
+
+def _recorded(outcome: pd.DataFrame) -> Observations:
+    """(rows, targets), from numbers, limits such as <2.0, or intervals."""
+
+    def ends(name: str) -> tuple[Array, Array]:
+        if isinstance(intervals := outcome[name].array, pd.arrays.IntervalArray):
+            return intervals.left.to_numpy(float), intervals.right.to_numpy(float)
+        series = in_unit(outcome[name], commonest_unit(outcome[name]))
+        y, signs = finite_numbers(series, f"The outcome {name!r}"), limit_signs(series)
+        # The ends are closed, and a count of <5 is not 5.
+        y = np.where(signs == "<", np.nextafter(y, -np.inf), y)
+        y = np.where(signs == ">", np.nextafter(y, np.inf), y)
+        is_below, is_above = np.isin(signs, ["<", "<=", "≤"]), np.isin(signs, [">", ">=", "≥"])
+        return np.where(is_below, -np.inf, y), np.where(is_above, np.inf, y)
+
+    lower, upper = np.stack(each_column(ends, outcome.columns), axis=-1)
+    return Observations.between(lower, upper)
 
 
 def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:

@@ -121,11 +121,16 @@ def finite_numbers(series: pd.Series, subject: str) -> Array:
 
 def limits_in(series: pd.Series) -> Array:
     """Which cells hold a limit, such as <2.0."""
+    return np.asarray(limit_signs(series) != "")
+
+
+def limit_signs(series: pd.Series) -> Array:
+    """The sign of each cell that holds a limit, such as the < of <2.0; and "" for the others."""
     if series.dtype.kind != "O":
-        return np.zeros(len(series), dtype=bool)
+        return np.full(len(series), "")
     codes, values = distinct(series)
     figures = map(_figure, values)
-    return np.asarray(np.array([*(bool(one and one.bound) for one in figures), False])[codes])
+    return np.asarray(np.array([*(one.bound if one else "" for one in figures), ""])[codes])
 
 
 def commonest_unit(series: pd.Series) -> str:

@@ -11,12 +11,22 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from howsure.arrays import Array
-from howsure.columns import Classes, Codebook, Schema, Targets, as_outcome, as_weights, has_outcome
+from howsure.columns import (
+    Censoring,
+    Classes,
+    Codebook,
+    Schema,
+    Targets,
+    as_outcome,
+    as_weights,
+    has_outcome,
+)
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
 from howsure.model import Cohort, Model, Predictor, Training, Wording
 from howsure.model.ask_next import ask_next
+from howsure.model.concordance import concordance
 from howsure.model.explain import explain
 from howsure.model.reading import Outcomes, read_outcomes, read_training, training_table
 from howsure.model.recalibration import recalibrated
@@ -58,7 +68,9 @@ class Estimator(TableEstimator, ABC):
     blank: Any
 
     @abstractmethod
-    def _learn_outcome(self, outcomes: pd.DataFrame) -> Classes | Targets: ...
+    def _learn_outcome(
+        self, outcomes: pd.DataFrame, censoring: Censoring | None
+    ) -> Classes | Targets: ...
 
     @abstractmethod
     def _learn(self, data: Training, rng: np.random.Generator) -> Learned: ...
@@ -88,7 +100,13 @@ class Estimator(TableEstimator, ABC):
         outcomes = as_outcome(y, rows, self.__sklearn_tags__().target_tags.multi_output)
         codebook = codebook or Codebook.of(y)
         return read_outcomes(
-            outcomes, self._learn_outcome, sample_weight, self.blank, inputs, codebook
+            outcomes,
+            Censoring.of(y),
+            self._learn_outcome,
+            sample_weight,
+            self.blank,
+            inputs,
+            codebook,
         )
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
@@ -174,7 +192,12 @@ class Classifier(ClassifierMixin, Estimator):
         places = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[places])
 
-    def _learn_outcome(self, outcomes: pd.DataFrame) -> Classes:
+    def _learn_outcome(self, outcomes: pd.DataFrame, censoring: Censoring | None) -> Classes:
+        if censoring:
+            raise HowsureError(
+                "A classifier cannot learn a censored outcome. Fit a regressor, and ask its "
+                "prediction for the risk by a time with at_most."
+            )
         return Classes.learn(outcomes, self.event)
 
 
@@ -186,17 +209,28 @@ class Regressor(RegressorMixin, Estimator):
         return cast(NumberPrediction, super().predict_dist(X))
 
     def predict(self, X: Any) -> Array:
-        """The mean."""
+        """The mean. For a time to an event, it is restricted to the longest follow-up."""
         return self.predict_dist(X).mean()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R-squared, over the rows that have an outcome. y is read as `fit` reads it."""
+        """R-squared, over the rows that have an outcome. y is read as `fit` reads it.
+
+        A censored outcome has no R-squared, and gets its concordance: the share of the pairs of
+        rows with a known order that the predictions put in that order.
+        """
         from sklearn.metrics import r2_score  # slow to import, and not needed to predict
 
         means = self.predict_dist(X).expected()
-        truth = self.model_.read_outcome(y, len(means)).points
+        observed = self.model_.read_outcome(y, len(means))
+        truth = observed.points
         known, weights = has_outcome(truth), as_weights(sample_weight, len(means))
+        if Censoring.of(y) or cast(Targets, self.model_.outcome).is_time or not observed.all_exact:
+            by_target = [
+                concordance(observed[known][:, t], means[known, t], weights[None, known])
+                for t in range(means.shape[1])
+            ]
+            return float(np.mean(by_target))
         return float(r2_score(truth[known], means[known], sample_weight=weights[known]))
 
-    def _learn_outcome(self, outcomes: pd.DataFrame) -> Targets:
-        return Targets.learn(outcomes, self.bounds)
+    def _learn_outcome(self, outcomes: pd.DataFrame, censoring: Censoring | None) -> Targets:
+        return Targets.learn(outcomes, self.bounds, censoring)

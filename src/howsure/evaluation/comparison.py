@@ -11,7 +11,15 @@ from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
 
 from howsure.arrays import Array
-from howsure.columns import Classes, Targets, as_outcome, as_table, as_weights, has_outcome
+from howsure.columns import (
+    Censoring,
+    Classes,
+    Targets,
+    as_outcome,
+    as_table,
+    as_weights,
+    has_outcome,
+)
 from howsure.errors import HowsureError, HowsureWarning, listed, require_count
 from howsure.estimator import Estimator
 from howsure.evaluation.bootstrap import Sample
@@ -48,10 +56,8 @@ def compare(
     require_count("folds", folds, 2)
     models = _by_name(models)
     X, names = _as_inputs(X, models.values())
-    y = as_outcome(y, len(X), True)
-    outcomes = next(iter(models.values())).read_outcomes(
-        y.squeeze(axis=1), sample_weight, len(X), names
-    )
+    y = y if Censoring.of(y) else as_outcome(y, len(X), True).squeeze(axis=1)
+    outcomes = next(iter(models.values())).read_outcomes(y, sample_weight, len(X), names)
     known = has_outcome(outcomes.observed.points)
     rows = np.flatnonzero(outcomes.used)[known]
 
@@ -135,21 +141,20 @@ def _folds(outcome: Classes | Targets, y: Array, groups: Array | None, count: in
 def _run_fold(
     estimator: Estimator,
     X: pd.DataFrame | Array,
-    y: pd.DataFrame,
+    y: pd.DataFrame | pd.Series | Array,
     weights: Array | None,
     test: Array,
 ) -> FoldResult:
-    train, by_position = np.setdiff1d(np.arange(len(X)), test), getattr(X, "iloc", X)
+    train = np.setdiff1d(np.arange(len(X)), test)
+    inputs, outcomes = (getattr(table, "iloc", table) for table in (X, y))  # by position
     train_weights = None if weights is None else weights[train]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", HowsureWarning)  # the same notes, for every fold
         start = time.perf_counter()
-        fitted = clone(estimator).fit(
-            by_position[train], y.iloc[train].squeeze(axis=1), train_weights
-        )
+        fitted = clone(estimator).fit(inputs[train], outcomes[train], train_weights)
         seconds = time.perf_counter() - start
-    prediction = fitted.predict_dist(by_position[test])
-    observed = fitted.model_.read_outcome(y.iloc[test], len(test))
+    prediction = fitted.predict_dist(inputs[test])
+    observed = fitted.model_.read_outcome(outcomes[test], len(test))
     return FoldResult(pd.DataFrame(_losses(prediction, observed)), seconds)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, as_outcome, as_weights, has_outcome
+from howsure.columns import Cells, Codebook, as_weights, has_outcome
 from howsure.columns.labels import match, tally
 from howsure.errors import HowsureError, counted, listed
 from howsure.estimator import Estimator, model_of
@@ -21,6 +21,7 @@ from howsure.evaluation.number_scores import NumberScores
 from howsure.evaluation.shift import shift
 from howsure.families import Observations
 from howsure.model import Model, Validation
+from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Score
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
 
@@ -54,8 +55,7 @@ def evaluate(
     if isinstance(model, Prediction):
         X, y = (None, X) if y is None else (X, y)
         fitted, cells, prediction = None, None, model
-        outcomes = as_outcome(y, len(prediction), True)
-        observed = Observations.exactly(prediction.outcome.read(outcomes))
+        observed = read_new_outcomes(prediction.outcome, y, len(prediction), {}, Codebook())
     else:
         fitted = model_of(model)
         cells = fitted.schema.read(X)

@@ -49,13 +49,19 @@ class Observations:
         upper = np.where(np.isinf(self.upper), self.lower, self.upper)
         return np.asarray((lower + upper) / 2)
 
+    @property
+    def finite_ends(self) -> Array:
+        """All the values that were recorded, in one flat array."""
+        ends = self.lower if self.all_exact else np.append(self.lower, self.upper)
+        return np.asarray(ends[np.isfinite(ends)])
+
     def map(self, function: Callable[[Array], Array]) -> "Observations":
         """`function` applied to both ends. It may select, reshape or rescale, but not reverse."""
         if self.all_exact:
             return Observations.exactly(function(self.lower))
         return Observations(function(self.lower), function(self.upper))
 
-    def __getitem__(self, rows: Array | slice) -> "Observations":
+    def __getitem__(self, rows: Array | slice | tuple[slice, int]) -> "Observations":
         return self.map(lambda ends: ends[rows])
 
 

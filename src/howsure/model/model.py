@@ -1,16 +1,14 @@
 """A fitted model. It is what is saved, and all that evaluation and the web page need."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from howsure.columns import Cells, Classes, Codebook, Schema, Targets, as_outcome, as_table
-from howsure.errors import HowsureError, HowsureWarning, listed
+from howsure.columns import Cells, Classes, Schema, Targets, as_table
 from howsure.families import Observations
 from howsure.model.predictor import Detail, Predictor
-from howsure.model.reading import without_codes
+from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Cohort, Validation, Wording
 from howsure.prediction import Prediction, Rows
 
@@ -37,24 +35,7 @@ class Model:
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
         """Places of classes, or numbers shaped (rows, targets)."""
-        outcomes, names = as_outcome(y, rows, True), list(self.outcome.names)
-        if outcomes.shape[1] != len(names):
-            raise HowsureError(
-                f"y has {outcomes.shape[1]} columns, and the model predicts {listed(names)}."
-            )
-        has_our_names = set(outcomes) == set(names)
-        outcomes = outcomes[names] if has_our_names else outcomes.set_axis(names, axis=1)
-        outcomes = without_codes(outcomes, self.schema.codes)
-        own, given = self.schema.codebook, Codebook.of(y)
-        for name in names:
-            if isinstance(self.outcome, Classes):
-                outcomes[name] = own.as_labels(name, outcomes[name], self.outcome.labels, given)
-            else:
-                outcomes[name] = own.as_amounts(name, outcomes[name], given)
-        if isinstance(self.outcome, Targets):
-            for note in self.outcome.notes(outcomes):
-                warnings.warn(note, HowsureWarning, stacklevel=3)
-        return Observations.exactly(self.outcome.read(outcomes))
+        return read_new_outcomes(self.outcome, y, rows, self.schema.codes, self.schema.codebook)
 
     def read_groups(self, X: Any) -> pd.Series | None:
         """The column of X that named the groups in training, if there was one and X has it."""

@@ -1,5 +1,6 @@
 """From the table, outcome and weights that a user passes, to a `Training`."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,10 +8,19 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Classes, Codebook, Schema, Targets, as_table, as_weights
+from howsure.columns import (
+    Censoring,
+    Classes,
+    Codebook,
+    Schema,
+    Targets,
+    as_outcome,
+    as_table,
+    as_weights,
+)
 from howsure.columns.codes import declared, without
 from howsure.columns.labels import Label
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, HowsureWarning, listed
 from howsure.families import Observations
 from howsure.model.notes import notes_on
 from howsure.model.training import Training
@@ -37,7 +47,8 @@ class Outcomes(NamedTuple):
 
 def read_outcomes(
     outcomes: pd.DataFrame,
-    learn: Callable[[pd.DataFrame], Classes | Targets],
+    censoring: Censoring | None,
+    learn: Callable[[pd.DataFrame, Censoring | None], Classes | Targets],
     sample_weight: Any,
     blank: Any,
     input_names: list[str],
@@ -50,10 +61,59 @@ def read_outcomes(
     codebook = codebook.among(names)
     codes = {name: codebook.synonyms(name, own) for name, own in declared(blank, names).items()}
     outcomes = without_codes(outcomes, codes)[used]
-    outcome = learn(outcomes)
-    observed = Observations.exactly(outcome.read(outcomes))
+    if censoring:
+        outcomes = censoring.as_intervals(outcomes, censoring.name)
+    outcome = learn(outcomes, censoring)
+    observed = outcome.observe(outcomes)
     notes = outcome.notes(outcomes)
     return Outcomes(used, outcome, observed, weights[used], codes, codebook, notes)
+
+
+def read_new_outcomes(
+    outcome: Classes | Targets, y: Any, rows: int, codes: Codes, codebook: Codebook
+) -> Observations:
+    """Of rows to score or to recalibrate on, given the `codes` and `codebook` of training."""
+    outcomes = as_outcome(y, rows, True)
+    outcomes, censoring = _as_in_training(outcome, outcomes, Censoring.of(y))
+    outcomes, given = without_codes(outcomes, codes), Codebook.of(y)
+    for name in outcomes.columns:
+        if isinstance(outcome, Classes):
+            outcomes[name] = codebook.as_labels(name, outcomes[name], outcome.labels, given)
+        else:
+            outcomes[name] = codebook.as_amounts(name, outcomes[name], given)
+    if censoring:
+        outcomes = censoring.as_intervals(outcomes, outcome.name)
+    if isinstance(outcome, Targets):
+        for note in outcome.notes(outcomes):
+            warnings.warn(note, HowsureWarning, stacklevel=4)
+    return outcome.observe(outcomes)
+
+
+def _as_in_training(
+    outcome: Classes | Targets, outcomes: pd.DataFrame, censoring: Censoring | None
+) -> tuple[pd.DataFrame, Censoring | None]:
+    """The columns under the names that they had in training, and how they make one outcome."""
+    names = list(outcome.names)
+    trained = outcome.censoring if isinstance(outcome, Targets) else None
+    if trained and set(outcomes) == set(trained.columns):
+        return outcomes, censoring or trained
+    if censoring:
+        if isinstance(outcome, Classes) or len(names) > 1:
+            raise HowsureError(f"y is one censored number, and the model predicts {listed(names)}.")
+        if trained and trained.has_status == censoring.has_status:
+            return outcomes[list(censoring.columns)].set_axis(trained.columns, axis=1), trained
+        return outcomes, censoring
+    if isinstance(outcome, Targets) and outcome.is_time:
+        raise HowsureError(
+            f"{outcome.name!r} is a time to an event, and y does not say which rows had the "
+            "event. Pass howsure.censored(time, event)."
+        )
+    if outcomes.shape[1] != len(names):
+        raise HowsureError(
+            f"y has {outcomes.shape[1]} columns, and the model predicts {listed(names)}."
+        )
+    has_our_names = set(outcomes) == set(names)
+    return outcomes[names] if has_our_names else outcomes.set_axis(names, axis=1), None
 
 
 def training_table(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -75,5 +135,9 @@ def read_training(
 
 
 def without_codes(table: pd.DataFrame, codes: Codes) -> pd.DataFrame:
-    columns = {name: without(series, codes.get(name, ())) for name, series in table.items()}
+    """True and False are never codes, though they equal 1 and 0."""
+    columns = {
+        name: series if series.dtype == bool else without(series, codes.get(name, ()))
+        for name, series in table.items()
+    }
     return pd.DataFrame(columns).infer_objects()

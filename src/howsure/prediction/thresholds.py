@@ -61,6 +61,11 @@ class Threshold:
             raise HowsureError(
                 f"The threshold for {outcome.name!r} must be a number, not {value!r}."
             )
+        if outcome.is_time and value > outcome.follow_up:
+            raise HowsureError(
+                f"The longest follow-up in training was {outcome.follow_up:.12g}, so nothing is "
+                f"known of {outcome.name!r} at {value:.12g}. Ask about an earlier time."
+            )
         if target is None and len(outcome.names) > 1:
             raise HowsureError(f"Say which of {outcome.name} the threshold is for, with target=.")
         return cls(outcome, is_at_least, float(value), outcome.place(target))
@@ -115,10 +120,13 @@ class Threshold:
         """Halfway between the last recorded value on one side, and the first on the other.
 
         A score of 10 or more is anything that rounds to 10 or more, and so starts at 9.5. This is
-        the usual continuity correction.
+        the usual continuity correction. A time is recorded at the end of its step, and needs none.
         """
         if not step:  # a pile at the value itself counts toward the event
             return float(np.nextafter(self.value, -np.inf)) if self.is_at_least else self.value
+        if cast(Targets, self.outcome).is_time:
+            steps_before = np.ceil(self.value / step - STEP_TOLERANCE) - 1
+            return float(steps_before * step) if self.is_at_least else self.value
         if self.is_at_least:
             return float((np.ceil(self.value / step - STEP_TOLERANCE) - 0.5) * step)
         return float((np.floor(self.value / step + STEP_TOLERANCE) + 0.5) * step)

@@ -1,9 +1,12 @@
 """How a table is read, and what is predicted, as plain data."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from howsure.columns import (
     Category,
+    Censoring,
     Classes,
     Codebook,
     Column,
@@ -110,6 +113,8 @@ def write_outcome(outcome: Classes | Targets) -> Record:
             "scales": [_write_scale(scale) for scale in outcome.scales],
             "codes": outcome.codes,
             "steps": outcome.steps,
+            "is_time": outcome.is_time,
+            "censoring": outcome.censoring and asdict(outcome.censoring),
         }
     return {
         "kind": "classes",
@@ -122,11 +127,14 @@ def write_outcome(outcome: Classes | Targets) -> Record:
 
 def read_outcome(record: Record) -> Classes | Targets:
     if record["kind"] == "numbers":
+        censoring = record.get("censoring")
         return Targets(
             names=tuple(record["names"]),
             scales=tuple(_read_scale(scale) for scale in record["scales"]),
             codes=tuple(record["codes"]),
             steps=tuple(record["steps"]),
+            is_time=record.get("is_time", False),
+            censoring=censoring and Censoring(tuple(censoring["columns"]), censoring["has_status"]),
         )
     return Classes(
         name=record["name"],
