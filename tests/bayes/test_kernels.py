@@ -12,7 +12,7 @@ import howsure
 from howsure import bayes
 from howsure.bayes import kernels, scale_moves
 from howsure.bayes.chain import Chain
-from howsure.bayes.fitting import make_problem
+from howsure.bayes.setup import Setup
 from howsure.bayes.terms import Pool
 from howsure.families import Gaussian, Observations
 from howsure.model import outcome_units
@@ -20,7 +20,7 @@ from howsure.model.reading import read_training
 from tests import oracles
 
 SETTINGS = bayes.Settings(
-    family=Gaussian(),
+    forms=(bayes.Form(Gaussian()),),
     family_was_picked=False,
     sparse=False,
     prior_scale=None,
@@ -43,7 +43,7 @@ def training(X, y, group=None):
 def chain():
     X, y = oracles.cohort(40, 3, 0.2, "gaussian")
     data, rng = training(np.c_[X, np.arange(40) % 4], y, group="3"), np.random.default_rng(0)
-    chain = Chain(make_problem(data, SETTINGS, outcome_units(Gaussian(), data), rng), rng)
+    chain = Chain(Setup.of(data, SETTINGS, rng).problem(*SETTINGS.forms), rng)
     return chain, chain.warm_up(lambda done: None)
 
 

@@ -7,21 +7,25 @@ In reading order:
 | Files                               | Job                                                      |
 |-------------------------------------|----------------------------------------------------------|
 | `terms`, `design`                   | The model: blocks of terms, and the matrix of them all.  |
+| `spread`                            | How the inputs may change the noise.                     |
 | `layout`, `hyperpriors`, `prior`    | One vector of parameters, and its prior.                 |
 | `likelihood`, `problem`             | Its likelihood; and all that a chain is given.           |
 | `curvature`, `metric`               | A Gaussian approximation, which preconditions the moves. |
 | `state`, `kernels`, `scale_moves`   | The sampler's state, and pure functions that move it.    |
 | `adaptation`, `chain`, `sampling`   | The warm-up, one chain, and the run of several.          |
 | `coefficients`, `posterior`         | The draws: for prediction, and for users to read.        |
+| `warp_errors`, `outputs`            | From draws to a family's outputs.                        |
 | `regression`                        | The fitted function.                                     |
 | `crossing`, `projection`            | Two ways to run it on rows with blanks.                  |
 | `predictor`                         | What a `Model` holds.                                    |
-| `curves`, `fitting`                 | Which curves to have; and everything in order.           |
+| `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
+| `selection`, `fitting`              | Which family to take; and everything in order.           |
 | `imputer`                           | The input model by itself, to complete tables.           |
 """
 
-from howsure.bayes.fitting import Settings, fit
+from howsure.bayes.fitting import fit
+from howsure.bayes.settings import Form, Settings
 from howsure.bayes.imputer import Imputer
 from howsure.bayes.predictor import BayesianPredictor
 
-__all__ = ["BayesianPredictor", "Imputer", "Settings", "fit"]
+__all__ = ["BayesianPredictor", "Form", "Imputer", "Settings", "fit"]

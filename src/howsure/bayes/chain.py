@@ -12,6 +12,7 @@ A *step* is updates 2 to 4. A *sweep* is update 1, and then a step for each of i
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -136,6 +137,17 @@ class Chain:
                     kept.append(np.append(self.state.position, self.state.scales.pooled))
             advance(len(offers))
         return np.array(kept)
+
+    @np.errstate(all="ignore")
+    def states_under(self, weights: Array, tuning: Tuning, steps: int) -> list[State]:
+        """From here on, weight the rows thus; and give the next few states."""
+        self.density = self.density._replace(likelihood=replace(self.density.likelihood, weights=weights))
+        _, offers = self._draw_input_model(steps)
+        states = []
+        for turn, offered in enumerate(offers):
+            self._step(offered, tuning, turn)
+            states.append(self.state)
+        return states
 
     def _draw_input_model(self, fills: int) -> tuple[Statistics, Array]:
         """Its statistics, and (fills, blanks): what to offer the design's blanks in each step."""

@@ -50,6 +50,7 @@ class Coefficients:
     coef: Array  # (locations, terms, draws)
     auxiliary: Array  # (auxiliary outputs, draws)
     groups: GroupEffects | None
+    spread: Array | None = None  # (main effects' terms, draws)
 
     @classmethod
     def from_draws(
@@ -63,7 +64,8 @@ class Coefficients:
         effects = draws_last(layout.effects(positions)[..., :kept_groups].astype(np.float32))
         groups = GroupEffects(effects, group_sd) if layout.groups else None
         coef, auxiliary = layout.coef(positions), positions[:, layout.auxiliary]
-        return cls(draws_last(coef), draws_last(auxiliary), groups)
+        spread = draws_last(positions[:, layout.spread]) if layout.spread_terms else None
+        return cls(draws_last(coef), draws_last(auxiliary), groups, spread)
 
     @property
     def locations(self) -> int:
@@ -93,7 +95,8 @@ class Coefficients:
             return np.asarray(values.mean(axis=-1, keepdims=True))
 
         groups = self.groups and GroupEffects(mean(self.groups.known), mean(self.groups.sd))
-        return Coefficients(mean(self.coef), mean(self.auxiliary), groups)
+        spread = None if self.spread is None else mean(self.spread)
+        return Coefficients(mean(self.coef), mean(self.auxiliary), groups, spread)
 
 
 def matched(subsample: Array, whole: Array, auxiliary: slice) -> Array:

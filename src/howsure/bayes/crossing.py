@@ -20,6 +20,9 @@ class Crossing(Source):
         self.regression = regression
         self.cells = cells
 
+    def for_threshold(self, latent: float | None) -> Source:
+        return Crossing(self.regression.exact_at(latent), self.cells)
+
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         regression = self.regression
         filled = regression.fill(self.cells[rows])
@@ -36,7 +39,7 @@ class Crossing(Source):
             yield RowBlock.crossed(self.family, regression.outputs(location), in_halves)
 
     def _dense_shifts(self, filled: FilledRows, rows: slice) -> Array:
-        """(locations, rows, fills, draws): delta[f] . coef[d], over the blank terms alone."""
+        """(predictors, rows, fills, draws): delta[f] . coef[d], over the blank terms alone."""
         blanks = filled.blanks
         own = np.flatnonzero((rows.start <= blanks.row) & (blanks.row < rows.stop))
         blank_terms, place_of_blank = np.unique(blanks.term[own], return_inverse=True)

@@ -38,7 +38,7 @@ def refill(
     """
     likelihood = density.likelihood
     changes = offered - state.fills
-    coef = likelihood.layout.coef(state.position).astype(np.float32)
+    coef = likelihood.layout.predictors(state.position).astype(np.float32)
     sparse_changes = blanks.as_matrix(changes)
     shifts = np.array([sparse_changes @ own for own in coef])
     log_likelihoods = likelihood.by_row(state.position, state.location + shifts)

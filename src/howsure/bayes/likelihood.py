@@ -6,11 +6,13 @@ Work over rows is in float32, which halves the memory that each pass must read.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from howsure.arrays import Array
 from howsure.bayes.layout import Layout
+from howsure.bayes.spread import limited, limited_slope
 from howsure.bayes.terms import GroupIntercepts
 from howsure.families import Family, Observations, Outputs
 from howsure.families.family import DIFFERENCE_STEP
@@ -22,6 +24,7 @@ class Likelihood:
 
     Attributes:
         matrix: (terms, rows), the design under the chain's present fills.
+        observed: as `Family.prepared` gives them.
         weights: 0 for a row whose outcome is blank.
     """
 
@@ -33,45 +36,66 @@ class Likelihood:
     weights: Array
 
     def location(self, position: Array) -> Array:
-        """(locations, rows)."""
-        position = position.astype(np.float32)
-        location = np.array([coef @ self.matrix for coef in self.layout.coef(position)])
+        """(predictors, rows): each location, and then any spread."""
+        layout, position = self.layout, position.astype(np.float32)
+        predictors = [coef @ self.matrix for coef in layout.coef(position)]
+        if layout.spread_terms:
+            predictors.append(position[layout.spread] @ self.matrix[layout.spread_sources])
+        location = np.array(predictors)
         if self.groups:
-            location += self.groups.by_row(self.layout.effects(position))
+            location[: layout.locations] += self.groups.by_row(layout.effects(position))
         return location
 
     def by_row(self, position: Array, location: Array) -> Array:
         """(rows,): the log likelihoods, before their weights."""
-        return self.family.log_likelihood(self.observed, self._outputs(position, location))
+        auxiliary = position[self.layout.auxiliary].astype(np.float32)
+        return self.family.log_likelihood(self.observed, self.outputs(location, auxiliary))
 
     def gradient(self, position: Array, location: Array) -> Array:
         """By the position: each output's score, summed over the rows against its terms."""
-        scores = self.family.score(self.observed, self._outputs(position, location))
-        scores = [score * self.weights for score in scores]
-        of_locations, of_auxiliaries = scores[: len(location)], scores[len(location) :]
-        parts = [self.matrix @ score for score in of_locations]
-        parts.append(np.array([score.sum() for score in of_auxiliaries]))
+        layout = self.layout
+        scores = self._scores(location, position[layout.auxiliary].astype(np.float32))
+        of_predictors = [score * self.weights for score in scores[: len(location)]]
+        parts = [terms @ score for terms, score in zip(self.terms, of_predictors, strict=True)]
+        parts.append(np.array([score @ self.weights for score in scores[len(location) :]]))
         if self.groups:
-            parts += [self.groups.by_group(score) for score in of_locations]
+            parts += [self.groups.by_group(score) for score in of_predictors[: layout.locations]]
         return np.concatenate(parts, dtype=float)
 
-    def information(self, position: Array, location: Array) -> Array:
-        """(outputs, outputs, rows): minus each row's weighted second derivatives, by its outputs.
+    @cached_property
+    def terms(self) -> list[Array]:
+        """For each predictor, a view of the terms that it is linear in."""
+        of_spread = [self.matrix[self.layout.spread_sources]] if self.layout.spread_terms else []
+        return [self.matrix] * self.layout.locations + of_spread
 
-        They are central differences of the scores, in float64.
+    def information(self, position: Array, location: Array) -> Array:
+        """(outputs, outputs, rows): minus each row's weighted second derivatives.
+
+        They are by the predictors and then the auxiliary outputs, and are central differences of
+        the scores, in float64.
         """
-        auxiliary, locations = position[self.layout.auxiliary], len(location)
-        observed = self.observed.map(lambda ends: ends.astype(float))
+        auxiliary, predictors = position[self.layout.auxiliary], len(location)
 
         def scores(step: Array) -> Array:
-            moved = location + step[:locations, None]
-            outputs = self.family.split_apart(moved.T, auxiliary + step[locations:])
-            return np.array(self.family.score(observed, outputs))
+            moved = location + step[:predictors, None]
+            return np.array(self._scores(moved, auxiliary + step[predictors:]))
 
-        steps = DIFFERENCE_STEP * np.eye(self.family.size)
+        steps = DIFFERENCE_STEP * np.eye(predictors + len(auxiliary))
         differences = np.array([scores(-step) - scores(step) for step in steps])
         return np.asarray(differences / (2 * DIFFERENCE_STEP) * self.weights, dtype=np.float32)
 
-    def _outputs(self, position: Array, location: Array) -> Outputs:
-        auxiliary = position[self.layout.auxiliary].astype(np.float32)
-        return self.family.split_apart(location.T, auxiliary)
+    def outputs(self, location: Array, auxiliary: Array) -> Outputs:
+        """The family's, for each row."""
+        outputs = self.family.split_apart(location[: self.layout.locations].T, auxiliary)
+        if not self.layout.spread_terms:
+            return outputs
+        of_location, log_sigma, *others = outputs
+        return (of_location, log_sigma + limited(location[-1]), *others)
+
+    def _scores(self, location: Array, auxiliary: Array) -> list[Array]:
+        """By each predictor, and then by each auxiliary output."""
+        scores = self.family.score(self.observed, self.outputs(location, auxiliary))
+        if not self.layout.spread_terms:
+            return scores
+        by_location, by_log_sigma, *others = scores
+        return [by_location, by_log_sigma * limited_slope(location[-1]), by_log_sigma, *others]

@@ -24,7 +24,7 @@ class Posterior:
     """
     Attributes:
         draws: each (chains, draws, ...). They are "intercept" and "coef", which are those of the
-            input model's regressors; what the family reports; and any "group_sd" and "prior_scale".
+            input model's regressors; what the family reports; and any "spread", "group_sd" and "prior_scale".
         r_hat, ess: the worst among all but "prior_scale".
     """
 
@@ -45,9 +45,12 @@ class Posterior:
         coef = np.moveaxis(coefficients.coef, -1, 0)
         # Only differences between classes have a meaning, so each is set against the first.
         coef = coef[:, 0] if coefficients.locations == 1 else coef[:, 1:] - coef[:, :1]
-        intercept, coef = design.report(coef)
+        intercept, coef = design.report(family.reported_sign * coef)
         named = {"intercept": intercept, "coef": coef}
         named |= family.report(intercept, coefficients.auxiliary.T)
+        if coefficients.spread is not None:
+            scales = np.concatenate([column.scale for column in design.schema.columns])
+            named["spread"] = coefficients.spread.T / scales
         if coefficients.groups:
             named["group_sd"] = coefficients.groups.sd
         if prior_scale is not None:
@@ -67,14 +70,17 @@ def summary_table(
     """A line for each coefficient, and then for each other parameter. `terms` names the "coef"."""
     others = _shown(draws)
     intercept, coef = others.pop("intercept"), others.pop("coef")
+    spread_names = [f"log sigma: {term}" for term in terms]
     if family.reports_intercept:
         coef, terms = np.concatenate([intercept[..., None], coef], axis=-1), ["intercept", *terms]
     if family.locations > 1:
         terms = [f"{label} vs {classes[0]}: {term}" for label in classes[1:] for term in terms]
     names = list(terms)
     for name, own in others.items():
-        is_vector = own.ndim > 2
-        names += family.row_names(name, classes) if is_vector else [name]
+        if name == "spread":
+            names += spread_names[: own.shape[-1]]
+        else:
+            names += family.row_names(name, classes) if own.ndim > 2 else [name]
 
     columns = _side_by_side([coef, *others.values()])
     table = pd.DataFrame(index=pd.Index(names, name="term"))

@@ -14,7 +14,7 @@ from howsure.bayes.regression import Regression
 from howsure.bayes.terms import Curve
 from howsure.columns import Cells, Classes, Targets
 from howsure.errors import counted
-from howsure.families import Family, Rescaling
+from howsure.families import Family, Rescaling, Transformation
 from howsure.imputation import InputModel, balanced
 from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
 from howsure.prediction import Source
@@ -33,6 +33,15 @@ class BayesianPredictor(Predictor):
         return self.regression.family
 
     @property
+    def sampled_family(self) -> Family:
+        errors = self.regression.warp_errors
+        return self.family if errors is None else errors.family
+
+    @property
+    def family_name(self) -> str:
+        return self.sampled_family.name
+
+    @property
     def input_model(self) -> InputModel:
         return self.regression.inputs
 
@@ -47,7 +56,8 @@ class BayesianPredictor(Predictor):
     def _at_posterior_mean(self) -> Regression:
         regression = self.regression
         few_fills = balanced(regression.uniforms[:, :MEANS_FILLS])
-        return replace(regression, coefficients=regression.coefficients.mean(), uniforms=few_fills)
+        mean = regression.coefficients.mean()
+        return replace(regression, coefficients=mean, uniforms=few_fills, warp_errors=None)
 
     def rescaled(self, by: Rescaling) -> Self:
         coefficients = self.regression.coefficients.rescaled(self.family, by)
@@ -69,7 +79,7 @@ class BayesianPredictor(Predictor):
 
     def summary(self, outcome: Classes | Targets, level: float) -> pd.DataFrame:
         classes = outcome.written if isinstance(outcome, Classes) else []
-        table = summary_table(self.draws(outcome), self.terms, classes, self.family, level)
+        table = summary_table(self.draws(outcome), self.terms, classes, self.sampled_family, level)
         if self.input_model.approximation():
             table["approximate"] = True
         return table
@@ -79,7 +89,14 @@ class BayesianPredictor(Predictor):
         if isinstance(outcome, Classes) and (place := outcome.place(None)) is not None:
             subject = outcome.title(place)
         picked = ", picked from the outcome" if self.family_was_picked else ""
-        lines = [f"Bayesian regression of {subject}; {self.family.describe()}{picked}."]
+        lines = [f"Bayesian regression of {subject}; {self.sampled_family.describe()}{picked}."]
+        if isinstance(self.sampled_family, Transformation):
+            lines.append(
+                "The outcome is made normal by a learned, increasing transformation, and "
+                "coefficients are in sds of the result. Predictions are in its own units."
+            )
+        if self.regression.coefficients.spread is not None:
+            lines.append("The size of the noise depends on the inputs.")
 
         if curves := sum(isinstance(block, Curve) for block in self.regression.design.blocks):
             lines.append(

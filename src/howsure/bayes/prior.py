@@ -20,6 +20,7 @@ from howsure.arrays import Array
 from howsure.bayes.design import Design
 from howsure.bayes.hyperpriors import Fixed, HalfCauchy, HalfNormal, Hyperprior
 from howsure.bayes.layout import Layout
+from howsure.bayes.spread import SpreadSlopes
 from howsure.bayes.terms import GroupIntercepts, Pool, TermBlock
 from howsure.families import Family
 
@@ -54,12 +55,13 @@ class Prior:
         family: Family,
         layout: Layout,
         hyperpriors: dict[Pool, Hyperprior],
+        spread: SpreadSlopes | None = None,
     ) -> None:
         self.family = family
         self.layout = layout
         self.hyperpriors = hyperpriors
 
-        blocks: list[TermBlock] = [*design.blocks, *([groups] if groups else [])]
+        blocks: list[TermBlock] = [*design.blocks, *(own for own in (groups, spread) if own)]
         self.pool_of = np.array([block.pool for block in blocks])
         self.is_horseshoe = np.array([hyperpriors[block.pool].is_horseshoe for block in blocks])
         self.slab_precisions = self.is_horseshoe / SLAB_SD**2
@@ -77,14 +79,16 @@ class Prior:
         for place, span in enumerate(design.spans):
             layout.coef(self.block_of)[:, span] = place
         layout.effects(self.block_of)[:] = len(design.blocks)
+        self.block_of[layout.spread] = len(blocks) - 1
 
         # A pool whose scale is fixed gets the textbook prior; see `Fixed`.
         penalties = [
             block.penalty() if block.pool in self.learned else np.eye(block.size)
             for block in design.blocks
         ]
+        of_spread = [spread.penalty()] if spread else []
         unpenalised = np.zeros((layout.auxiliaries, layout.auxiliaries))
-        self.penalty = block_diag(*(penalties * layout.locations), unpenalised)
+        self.penalty = block_diag(*(penalties * layout.locations), *of_spread, unpenalised)
 
     def start(self, rng: np.random.Generator) -> Scales:
         pooled = np.exp(rng.uniform(*START_LOG_RANGE, len(Pool)))

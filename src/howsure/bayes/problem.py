@@ -8,7 +8,7 @@ from howsure.bayes.design import Design
 from howsure.bayes.layout import Layout
 from howsure.bayes.prior import Prior
 from howsure.bayes.terms import GroupIntercepts, Pool
-from howsure.families import ClassFamily, Family, Observations, Role
+from howsure.families import ClassFamily, Family, Observations, Rescaling, Role
 from howsure.imputation import Blanks, InputSampler
 
 ROWS_PER_PARAMETER = 4
@@ -24,8 +24,9 @@ class Problem:
     """
     Attributes:
         blanks: those of the design.
-        observed: standardised, if the family has units. Where the outcome is blank, it holds any
-            possible value, and `weights` is 0.
+        observed: with piles as intervals, and standardised if the family has units. Where the
+            outcome is blank, it holds any possible value, and `weights` is 0.
+        units: from that scale to the user's.
     """
 
     family: Family
@@ -37,6 +38,7 @@ class Problem:
     prior: Prior
     observed: Observations
     weights: Array
+    units: Rescaling
 
     @property
     def is_crowded(self) -> bool:

@@ -12,13 +12,16 @@ Regressing the shift under each draw on u, over the fills, splits it in two:
     slope[d] = s + Cov(delta, u) . (coef[d] - mean(coef))
 
 The remainder is small, and is uncorrelated with u. Its variance is added to slope[d]**2, to give
-spread[d]**2. That leaves one variable for the fills, and one for the draws:
+reach[d]**2. That leaves one variable for the fills, and one for the draws:
 
-    location[f, d] ~ centre[d] + spread[d] * u[f]
+    location[f, d] ~ centre[d] + reach[d] * u[f]
 
 Last, a few quadrature nodes stand for the values of u. They keep its mean, variance and shape, so
 that one blank yes/no still gives two values. A row then costs 7 nodes x 512 draws, and not 128
 fills x 512 draws x its blanks.
+
+Where the inputs change the noise too, fill f shifts the spread by v[f], under its mean slopes. Each
+node is then doubled: v lies one residual sd above its regression on u, and one below.
 """
 
 from collections.abc import Iterator
@@ -76,7 +79,7 @@ class Projection(Source):
         return Projection(self.regression, self.cells, NODE_EDGES)
 
     def for_threshold(self, latent: float | None) -> Source:
-        return Projection(self.regression, self.cells, FINE_NODE_EDGES)
+        return Projection(self.regression.exact_at(latent), self.cells, FINE_NODE_EDGES)
 
     def rows_per_batch(self, has_blanks: bool) -> int:
         return ROWS_PER_BATCH
@@ -92,24 +95,41 @@ class Projection(Source):
 
     def _with_blanks(self, filled: FilledRows) -> Iterator[RowBlock]:
         projected = self._project(filled)
+        nodes, weights = quadrature(projected.u.astype(float), self.edges)
+        v = self._spread_shifts(filled)
+        if v is not None:
+            v_at_nodes = _doubled_nodes(v, projected.u, nodes)
+            nodes, weights = np.tile(nodes, 2), np.tile(weights, 2) / 2
+
         # A location in the outcome's units may be large beside its spread. Logs and log odds are
         # not, and can spare some digits.
         dtype = "f8" if self.family.has_units else "f4"
-        nodes, weights = quadrature(projected.u.astype(float), self.edges)
+        # Nodes differ in weight. For equally likely pairs, each draw gets one real fill, in turn.
+        # The number of draws is a multiple of that of the fills.
+        turns = self.draws // self.fills
         for part in slices(filled.blanks.rows, ROWS_PER_BLOCK):
-            centre = self._centre(filled, projected, part).astype(dtype, copy=False)
-            spread = self._spread(projected, part)
-            at_nodes = nodes[part, :, None].astype(dtype) * spread[:, None]
-            at_nodes += centre[:, None]
-            # Nodes differ in weight. For equally likely pairs, each draw gets one real fill, in
-            # turn. The number of draws is a multiple of that of the fills.
-            at_fills = centre + spread * np.tile(projected.u[part], self.draws // self.fills)
-            outputs, pairs = (self.regression.outputs(at[None]) for at in (at_nodes, at_fills))
+            predictors = self.regression.mean_fill_location(filled, part)
+            centre = self._centre(predictors[0], filled, projected, part).astype(dtype, copy=False)
+            reach = self._reach(projected, part)
+            at_nodes = [nodes[part, :, None].astype(dtype) * reach[:, None]]
+            at_nodes[0] += centre[:, None]
+            at_fills = [centre + reach * np.tile(projected.u[part], turns)]
+            if v is not None:
+                at_nodes.append(predictors[-1][:, None] + v_at_nodes[part, :, None])
+                at_fills.append(predictors[-1] + np.tile(v[part], turns))
+            outputs, pairs = self.regression.outputs(at_nodes), self.regression.outputs(at_fills)
             yield RowBlock(self.family, outputs, weights, pairs=pairs, reducible=True)
+
+    def _spread_shifts(self, filled: FilledRows) -> Array | None:
+        """(rows, fills): v above, if there is any."""
+        if self.regression.coefficients.spread is None:
+            return None
+        mean_slopes = self.regression.coef_with_group_terms[-1].mean(axis=1)
+        return filled.blanks.sum_by_row(mean_slopes[filled.blanks.term], filled.deviations)
 
     def _project(self, filled: FilledRows) -> Projected:
         blanks, delta = filled.blanks, filled.deviations
-        (coef,) = self.regression.coef_with_group_terms
+        coef = self.regression.coef_with_group_terms[0]
         straight_terms, coef_deviations = self.regression.straight_deviations
 
         mean_shifts = blanks.sum_by_row(self.regression.mean_coef[blanks.term], delta)
@@ -132,7 +152,7 @@ class Projection(Source):
         variance = np.square(remainder).mean(axis=1, keepdims=True).astype(np.float32)
         return Projected(u, s, covariances, variance)
 
-    def _centre(self, filled: FilledRows, projected: Projected, rows: slice) -> Array:
+    def _centre(self, centre: Array, filled: FilledRows, projected: Projected, rows: slice) -> Array:
         """(rows, draws): x . coef[d], plus a draw of the input model's own error.
 
         The blanks' part of the location is predicted from the row's answers, by a regression whose
@@ -140,18 +160,24 @@ class Projection(Source):
         coefficients, for a residual sd of 1, its prediction is off by s * (1, inputs' terms) .
         e[d].
         """
-        (centre,) = self.regression.mean_fill_location(filled, rows)
         errors = self.regression.fill_errors
         if errors is not None:
             intercept_and_inputs = filled.terms[: len(errors), rows].T
             centre += (projected.s[rows] * intercept_and_inputs) @ errors
         return np.asarray(centre)
 
-    def _spread(self, projected: Projected, rows: slice) -> Array:
+    def _reach(self, projected: Projected, rows: slice) -> Array:
         """(rows, draws), with the sign of the slope."""
         _, coef_deviations = self.regression.straight_deviations
         slope = (projected.s[rows] + projected.covariances[rows] @ coef_deviations).astype(
             np.float32
         )
-        spread = np.sqrt(slope * slope + projected.remainder_variance[rows])
-        return np.asarray(np.copysign(spread, slope))
+        reach = np.sqrt(slope * slope + projected.remainder_variance[rows])
+        return np.asarray(np.copysign(reach, slope))
+
+
+def _doubled_nodes(v: Array, u: Array, nodes: Array) -> Array:
+    """(rows, 2 * nodes): v at each node of u, from both at the fills."""
+    slope = np.mean(u * v, axis=1, keepdims=True)
+    residual_sd = np.std(v - slope * u, axis=1, keepdims=True)
+    return np.hstack([slope * nodes + residual_sd, slope * nodes - residual_sd])

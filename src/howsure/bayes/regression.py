@@ -9,16 +9,19 @@ delta[f] the deviation of fill f from that mean, which is 0 outside the blanks:
 `crossing` works this out for every fill and draw, and `projection` far more quickly.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from howsure.arrays import Array, stack_last
 from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
+from howsure.bayes.outputs import packed
 from howsure.bayes.terms import Pool
+from howsure.bayes.warp_errors import WarpErrors
 from howsure.columns import Cells
 from howsure.families import Family
 from howsure.imputation import NORMAL, Blanks, InputModel
@@ -50,6 +53,7 @@ class Regression:
         uniforms: (regressors + locations, fills), the fixed chance behind the fills. The last are
             for the group terms.
         fill_errors: see `InputModel.estimation_errors`.
+        warp_errors: if the outcome's transformation was learned. `family` is then the latent one.
     """
 
     family: Family
@@ -58,18 +62,29 @@ class Regression:
     coefficients: Coefficients
     uniforms: Array
     fill_errors: Array | None
+    warp_errors: WarpErrors | None = None
 
     @property
     def fills(self) -> int:
         return int(self.uniforms.shape[1])
 
     @cached_property
+    def predictor_coef(self) -> Array:
+        """(predictors, terms, draws): of each location, and then of any spread."""
+        coef, spread = self.coefficients.coef, self.coefficients.spread
+        if spread is None:
+            return coef
+        of_spread = np.zeros_like(coef[:1])
+        of_spread[0, self.design.main_effects] = spread
+        return np.concatenate([coef, of_spread])
+
+    @cached_property
     def coef_with_group_terms(self) -> Array:
-        """(locations, terms and then any group terms, draws)."""
-        coef, groups = self.coefficients.coef, self.coefficients.groups
+        """(predictors, terms and then any group terms, draws)."""
+        coef, groups = self.predictor_coef, self.coefficients.groups
         if groups is None:
             return coef
-        of_group_terms = np.eye(len(coef))[:, :, None] * groups.sd
+        of_group_terms = np.eye(len(coef), self.coefficients.locations)[:, :, None] * groups.sd
         return np.concatenate([coef, of_group_terms], axis=1)
 
     @cached_property
@@ -109,15 +124,20 @@ class Regression:
         return Blanks(mask), np.vstack([deviations, of_group_terms], dtype=deviations.dtype)
 
     def mean_fill_location(self, filled: FilledRows, rows: slice) -> Array:
-        """(locations, rows, draws): x . coef[d], with the effect of any group that is not blank."""
-        location = filled.terms[:, rows].T @ self.coefficients.coef
-        if self.coefficients.groups and filled.groups is not None:
-            location += self.coefficients.groups.of(filled.groups[rows])
+        """(predictors, rows, draws): x . coef[d], with the effect of any group that is not blank."""
+        location = filled.terms[:, rows].T @ self.predictor_coef
+        if (groups := self.coefficients.groups) and filled.groups is not None:
+            location[: self.coefficients.locations] += groups.of(filled.groups[rows])
         return np.asarray(location)
 
-    def outputs(self, location: Array) -> Array:
-        """From (locations, ..., draws) to the family's packed outputs, (..., draws, size)."""
-        auxiliary = self.coefficients.auxiliary
-        if not len(auxiliary):
-            return np.moveaxis(location, 0, -1)
-        return stack_last([*location, *auxiliary])
+    def outputs(self, predictors: Sequence[Array] | Array) -> Array:
+        """From (predictors, ..., draws) to the family's packed outputs, (..., draws, size)."""
+        return packed(predictors, self.coefficients, self.warp_errors)
+
+    def exact_at(self, latent: float | None) -> Self:
+        """For the chance of lying below this value alone; see `warp_errors`."""
+        if self.warp_errors is None or latent is None or not np.isfinite(latent):
+            return self
+        coef = self.coefficients.coef.copy()
+        coef[0, 0] += self.warp_errors.shifts_at(latent)
+        return replace(self, coefficients=replace(self.coefficients, coef=coef), warp_errors=None)

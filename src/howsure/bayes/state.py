@@ -38,7 +38,7 @@ class State(NamedTuple):
 
     Attributes:
         fills: (blanks,), the present value in each blank of the design.
-        location: (locations, rows).
+        location: see `Likelihood.location`.
         log_likelihoods: (rows,), before their weights.
         log_prior: as `Prior.log_density` gives it.
         metric: for these scales; or None, if it has not been needed since they changed.

@@ -33,6 +33,7 @@ class Pool(IntEnum):
     CURVES = 1
     GROUPS = 2
     INTERCEPT = 3
+    SPREAD = 4
 
 
 class TermBlock(ABC):

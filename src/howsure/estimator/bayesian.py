@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from howsure import bayes
 from howsure.arrays import Array
 from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT, Posterior
+from howsure.bayes.warp_errors import with_warp
 from howsure.columns import Classes, Schema
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, hint, require_choice, require_count
@@ -29,9 +30,9 @@ from howsure.estimator.estimator import (
     model_of,
 )
 from howsure.estimator.table import RandomState
-from howsure.families import Family
+from howsure.families import Gaussian, Transformation
 from howsure.model import Training
-from howsure.model.choice import class_family, is_skewed_amount, number_family
+from howsure.model.choice import class_family, likely_families, number_family
 
 Auto: TypeAlias = Literal["auto"]
 Pairs: TypeAlias = Sequence[Sequence[str | int]]
@@ -114,7 +115,7 @@ class Bayesian(Estimator):
         return cast(bayes.BayesianPredictor, self.model_.predictor)
 
     @abstractmethod
-    def _family(self, data: Training) -> Family: ...
+    def _forms(self, data: Training) -> list[bayes.Form]: ...
 
     def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
         predictor = bayes.fit(data, self._settings(data), rng)
@@ -125,7 +126,7 @@ class Bayesian(Estimator):
         schema = data.schema
         if schema.groups and not self.keep_groups:
             schema = replace(schema, groups=replace(schema.groups, labels=()))
-        return Learned(schema, predictor, data.outcome)
+        return Learned(schema, predictor, with_warp(data.outcome, predictor.regression.warp_errors))
 
     def _settings(self, data: Training) -> bayes.Settings:
         require_choice("prior", self.prior, ["normal", "sparse"])
@@ -140,7 +141,7 @@ class Bayesian(Estimator):
         if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
             raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
         return bayes.Settings(
-            family=self._family(data),
+            forms=tuple(self._forms(data)),
             family_was_picked=self.family == "auto",
             sparse=self.prior == "sparse",
             prior_scale=None if scale == "auto" else float(scale),
@@ -214,17 +215,18 @@ class BayesianClassifier(Classifier, Bayesian):
         )
         self.event = event
 
-    def _family(self, data: Training) -> Family:
-        return class_family(self.family, cast(Classes, data.outcome))
+    def _forms(self, data: Training) -> list[bayes.Form]:
+        return [bayes.Form(class_family(self.family, cast(Classes, data.outcome)))]
 
 
 class BayesianRegressor(Regressor, Bayesian):
     __doc__ = f"""Bayesian regression of one number, for a table with blanks.
 
     Args:
-        family: "gaussian", "student" or "negative_binomial". "auto" takes the last for skewed
-            counts, and "student" where a straight-line fit leaves heavy tails, unless they come
-            from a skewed amount, whose mean it would put far too low. `family_` says which it took.
+        family: "gaussian", "student", "negative_binomial", "transformation" or
+            "proportional_hazards". "auto" takes the last for times to an event. Otherwise it takes
+            the simplest of the others that predicts held-out rows as well as any, and lets the
+            noise depend on the inputs where that helps. `family_` says which it took.
 {BOUNDS_SETTING}
 {SETTINGS}
 {TABLE_SETTINGS}
@@ -271,21 +273,18 @@ class BayesianRegressor(Regressor, Bayesian):
         )
         self.bounds = bounds
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        data = super()._training(X, y, sample_weight)
-        if is_skewed_amount(data) and self._family(data).has_units:
-            data.notes.append(
-                f"The outcome {data.outcome.name!r} is strongly skewed, and this model's errors "
-                "are symmetric. Predict its logarithm, or use --method mdn (NeuralRegressor)."
-            )
-        return data
-
-    def _family(self, data: Training) -> Family:
+    def _forms(self, data: Training) -> list[bayes.Form]:
         if data.y.shape[1] > 1:
             raise HowsureError(
                 "BayesianRegressor predicts one target; NeuralRegressor takes several."
             )
-        return number_family(self.family, data)
+        if self.family == "auto":
+            families = likely_families(data)
+        else:
+            families = [number_family(self.family, data)]
+        may_spread = [Transformation.name, *([Gaussian.name] if self.family == "auto" else [])]
+        with_spread = [bayes.Form(own, True) for own in families if own.name in may_spread]
+        return [*map(bayes.Form, families), *with_spread]
 
 
 def _interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, str]]:

@@ -122,7 +122,7 @@ class Estimator(TableEstimator, ABC):
     @property
     def family_(self) -> str:
         """The name of the outcome's distribution."""
-        return self.model_.predictor.family.name
+        return self.model_.predictor.family_name
 
     def describe(self) -> list[str]:
         """The model in a few sentences."""

@@ -204,7 +204,7 @@ class NeuralRegressor(Regressor, Neural):
         targets = data.y.shape[1]
         if self.family in ("auto", "gaussian"):
             return GaussianMixture(self.components, targets)
-        family = number_family(self.family, data)
+        family = number_family(self.family, data, may_warp=False)
         if targets > 1:
             raise HowsureError(f"family={self.family!r} takes one target.")
         return family

@@ -18,6 +18,9 @@ from howsure.families.numbers import NumberFamily, Parameters
 from howsure.families.observations import COUNTS, POSITIVE, REALS, Observations, Support
 from howsure.families.ordinal import Ordinal
 from howsure.families.parameters import IDENTITY, LOG, LOG_MEAN, LOGIT, Link, Parameter, Role
+from howsure.families.proportional_hazards import ProportionalHazards
+from howsure.families.transformation import Transformation
+from howsure.families.warped import WarpedFamily
 from howsure.families.registry import FAMILIES, register
 from howsure.families.student import Student
 
@@ -48,6 +51,9 @@ __all__ = [
     "Role",
     "Student",
     "Support",
+    "ProportionalHazards",
+    "Transformation",
+    "WarpedFamily",
     "priors",
     "register",
 ]

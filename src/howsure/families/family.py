@@ -17,7 +17,7 @@ from howsure.families.priors import OutputPrior
 Outputs: TypeAlias = tuple[Tensor, ...]
 """A model's outputs, split by parameter: (...,) for a number, and (..., length) for a vector."""
 
-Settings: TypeAlias = Mapping[str, float | list[int]]
+Settings: TypeAlias = Mapping[str, float | list[int] | list[float]]
 
 DIFFERENCE_STEP = 1e-4
 """For central differences in float64. A second difference is then still good to eight digits."""
@@ -64,6 +64,9 @@ class Family(ABC):
     reports_intercept: ClassVar[bool] = True
     """False where `report` folds the intercept into other parameters."""
 
+    reported_sign: ClassVar[int] = 1
+    """-1 where users expect coefficients that run against the location."""
+
     is_regression: ClassVar[bool] = True
     """Whether a linear predictor can be its location, so that `family=` may name it."""
 
@@ -94,6 +97,10 @@ class Family(ABC):
         """One outcome for each row: (...,) for classes, and (..., targets) for numbers."""
 
     # What a family may refine.
+
+    def prepared(self, observed: Observations, dtype: type[np.floating]) -> Observations:
+        """The training outcomes, with whatever `log_likelihood` can work out once and for all."""
+        return observed.map(lambda ends: ends.astype(dtype))
 
     def log_likelihood(self, observed: Observations, outputs: Outputs) -> Array:
         """A class is always observed exactly. `NumberFamily` takes intervals too."""

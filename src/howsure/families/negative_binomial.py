@@ -61,7 +61,7 @@ class NegativeBinomial(NumberFamily):
 
         def digammas(count: Array) -> Array:
             wide = np.float64(shape)
-            return np.asarray(special.digamma(count + wide) - special.digamma(wide), y.dtype)
+            return np.asarray(special.digamma(count + wide) - special.digamma(wide), shape.dtype)
 
         by_log_mean = y * sigmoid(-logit_p) - shape * sigmoid(logit_p)
         by_shape = _once_for_each_count(digammas, y, shape) + log_sigmoid(-logit_p)

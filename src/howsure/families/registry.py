@@ -9,6 +9,9 @@ from howsure.families.gaussian import Gaussian
 from howsure.families.gaussian_mixture import GaussianMixture
 from howsure.families.negative_binomial import NegativeBinomial
 from howsure.families.ordinal import Ordinal
+from howsure.families.extreme_value import ExtremeValue
+from howsure.families.proportional_hazards import ProportionalHazards
+from howsure.families.transformation import Transformation
 from howsure.families.student import Student
 
 FamilyClass = TypeVar("FamilyClass", bound=type[Family])
@@ -28,4 +31,7 @@ register(Ordinal)
 register(Gaussian)
 register(Student)
 register(NegativeBinomial)
+register(Transformation)
+register(ProportionalHazards)
+register(ExtremeValue)
 register(GaussianMixture)

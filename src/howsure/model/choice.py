@@ -1,9 +1,9 @@
-"""Which family suits an outcome: the one that the user named, or the one that "auto" picks."""
+"""Which family suits an outcome: the one that the user named, or those that "auto" tries."""
 
 import numpy as np
 import pandas as pd
 
-from howsure.columns import Classes
+from howsure.columns import Classes, Targets
 from howsure.columns.parsing import parse_numbers
 from howsure.errors import HowsureError, listed, require_choice
 from howsure.families import (
@@ -17,19 +17,11 @@ from howsure.families import (
     NumberFamily,
     Ordinal,
     Student,
+    ProportionalHazards,
+    Transformation,
+    WarpedFamily,
 )
 from howsure.model.training import Training
-
-LEAST_COUNT_SKEW = 0.7
-"""A Poisson count with a mean of 2 has this skew. Less skewed counts are nearly normal."""
-
-SKEWED_DECILE_RATIO, LEAST_ROWS_FOR_DECILES = 3, 50
-"""A lognormal passes this ratio from a log sd of 0.9."""
-
-LEAST_KURTOSIS, KURTOSIS_ERRORS = 1.5, 4
-"""Tails count as heavy from those of a t with 8 degrees of freedom, if that is beyond chance."""
-
-MOST_TESTED_ROWS, MOST_TESTED_TERMS, LEAST_ROWS_PER_TERM = 20_000, 600, 3
 
 
 def family_names(kind: type[Family]) -> list[str]:
@@ -59,53 +51,38 @@ def class_family(name: str, outcome: Classes) -> ClassFamily:
     return family
 
 
-def number_family(name: str, data: Training) -> Family:
-    """For one target."""
-    require_choice("family", name, ["auto", *family_names(NumberFamily)])
-    if name == "auto":
-        if _looks_like_counts(data):
-            return NegativeBinomial()
-        return Student() if _has_heavy_tails(data) and not is_skewed_amount(data) else Gaussian()
-    family, y = FAMILIES[name](), data.y[data.known, 0]
+def likely_families(data: Training) -> list[Family]:
+    """Those that "auto" compares for one target, the simplest first."""
+    assert isinstance(data.outcome, Targets)
+    if data.outcome.is_time:
+        return [number_family(ProportionalHazards.name, data)]
+    kinds: list[type[Family]] = [Gaussian, Student, Transformation]
+    y, bounds = data.y[data.known, 0], data.outcome.scales[0].bounds
+    is_unbounded_count = bounds.low <= 0 and bounds.high == np.inf and not COUNTS.excludes(y).any()
+    if is_unbounded_count and data.outcome.steps[0] == 1:
+        kinds.insert(1, NegativeBinomial)
+    return [number_family(kind.name, data) for kind in kinds]
+
+
+def number_family(name: str, data: Training, may_warp: bool = True) -> Family:
+    """For one target. Only a Bayesian model can take a family that learns a warp."""
+    kinds = (NumberFamily, WarpedFamily) if may_warp else (NumberFamily,)
+    require_choice("family", name, ["auto", *(own for kind in kinds for own in family_names(kind))])
+    kind, y = FAMILIES[name], data.y[data.known, 0]
+    if len(impossible := y[kind.support.excludes(y)]):
+        raise HowsureError(
+            f"{name!r} takes {kind.support.name}, and {data.outcome.name!r} holds "
+            f"{listed((float(f'{value:.6g}') for value in impossible), 3)}."
+        )
+    if issubclass(kind, WarpedFamily):
+        return kind.learn(data.observed[data.known].map(np.ravel), data.outcome.scales[0].bounds)
+    family = kind()
     if family.has_units and family.support.lowest > -np.inf:
         raise HowsureError(
             f"{name!r} has a parameter with Role.SCALE, so its outcome would be standardised, and "
             f"then no longer be {family.support.name}. Give that parameter Role.SHAPE."
         )
-    if len(impossible := y[family.support.excludes(y)]):
-        raise HowsureError(
-            f"{name!r} takes {family.support.name}, and {data.outcome.name!r} holds "
-            f"{listed((float(f'{value:.6g}') for value in impossible), 3)}."
-        )
     return family
-
-
-def _looks_like_counts(data: Training) -> bool:
-    """Whole numbers in steps of 1, from 0 or 1 up, and skewed."""
-    y = data.y[data.known, 0]
-    if COUNTS.excludes(y).any() or y.min() > 1 or np.gcd.reduce(y.astype(np.int64)) != 1:
-        return False
-    return bool(np.mean(((y - y.mean()) / y.std()) ** 3) > LEAST_COUNT_SKEW)
-
-
-def is_skewed_amount(data: Training) -> bool:
-    """Never negative, and skewed by its deciles, which a few outliers do not move."""
-    least, low, median, high = np.quantile(data.y[data.known, 0], [0, 0.1, 0.5, 0.9])
-    is_skewed = high - median > SKEWED_DECILE_RATIO * (median - low) > 0
-    return bool(data.known.sum() >= LEAST_ROWS_FOR_DECILES and least >= 0 and is_skewed)
-
-
-def _has_heavy_tails(data: Training) -> bool:
-    """By the excess kurtosis of least-squares residuals, whose standard error is sqrt(24 / n)."""
-    rows = np.flatnonzero(data.known)
-    rows = rows[:: len(rows) // MOST_TESTED_ROWS + 1]
-    if len(data.schema.terms) > min(len(rows) / LEAST_ROWS_PER_TERM, MOST_TESTED_TERMS):
-        return False
-    terms = np.vstack([np.ones(len(rows)), data.schema.encode(data.cells.values[:, rows])]).T
-    y = data.y[rows, 0] / data.y[rows, 0].std()
-    residuals = y - terms @ np.linalg.lstsq(terms, y)[0]
-    kurtosis = np.mean(residuals**4) / (np.mean(residuals**2) ** 2 + 1e-20) - 3
-    return bool(kurtosis > max(LEAST_KURTOSIS, KURTOSIS_ERRORS * np.sqrt(24 / len(rows))))
 
 
 def holds_classes(series: pd.Series) -> bool:

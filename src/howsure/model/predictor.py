@@ -30,7 +30,13 @@ class Detail(Enum):
 class Predictor(ABC):
     @property
     @abstractmethod
-    def family(self) -> Family: ...
+    def family(self) -> Family:
+        """That of its outputs. For a number, it describes the latent variable."""
+
+    @property
+    def family_name(self) -> str:
+        """What users know the family as."""
+        return self.family.name
 
     @property
     @abstractmethod

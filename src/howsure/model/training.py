@@ -21,6 +21,10 @@ class Training:
     weights: Array
     notes: list[str]
 
+    def take(self, rows: Array) -> "Training":
+        own = self.cells[rows], self.observed[rows], self.weights[rows]
+        return Training(self.schema, self.outcome, *own, self.notes)
+
     @cached_property
     def y(self) -> Array:
         """One value for each outcome, and NaN for a blank."""

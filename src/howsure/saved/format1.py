@@ -200,6 +200,8 @@ def _regression(fitted: Record, settings: Record) -> Record:
         "input_model": _input_model(inputs, widths),
         "terms": _terms(old["design"], regressor_widths),
         "coefficients": old["coef"],
+        "spread_slopes": None,
+        "warps": None,
         "auxiliary_outputs": old["shared"],
         "groups": {"effects": old["effects"], "sd": old["group_sd"]} if has_groups else None,
         "uniforms": old["ranks"],

@@ -8,6 +8,8 @@ from howsure.bayes.design import Design
 from howsure.bayes.posterior import Posterior
 from howsure.bayes.regression import Regression
 from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, main_effects
+from howsure.bayes.warp_errors import WarpErrors
+from howsure.families import WarpedFamily
 from howsure.columns import Schema
 from howsure.saved import parts
 from howsure.saved.container import Record
@@ -16,14 +18,17 @@ from howsure.saved.container import Record
 def write(predictor: BayesianPredictor) -> Record:
     regression, posterior = predictor.regression, predictor.posterior
     coefficients, groups = regression.coefficients, regression.coefficients.groups
+    errors = regression.warp_errors
     return {
         "kind": "regression",
-        "family": parts.write_family(regression.family),
+        "family": parts.write_family(predictor.sampled_family),
         "family_picked": predictor.family_was_picked,
         "input_model": parts.write_input_model(regression.inputs),
         "terms": [_write_block(block) for block in regression.design.blocks],
         "coefficients": coefficients.coef,
         "auxiliary_outputs": coefficients.auxiliary,
+        "spread_slopes": coefficients.spread,
+        "warps": errors and {"weights": errors.weights, "edges": errors.edges},
         "groups": groups and {"effects": groups.known, "sd": groups.sd},
         "uniforms": regression.uniforms,
         "fill_errors": regression.fill_errors,
@@ -40,13 +45,18 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     effects = main_effects(inputs.regressors)
     blocks = tuple(_read_block(block, effects) for block in record["terms"])
     groups = record["groups"] and GroupEffects(record["groups"]["effects"], record["groups"]["sd"])
+    family, warp_errors = parts.read_family(record["family"]), None
+    if isinstance(family, WarpedFamily):
+        warp_errors = WarpErrors(family, record["warps"]["weights"], record["warps"]["edges"])
+        family = family.latent
     regression = Regression(
-        family=parts.read_family(record["family"]),
+        family=family,
         inputs=inputs,
         design=Design(inputs.regressors, blocks),
-        coefficients=Coefficients(record["coefficients"], record["auxiliary_outputs"], groups),
+        coefficients=Coefficients(record["coefficients"], record["auxiliary_outputs"], groups, record["spread_slopes"]),
         uniforms=record["uniforms"],
         fill_errors=record["fill_errors"],
+        warp_errors=warp_errors,
     )
     sampled = record["posterior"]
     r_hat, ess = float(sampled["largest_r_hat"]), float(sampled["smallest_ess"])

@@ -36,7 +36,7 @@ class Compression:
     @classmethod
     def learn(cls, y: Array, bounds: Bounds, centres: list[float] | None = None) -> Self:
         """The one that leaves `y` most nearly normal. By default the centre may be anywhere."""
-        values, scores = _normal_plot(y, bounds)
+        values, scores = normal_plot(y, bounds)
         if centres is None:
             ends = [end for end in (bounds.low, bounds.high) if np.isfinite(end)]
             centres = [*ends, *np.quantile(values, CENTRE_LEVELS)]
@@ -63,7 +63,7 @@ class Compression:
         return Warp.of(self.knots(first, last), self, self.slope)
 
 
-def _normal_plot(y: Array, bounds: Bounds) -> tuple[Array, Array]:
+def normal_plot(y: Array, bounds: Bounds) -> tuple[Array, Array]:
     """Some of the outcomes, and the normal scores of their mean ranks. Piles only take up ranks."""
     ordered = np.sort(y)
     is_inside = (bounds.low < ordered) & (ordered < bounds.high)

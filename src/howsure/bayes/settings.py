@@ -1,0 +1,34 @@
+"""What the user asked for, once it is checked."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from howsure.families import Family
+
+
+class Form(NamedTuple):
+    """One way to model the outcome."""
+
+    family: Family
+    has_spread: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Those of `BayesianClassifier` and `BayesianRegressor`.
+
+    Attributes:
+        forms: to choose among, the simplest first.
+        prior_scale: None to learn it.
+    """
+
+    forms: tuple[Form, ...]
+    family_was_picked: bool
+    sparse: bool
+    prior_scale: float | None
+    smooth: bool | Literal["auto"]
+    interactions: list[tuple[str, str]]
+    factors: int | Literal["auto"]
+    keep_groups: bool
+    chains: int
+    draws: int | None

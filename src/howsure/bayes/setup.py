@@ -1,0 +1,129 @@
+"""From a training table and the settings, to the problem that the sampler solves."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from howsure.arrays import Array, effective_weights
+from howsure.bayes.curves import affordable_curves, usual_curves
+from howsure.bayes.design import Design
+from howsure.bayes.hyperpriors import hyperpriors
+from howsure.bayes.layout import Layout
+from howsure.bayes.prior import Prior
+from howsure.bayes.problem import Problem
+from howsure.bayes.settings import Form, Settings
+from howsure.bayes.spread import SpreadSlopes
+from howsure.bayes.terms import GroupIntercepts, Interaction, Intercept, Pool, main_effects
+from howsure.columns import Targets
+from howsure.columns.outcome import on_latent_scale
+from howsure.errors import HowsureError
+from howsure.families import Family, Observations, Rescaling, WarpedFamily
+from howsure.imputation import Blanks, FactorSampler, GaussianSampler, InputSampler
+from howsure.model import Training, outcome_units
+from howsure.model.ties import with_ties_as_intervals
+
+MOST_COEFFICIENTS = 3000
+"""Each step takes a Cholesky factor of this size, which then lasts a good part of a second."""
+
+ALWAYS_FULL_TERMS, MOST_FULL_TERMS, MOST_FULL_SPARSE_TERMS = 150, 600, 1500
+"""When "auto" takes a full covariance, which costs the cube of the terms. Factors would blur a few
+strong inputs among many, so the sparse prior is allowed more."""
+
+MOST_CUBED_BLANKS = 2e9
+"""Between those limits, it goes by the sum over rows of the cube of each one's number of blanks,
+which is the work of their Cholesky factors."""
+
+
+class Setup(NamedTuple):
+    """All that is the same, whatever the outcome's form."""
+
+    data: Training
+    settings: Settings
+    weights: Array
+    inputs: InputSampler
+    design: Design
+    blanks: Blanks
+
+    @classmethod
+    def of(cls, data: Training, settings: Settings, rng: np.random.Generator) -> Self:
+        weights = np.zeros(len(data.known), np.float32)
+        weights[data.known] = effective_weights(data.weights[data.known])
+        inputs = _input_sampler(data, settings, rng)
+        design = _design(inputs, data, settings, float(weights.sum()))
+        return cls(data, settings, weights, inputs, design, design.blanks(inputs.blanks))
+
+    def problem(self, form: Form) -> Problem:
+        data, settings, weights, inputs, design, blanks = self
+        family = form.family
+        groups = None if data.groups is None else GroupIntercepts(data.groups)
+        spread = SpreadSlopes(tuple(main_effects(design.schema))) if form.has_spread else None
+        layout = Layout(
+            locations=family.locations,
+            terms=design.size,
+            auxiliaries=family.size - family.locations,
+            groups=groups.size if groups else 0,
+            spread_terms=spread.size if spread else 0,
+        )
+        if layout.dense > MOST_COEFFICIENTS:
+            raise HowsureError(
+                f"The model would have {layout.dense:,} coefficients, and the limit is "
+                f"{MOST_COEFFICIENTS:,}. Use fewer columns, classes or curves, or set factors."
+            )
+
+        input_blocks = sum(block.pool is Pool.INPUTS for block in design.blocks)
+        by_pool = hyperpriors(settings.sparse, settings.prior_scale, input_blocks, weights.sum())
+        prior = Prior(design, groups, family, layout, by_pool, spread)
+        units = outcome_units(family, data)
+        observed = _observed(data, family, units)
+        return Problem(family, inputs, design, groups, blanks, layout, prior, observed, weights, units)
+
+
+def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
+    """See `Problem.observed`."""
+    observed = data.observed.map(np.ravel)
+    if isinstance(data.outcome, Targets):
+        (scale,) = data.outcome.within(family.support).scales
+        if isinstance(family, WarpedFamily):
+            observed = with_ties_as_intervals(observed, scale.bounds)
+        observed, _ = on_latent_scale(observed, (scale,))
+
+    def standardised(ends: Array) -> Array:
+        ends = np.where(data.known, ends, ends[data.known][0])  # as NaN times a weight of 0 is NaN
+        return np.asarray((ends - units.shift[0]) / units.slope[0])
+
+    return family.prepared(observed.map(standardised), np.float32)
+
+
+def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator) -> InputSampler:
+    """This is the one place where the input models are told apart."""
+    schema, values, factors = data.schema, data.cells.values, settings.factors
+    if factors == 0 or (factors == "auto" and _affords_full_covariance(data, settings.sparse)):
+        return GaussianSampler(schema, values, data.weights)
+    rank = None if factors == "auto" else factors
+    interacting = {name for pair in settings.interactions for name in pair}
+    return FactorSampler(schema, values, data.outcome_columns, rank, interacting, rng)
+
+
+def _affords_full_covariance(data: Training, sparse: bool) -> bool:
+    terms = len(data.schema.terms)
+    if terms <= ALWAYS_FULL_TERMS:
+        return True
+    if terms > (MOST_FULL_SPARSE_TERMS if sparse else MOST_FULL_TERMS):
+        return False
+    blanks_per_row = data.schema.widths @ data.cells.blank
+    return bool(np.sum(blanks_per_row**3.0) < MOST_CUBED_BLANKS)
+
+
+def _design(
+    inputs: InputSampler, data: Training, settings: Settings, effective_rows: float
+) -> Design:
+    effects = main_effects(inputs.regressors)
+    by_name = {effect.column.name: effect for effect in effects}
+    interactions = [Interaction(by_name[a], by_name[b]) for a, b in settings.interactions]
+    if settings.smooth == "auto":
+        curves = affordable_curves(effects, inputs, data.outcome_columns, effective_rows)
+    else:
+        curves = usual_curves(effects, inputs) if settings.smooth else []
+    return Design(inputs.regressors, (Intercept(), *effects, *interactions, *curves))
+
+

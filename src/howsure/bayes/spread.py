@@ -1,0 +1,39 @@
+"""Noise whose size depends on the inputs, as in Harvey's (1976) multiplicative model:
+
+    log(sigma) = its typical value + limited(slopes . the inputs' terms)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from howsure.arrays import Array
+from howsure.bayes.terms import MainEffect, Pool, TermBlock
+
+LIMIT = 3.0
+"""However far out a row lies, its noise is within exp(3), or 20 times, of the typical."""
+
+
+@dataclass(frozen=True, eq=False)
+class SpreadSlopes(TermBlock):
+    """One for each term of the main effects. They share a prior scale, which may well be near 0."""
+
+    effects: tuple[MainEffect, ...]
+
+    pool = Pool.SPREAD
+
+    @property
+    def size(self) -> int:
+        return sum(effect.size for effect in self.effects)
+
+    def penalty(self) -> Array:
+        return np.asarray(block_diag(*(effect.penalty() for effect in self.effects)))
+
+
+def limited(linear: Array) -> Array:
+    return np.asarray(LIMIT * np.tanh(linear / LIMIT))
+
+
+def limited_slope(linear: Array) -> Array:
+    return np.asarray(1 - np.square(np.tanh(linear / LIMIT)))
