@@ -15,7 +15,6 @@ from howsure.bayes.chain import Chain
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import Pool
 from howsure.families import Gaussian, Observations
-from howsure.model import outcome_units
 from howsure.model.reading import read_training
 from tests import oracles
 

@@ -24,8 +24,8 @@ In reading order:
 """
 
 from howsure.bayes.fitting import fit
-from howsure.bayes.settings import Form, Settings
 from howsure.bayes.imputer import Imputer
 from howsure.bayes.predictor import BayesianPredictor
+from howsure.bayes.settings import Form, Settings
 
 __all__ = ["BayesianPredictor", "Form", "Imputer", "Settings", "fit"]

@@ -141,7 +141,9 @@ class Chain:
     @np.errstate(all="ignore")
     def states_under(self, weights: Array, tuning: Tuning, steps: int) -> list[State]:
         """From here on, weight the rows thus; and give the next few states."""
-        self.density = self.density._replace(likelihood=replace(self.density.likelihood, weights=weights))
+        self.density = self.density._replace(
+            likelihood=replace(self.density.likelihood, weights=weights)
+        )
         _, offers = self._draw_input_model(steps)
         states = []
         for turn, offered in enumerate(offers):

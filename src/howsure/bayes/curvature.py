@@ -64,7 +64,9 @@ def curvature_at(
     layout = likelihood.layout
     information = likelihood.information(position, location)
     if noise_place is not None:
-        is_noise = np.arange(len(information)) == len(location) + noise_place - layout.auxiliary.start
+        is_noise = (
+            np.arange(len(information)) == len(location) + noise_place - layout.auxiliary.start
+        )
         information *= (is_noise == is_noise[:, None])[..., None]
 
     # Each output is linear in its part of the position. An auxiliary one is like a location whose

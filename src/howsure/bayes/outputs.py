@@ -32,7 +32,8 @@ def packed(
 ) -> Array:
     """From (predictors, ..., draws) to (..., draws, size)."""
     if not len(coefficients.auxiliary):
-        return np.moveaxis(predictors[0][None] if len(predictors) == 1 else predictors, 0, -1)
+        by_location = predictors[0][None] if len(predictors) == 1 else np.asarray(predictors)
+        return np.moveaxis(by_location, 0, -1)
     outputs = [*predictors[: coefficients.locations], *coefficients.auxiliary]
     if coefficients.spread is not None:
         outputs[1] = outputs[1] + limited(predictors[-1])

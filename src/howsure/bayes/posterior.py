@@ -24,7 +24,8 @@ class Posterior:
     """
     Attributes:
         draws: each (chains, draws, ...). They are "intercept" and "coef", which are those of the
-            input model's regressors; what the family reports; and any "spread", "group_sd" and "prior_scale".
+            input model's regressors; what the family reports; and any "spread", "group_sd" and
+            "prior_scale".
         r_hat, ess: the worst among all but "prior_scale".
     """
 

@@ -152,7 +152,9 @@ class Projection(Source):
         variance = np.square(remainder).mean(axis=1, keepdims=True).astype(np.float32)
         return Projected(u, s, covariances, variance)
 
-    def _centre(self, centre: Array, filled: FilledRows, projected: Projected, rows: slice) -> Array:
+    def _centre(
+        self, centre: Array, filled: FilledRows, projected: Projected, rows: slice
+    ) -> Array:
         """(rows, draws): x . coef[d], plus a draw of the input model's own error.
 
         The blanks' part of the location is predicted from the row's answers, by a regression whose

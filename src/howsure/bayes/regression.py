@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from howsure.arrays import Array, stack_last
+from howsure.arrays import Array
 from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.bayes.outputs import packed
@@ -124,7 +124,8 @@ class Regression:
         return Blanks(mask), np.vstack([deviations, of_group_terms], dtype=deviations.dtype)
 
     def mean_fill_location(self, filled: FilledRows, rows: slice) -> Array:
-        """(predictors, rows, draws): x . coef[d], with the effect of any group that is not blank."""
+        """(predictors, rows, draws): x . coef[d], with the effect of any group that is not
+        blank."""
         location = filled.terms[:, rows].T @ self.predictor_coef
         if (groups := self.coefficients.groups) and filled.groups is not None:
             location[: self.coefficients.locations] += groups.of(filled.groups[rows])

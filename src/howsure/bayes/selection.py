@@ -154,7 +154,9 @@ def _choice(scores: list[Scores], weights: Array) -> int:
         return np.asarray(np.clip(losses, -MOST_ROW_GAIN, MOST_ROW_GAIN))
 
     biases = [abs(mean(own.errors)) for own in scores]
-    allowed = min(sd(own.errors) for own in scores) * max(BIAS_ERRORS / np.sqrt(weights.sum()), LEAST_BIAS)
+    allowed = min(sd(own.errors) for own in scores) * max(
+        BIAS_ERRORS / np.sqrt(weights.sum()), LEAST_BIAS
+    )
     places = [place for place, bias in enumerate(biases) if bias <= max(allowed, min(biases))]
 
     least_crps = min((scores[place].crps for place in places), key=mean)

@@ -75,7 +75,9 @@ class Setup(NamedTuple):
         prior = Prior(design, groups, family, layout, by_pool, spread)
         units = outcome_units(family, data)
         observed = _observed(data, family, units)
-        return Problem(family, inputs, design, groups, blanks, layout, prior, observed, weights, units)
+        return Problem(
+            family, inputs, design, groups, blanks, layout, prior, observed, weights, units
+        )
 
 
 def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
@@ -125,5 +127,3 @@ def _design(
     else:
         curves = usual_curves(effects, inputs) if settings.smooth else []
     return Design(inputs.regressors, (Intercept(), *effects, *interactions, *curves))
-
-

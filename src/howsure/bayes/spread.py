@@ -1,6 +1,6 @@
 """Noise whose size depends on the inputs, as in Harvey's (1976) multiplicative model:
 
-    log(sigma) = its typical value + limited(slopes . the inputs' terms)
+log(sigma) = its typical value + limited(slopes . the inputs' terms)
 """
 
 from dataclasses import dataclass

@@ -52,7 +52,9 @@ class WarpErrors:
         end_slopes = self.weights @ self.family.splines.slopes(knots[[0, -1]])
         before, after = (end_slopes.mean(axis=0) / end_slopes).T[..., None]
         tables = np.array([np.interp(grid, values, common) for values in own])
-        tables += before * np.minimum(grid - own[:, :1], 0) + after * np.maximum(grid - own[:, -1:], 0)
+        tables += before * np.minimum(grid - own[:, :1], 0) + after * np.maximum(
+            grid - own[:, -1:], 0
+        )
         return grid, tables
 
     def on_common_scale(self, location: Array, log_sigma: Array) -> tuple[Array, Array]:
@@ -70,7 +72,9 @@ class WarpErrors:
         ends = self.warp.knots[[0, -1]]
         y = self.warp.inverse(np.array([latent]))
         within = np.clip(y, *ends)
-        own = self.weights @ (self.family.basis(within) + (y - within) * self.family.splines.slopes(within))
+        own = self.weights @ (
+            self.family.basis(within) + (y - within) * self.family.splines.slopes(within)
+        )
         return np.asarray(own.mean() - own[:, 0])
 
     def _mapped(self, z: Array) -> Array:

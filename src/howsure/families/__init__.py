@@ -19,10 +19,10 @@ from howsure.families.observations import COUNTS, POSITIVE, REALS, Observations,
 from howsure.families.ordinal import Ordinal
 from howsure.families.parameters import IDENTITY, LOG, LOG_MEAN, LOGIT, Link, Parameter, Role
 from howsure.families.proportional_hazards import ProportionalHazards
-from howsure.families.transformation import Transformation
-from howsure.families.warped import WarpedFamily
 from howsure.families.registry import FAMILIES, register
 from howsure.families.student import Student
+from howsure.families.transformation import Transformation
+from howsure.families.warped import WarpedFamily
 
 __all__ = [
     "COUNTS",
@@ -47,11 +47,11 @@ __all__ = [
     "Outputs",
     "Parameter",
     "Parameters",
+    "ProportionalHazards",
     "Rescaling",
     "Role",
     "Student",
     "Support",
-    "ProportionalHazards",
     "Transformation",
     "WarpedFamily",
     "priors",

@@ -44,7 +44,9 @@ class ExtremeValue(NumberFamily):
         """log(1 - exp(-H)), in the form that keeps its digits on each side (Mächler 2012)."""
         hazard = _cumulative_hazard(y, parameters)
         with np.errstate(divide="ignore"):
-            return np.where(hazard < math.log(2), np.log(-np.expm1(-hazard)), np.log1p(-np.exp(-hazard)))
+            return np.where(
+                hazard < math.log(2), np.log(-np.expm1(-hazard)), np.log1p(-np.exp(-hazard))
+            )
 
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         location, sigma = parameters

@@ -4,15 +4,15 @@ from typing import TypeVar
 
 from howsure.families.bernoulli import Bernoulli
 from howsure.families.categorical import Categorical
+from howsure.families.extreme_value import ExtremeValue
 from howsure.families.family import Family
 from howsure.families.gaussian import Gaussian
 from howsure.families.gaussian_mixture import GaussianMixture
 from howsure.families.negative_binomial import NegativeBinomial
 from howsure.families.ordinal import Ordinal
-from howsure.families.extreme_value import ExtremeValue
 from howsure.families.proportional_hazards import ProportionalHazards
-from howsure.families.transformation import Transformation
 from howsure.families.student import Student
+from howsure.families.transformation import Transformation
 
 FamilyClass = TypeVar("FamilyClass", bound=type[Family])
 

@@ -102,12 +102,16 @@ class WarpedFamily(Family):
     def warp(self, weights: Array) -> Warp:
         """h, for these weights."""
         knots = self.splines.compression.knots(*self.span)
-        return Warp.of(knots, lambda y: weights @ self.basis(y), lambda y: weights @ self.splines.slopes(y))
+        return Warp.of(
+            knots, lambda y: weights @ self.basis(y), lambda y: weights @ self.splines.slopes(y)
+        )
 
     def prepared(self, observed: Observations, dtype: type[np.floating]) -> OnBasis:
         lower, upper = observed.lower, observed.upper
         is_finite = np.isfinite(lower) & np.isfinite(upper)
-        first = np.where(np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, self.span[0]))
+        first = np.where(
+            np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, self.span[0])
+        )
         levels = self.basis(first)
         rises = self.basis(np.where(is_finite, upper, first)) - levels
         is_exact = lower == upper
@@ -172,7 +176,11 @@ class WarpedFamily(Family):
 
     def report(self, intercept: Array, auxiliary: Array) -> dict[str, Array]:
         """Without the outputs behind h, which mean nothing one by one."""
-        return {name: own for name, own in super().report(intercept, auxiliary).items() if name != "shape"}
+        return {
+            name: own
+            for name, own in super().report(intercept, auxiliary).items()
+            if name != "shape"
+        }
 
     def settings(self) -> Settings:
         compression = self.splines.compression

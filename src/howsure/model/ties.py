@@ -16,7 +16,9 @@ def with_ties_as_intervals(observed: Observations, bounds: Bounds) -> Observatio
     probability cannot be won so, and is comparable with that of a count. `observed` is (rows,).
     """
     is_exact = observed.lower == observed.upper
-    values, which, counts = np.unique(observed.lower[is_exact], return_inverse=True, return_counts=True)
+    values, which, counts = np.unique(
+        observed.lower[is_exact], return_inverse=True, return_counts=True
+    )
     is_tied = counts >= max(LEAST_SHARE * len(is_exact), LEAST_ROWS)
     is_tied &= (bounds.low < values) & (values < bounds.high)  # a pile has its own interval
     if len(values) < 2 or not is_tied.any():

@@ -9,8 +9,8 @@ from howsure.bayes.posterior import Posterior
 from howsure.bayes.regression import Regression
 from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, main_effects
 from howsure.bayes.warp_errors import WarpErrors
-from howsure.families import WarpedFamily
 from howsure.columns import Schema
+from howsure.families import WarpedFamily
 from howsure.saved import parts
 from howsure.saved.container import Record
 
@@ -53,7 +53,9 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
         family=family,
         inputs=inputs,
         design=Design(inputs.regressors, blocks),
-        coefficients=Coefficients(record["coefficients"], record["auxiliary_outputs"], groups, record["spread_slopes"]),
+        coefficients=Coefficients(
+            record["coefficients"], record["auxiliary_outputs"], groups, record["spread_slopes"]
+        ),
         uniforms=record["uniforms"],
         fill_errors=record["fill_errors"],
         warp_errors=warp_errors,
