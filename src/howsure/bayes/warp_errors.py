@@ -1,11 +1,11 @@
 """The doubt about a learned transformation, as a change of each draw's location and width.
 
-Each draw d has its own transformation h[d], and a prediction takes just one: their mean, h. On that
-common scale, a draw's latent variable Z becomes T[d](Z), where
+Each draw d has its own transformation h[d], and a prediction takes just one: their mean, h. With z
+a value on that common scale, and F the noise's CDF,
 
-    T[d](z) = h(inverse(h[d])(z))
+    P(h(Y) <= z) = F((U[d](z) - location) / sigma),   where U[d](z) = h[d](inverse(h)(z))
 
-T[d] is nearly the identity. Over the range that one row's outcome may take, it is replaced by its
+U[d] is nearly the identity. Over the range that one row's outcome may take, it is replaced by its
 chord, so the latent variable stays in its family. The chance of one given value needs no chord.
 """
 
@@ -22,8 +22,11 @@ from howsure.scales import Warp
 CHORD_SDS = 1.3
 """The chord joins the points that lie so far on each side of the mean: near the outer deciles."""
 
-TABLE_POINTS, TABLE_MARGIN = 128, 1.0
-"""T[d] is tabulated a little past the ends of h[d]. Both functions are straight from there on."""
+LEAST_ROOM = 0.1
+"""The chord is kept between the piles, unless they leave less than this of the latent scale."""
+
+TABLE_POINTS = 256
+"""For U[d], over the warp's knots. Beyond them it is straight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,40 +47,28 @@ class WarpErrors:
 
     @cached_property
     def _tables(self) -> tuple[Array, Array]:
-        """A grid of z, and T on it, (draws, points)."""
-        knots = self.warp.knots
-        own = self.weights @ self.family.basis(knots)
-        common = own.mean(axis=0)
-        grid = np.linspace(own.min() - TABLE_MARGIN, own.max() + TABLE_MARGIN, TABLE_POINTS)
-        end_slopes = self.weights @ self.family.splines.slopes(knots[[0, -1]])
-        before, after = (end_slopes.mean(axis=0) / end_slopes).T[..., None]
-        tables = np.array([np.interp(grid, values, common) for values in own])
-        tables += before * np.minimum(grid - own[:, :1], 0) + after * np.maximum(
-            grid - own[:, -1:], 0
-        )
-        return grid, tables
+        """A grid of z; and U on it, (draws, points)."""
+        on_knots = self.weights @ self.family.basis(self.warp.knots)
+        grid = np.linspace(self.warp.values[0], self.warp.values[-1], TABLE_POINTS)
+        errors = on_knots - on_knots.mean(axis=0)
+        return grid, grid + np.array([np.interp(grid, self.warp.values, own) for own in errors])
 
     def on_common_scale(self, location: Array, log_sigma: Array) -> tuple[Array, Array]:
         """Both are (..., draws)."""
         low, high = self.warp(self.edges)
         mean, variance = self.family.latent.mean_and_variance((location, np.exp(log_sigma)))
-        length = np.minimum(2 * CHORD_SDS * np.sqrt(variance), max(high - low, TABLE_MARGIN))
+        length = np.minimum(2 * CHORD_SDS * np.sqrt(variance), max(high - low, LEAST_ROOM))
         start = np.minimum(np.maximum(mean - length / 2, low), high - length)
-        at_start = self._mapped(start)
-        slope = (self._mapped(start + length) - at_start) / length
-        return at_start + slope * (location - start), log_sigma + np.log(slope)
+        at_start = self._on_own_scale(start)
+        slope = (self._on_own_scale(start + length) - at_start) / length
+        return start + (location - at_start) / slope, log_sigma - np.log(slope)
 
     def shifts_at(self, latent: float) -> Array:
         """(draws,): what to add to each location, for the exact chance of lying below `latent`."""
-        ends = self.warp.knots[[0, -1]]
-        y = self.warp.inverse(np.array([latent]))
-        within = np.clip(y, *ends)
-        own = self.weights @ (
-            self.family.basis(within) + (y - within) * self.family.splines.slopes(within)
-        )
-        return np.asarray(own.mean() - own[:, 0])
+        return latent - self._on_own_scale(np.full(len(self.weights), latent))
 
-    def _mapped(self, z: Array) -> Array:
+    def _on_own_scale(self, z: Array) -> Array:
+        """U, for z shaped (..., draws)."""
         grid, tables = self._tables
         steps = (z - grid[0]) / (grid[1] - grid[0])
         cell = np.clip(steps, 0, TABLE_POINTS - 2).astype(np.intp)

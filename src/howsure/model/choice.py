@@ -54,7 +54,7 @@ def class_family(name: str, outcome: Classes) -> ClassFamily:
 def likely_families(data: Training) -> list[Family]:
     """Those that "auto" compares for one target, the simplest first."""
     assert isinstance(data.outcome, Targets)
-    if data.outcome.scales[0].bounds.is_open_ended:
+    if data.outcome.is_time:
         return [number_family(ProportionalHazards.name, data)]
     kinds: list[type[Family]] = [Gaussian, Student, Transformation]
     y, bounds = data.y[data.known, 0], data.outcome.scales[0].bounds
