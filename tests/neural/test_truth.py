@@ -1,12 +1,16 @@
 """Networks on simulations whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import expit
 
-from howsure import NeuralClassifier, NeuralRegressor
+import howsure
+from howsure import NeuralClassifier, NeuralRegressor, neural
+from howsure.families import GaussianMixture, Observations, Student
 from tests import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
@@ -61,6 +65,82 @@ def test_targets_that_move_together():
     x, side = rng.normal(size=(3000, 1)), rng.choice([-2, 2], (3000, 1))
     samples = quick().fit(x, side + rng.normal(0, 0.5, (3000, 2))).predict_dist([[0]]).sample(2000)
     assert np.corrcoef(samples[:, 0].T)[0, 1] == pytest.approx(4 / 4.25, abs=0.03)
+
+
+def two_targets(rng, rows):
+    x = rng.normal(size=(rows, 1))
+    errors = rng.multivariate_normal([0, 0], [[1, 0.72], [0.72, 1]], rows)
+    return x, pd.DataFrame((x * [1, -1] + errors) * [1, 10], columns=["a", "b"])
+
+
+def test_one_component_holds_a_correlation_and_a_row_teaches_the_targets_that_it_has(tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = two_targets(rng, 4000)
+    y.loc[y["a"] > 0.5, "b"] = np.nan  # complete rows alone would put the mean of a at -0.4
+    y.iloc[:100] = np.nan
+    with pytest.warns(howsure.HowsureWarning, match="is blank in"):
+        quick(components=1).fit(x, y).save(tmp_path / "model")
+    model = howsure.load(tmp_path / "model")
+    cohort, partly = model.model_.cohort, int(y["b"].isna().sum()) - 100
+    assert (cohort.rows, cohort.blank_outcomes) == (3900, 100)
+    assert f"'b' is blank in {partly:,} rows with another" in cohort.notes[-1]
+    samples = model.predict_dist([[0]]).sample(20_000)[:, 0] / [1, 10]
+    # About 1,000 rows lie near x = 0. The standard errors are 0.02 and 0.035.
+    assert np.corrcoef(samples.T)[0, 1] == pytest.approx(0.72, abs=0.06)
+    np.testing.assert_allclose(samples.mean(axis=0), 0, atol=0.12)
+
+    x, y = two_targets(rng, 1500)
+    y.iloc[:500, 0] = y.iloc[500:1000, 1] = np.nan
+    p, result = model.predict_dist(x), howsure.evaluate(model, x, y)
+    scores, errors = result.scores["estimate"], y / [1, 10] - x * [1, -1]
+    exact = np.concatenate(
+        [
+            stats.norm.logpdf(errors["b"][:500]) - np.log(10),
+            stats.norm.logpdf(errors["a"][500:1000]),
+            stats.multivariate_normal(cov=[[1, 0.72], [0.72, 1]]).logpdf(errors[1000:])
+            - np.log(10),
+        ]
+    )
+    assert scores["nll"] == pytest.approx(-p.log_prob(y).mean())
+    assert scores["nll"] == pytest.approx(-exact.mean(), abs=0.03)
+    squares = np.square(y - p.mean()).mean()
+    np.testing.assert_allclose(scores[["rmse_a", "rmse_b"]], np.sqrt(squares))
+    assert model.score(x, y) == pytest.approx(np.mean(1 - squares / y.var(ddof=0)))
+    assert result.scores.notna()["upper"].all()
+    assert result.fewer_answers["coverage"].between(0.8, 0.97).all()
+    assert not result.findings
+    moved = model.recalibrate(x, y + np.array([1, -20])).predict(x) - p.mean()
+    np.testing.assert_allclose(moved.mean(axis=0) / [1, 10], [1, -2], atol=0.12)
+
+
+def test_compare_scores_the_targets_that_a_row_has():
+    x, y = two_targets(np.random.default_rng(0), 1000)
+    y.iloc[::2, 0] = np.nan
+    result = howsure.compare([quick(components=1, steps=200)], x, y, folds=2)
+    of_b = stats.norm(0, 10).entropy()
+    of_a_given_b = stats.norm(0, np.sqrt(1 - 0.72**2)).entropy()
+    assert result.scores["estimate"].item() == pytest.approx(of_b + of_a_given_b / 2, abs=0.12)
+
+
+@pytest.mark.parametrize("family", [GaussianMixture(2), Student()], ids=lambda own: own.name)
+def test_intervals_teach_the_distribution_that_they_hide(family):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (4000, 1))
+    y, followed = rng.normal(x, 0.5), rng.normal(0.3, 0.5, (4000, 1))
+    kinds = [y > followed, y < -0.7]
+    observed = Observations(
+        np.select(kinds, [followed, -np.inf], y),
+        np.select(kinds, [np.inf, np.minimum(followed, -0.7)], y),
+    )
+    data = replace(quick()._training(x, y, None), observed=observed)
+    settings = neural.Settings(family, 2, 0.0, None, 400, None, None)
+    model = quick(steps=1).fit(x, y)
+    model.model_ = replace(model.model_, predictor=neural.fit(data, settings, rng))
+    grid = np.array([-0.5, 0, 0.5])
+    quartiles = model.predict_dist(grid[:, None]).quantile([0.25, 0.5, 0.75])
+    np.testing.assert_allclose(
+        quartiles, stats.norm.ppf([[0.25], [0.5], [0.75]], grid, 0.5), atol=0.1
+    )
 
 
 def test_blanks_give_the_true_missing_part_and_one_peak():

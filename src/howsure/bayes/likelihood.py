@@ -49,7 +49,8 @@ class Likelihood:
     def by_row(self, position: Array, location: Array) -> Array:
         """(rows,): the log likelihoods, before their weights."""
         auxiliary = position[self.layout.auxiliary].astype(np.float32)
-        return self.family.log_likelihood(self.observed, self.outputs(location, auxiliary))
+        outputs = self.outputs(location, auxiliary)
+        return np.asarray(self.family.log_likelihood(self.observed, outputs))
 
     def gradient(self, position: Array, location: Array) -> Array:
         """By the position: each output's score, summed over the rows against its terms."""

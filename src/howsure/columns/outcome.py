@@ -333,5 +333,5 @@ def as_outcome(y: Any, rows: int, several: bool = False) -> pd.DataFrame:
 
 
 def has_outcome(y: Array) -> Array:
-    """Which rows have no blank among their outcomes."""
-    return np.asarray(~np.isnan(y).any(axis=tuple(range(1, y.ndim))))
+    """Which rows have an outcome: with several targets, any one of them."""
+    return np.asarray(~np.isnan(y).all(axis=tuple(range(1, y.ndim))))

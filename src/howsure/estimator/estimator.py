@@ -216,21 +216,30 @@ class Regressor(RegressorMixin, Estimator):
         """R-squared, over the rows that have an outcome. y is read as `fit` reads it.
 
         A censored outcome has no R-squared, and gets its concordance: the share of the pairs of
-        rows with a known order that the predictions put in that order.
+        rows with a known order that the predictions put in that order. Several targets
+        get the mean of their scores.
         """
         from sklearn.metrics import r2_score  # slow to import, and not needed to predict
 
         means = self.predict_dist(X).expected()
         observed = self.model_.read_outcome(y, len(means))
-        truth = observed.points
-        known, weights = has_outcome(truth), as_weights(sample_weight, len(means))
-        if Censoring.of(y) or cast(Targets, self.model_.outcome).is_time or not observed.all_exact:
-            by_target = [
-                concordance(observed[known][:, t], means[known, t], weights[None, known])
-                for t in range(means.shape[1])
-            ]
-            return float(np.mean(by_target))
-        return float(r2_score(truth[known], means[known], sample_weight=weights[known]))
+        weights = as_weights(sample_weight, len(means))
+        is_time = cast(Targets, self.model_.outcome).is_time
+        is_censored = Censoring.of(y) or is_time or not observed.all_exact
+        by_target = []
+        for target, predicted in enumerate(means.T):
+            if not (known := has_outcome(observed.points[:, target])).any():
+                continue
+            own = observed[:, target][known]
+            if is_censored:
+                by_target.append(concordance(own, predicted[known], weights[None, known]).item())
+            else:
+                by_target.append(
+                    r2_score(own.points, predicted[known], sample_weight=weights[known])
+                )
+        if not by_target:
+            raise HowsureError("y is blank in every row.")
+        return float(np.mean(by_target))
 
     def _learn_outcome(self, outcomes: pd.DataFrame, censoring: Censoring | None) -> Targets:
         return Targets.learn(outcomes, self.bounds, censoring)

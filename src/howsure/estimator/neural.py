@@ -29,6 +29,9 @@ from howsure.model import Training
 from howsure.model.choice import class_family, number_family
 from howsure.neural.own import ArraySchema, NetworkFunction, checked_array
 
+MOST_CORRELATED_TARGETS = 6
+"""A full covariance costs the cube of the targets. More go together only through the components."""
+
 SETTINGS = """\
         members: how many networks. Their distributions are mixed.
         dropout: the rate for MC dropout, which stays on at prediction. 0 for none.
@@ -203,7 +206,8 @@ class NeuralRegressor(Regressor, Neural):
     def _family(self, data: Training) -> Family:
         targets = data.y.shape[1]
         if self.family in ("auto", "gaussian"):
-            return GaussianMixture(self.components, targets)
+            correlated = 1 < targets <= MOST_CORRELATED_TARGETS
+            return GaussianMixture(self.components, targets, correlated=correlated)
         family = number_family(self.family, data, may_warp=False)
         if targets > 1:
             raise HowsureError(f"family={self.family!r} takes one target.")

@@ -196,7 +196,7 @@ class Evaluation(Result):
         for label, mask in masks.items():
             fewer = replace(cells, values=np.where(mask(cells.values.shape), np.nan, cells.values))
             scores = self.scorer.brief(self.model.predict_cells(fewer), self.observed[rows])
-            lines[label] = {key: np.average(own, weights=weights) for key, own in scores.items()}
+            lines[label] = {key: _known_mean(own, weights) for key, own in scores.items()}
         table = pd.DataFrame.from_dict(lines, orient="index")
         return table.rename_axis(name).assign(rows=len(rows))
 
@@ -248,6 +248,12 @@ class Evaluation(Result):
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
         validation = Validation(len(self.y), scores, tuple(self.findings.values()))
         self.estimator.model_ = replace(self.model, validation=validation)
+
+
+def _known_mean(scores: Array, weights: Array) -> float:
+    """A row that lacks a target has no score for it."""
+    known = ~np.isnan(scores)
+    return float(np.average(scores[known], weights=weights[known])) if known.any() else np.nan
 
 
 def _subgroup_members(by: pd.Series) -> dict[object, Array]:

@@ -25,8 +25,9 @@ LEAST_PIT = 1e-4
 
 class NumberScores:
     """`coverage` and `width` are of the 90% interval. With several targets, `nll` is of their joint
-    density, and every other score repeats with the target as a suffix. `coverage_low` and
-    `coverage_high` are among the third of the rows with the lowest, and the highest, predictions.
+    density, and every other score repeats with the target as a suffix, over the rows that have it.
+    `coverage_low` and `coverage_high` are among the third of the rows with the lowest, and the
+    highest, predictions.
 
     The PIT is where the outcome fell in its predicted distribution. As a normal score it should
     have a mean (`pit_bias`) of 0 and an sd (`pit_spread`) of 1.
@@ -46,12 +47,16 @@ class NumberScores:
         self.parts = dict(by_row)
         self.pit = self.parts.pop("pit")
         self.losses = self.parts.pop("nll")[:, 0]
-        ranks = np.argsort(np.argsort(self.parts["mean_predicted"], axis=0, kind="stable"), axis=0)
-        third = 3 * ranks // len(ranks)
-        self.is_in_third = {"low": third == 0, "high": third == third.max()}
+        self.has_target = ~np.isnan(self.y)
+        self.parts = {name: np.where(self.has_target, own, 0) for name, own in self.parts.items()}
+        predicted = np.where(self.has_target, self.parts["mean_predicted"], np.inf)
+        ranks = np.argsort(np.argsort(predicted, axis=0, kind="stable"), axis=0)
+        third = np.where(self.has_target, 3 * ranks // (self.has_target.sum(axis=0).clip(1)), -1)
+        self.is_in_third = {"low": third == 0, "high": third == third.max(axis=0).clip(0)}
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
-        means = {name: weights @ values[rows] for name, values in self.parts.items()}
+        shares = weights @ self.has_target[rows]
+        means = {name: weights @ values[rows] / shares for name, values in self.parts.items()}
         means["rmse"] = np.sqrt(means["rmse"])
         means["pit_spread"] = np.sqrt(means["pit_spread"] - means["pit_bias"] ** 2)
         for end, is_in_third in self.is_in_third.items():
@@ -66,15 +71,19 @@ class NumberScores:
 
     def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
         """Of the observed distribution; for `nll`, of a normal or a negative binomial."""
-        weights, scores = weights / weights.sum(), {"nll": 0.0}
+        row_weights, scores = weights / weights.sum(), {"nll": 0.0}
         for y, suffix in zip(self.y[rows].T, self.suffixes, strict=True):
+            if not (known := ~np.isnan(y)).any():
+                continue
+            share = row_weights[known].sum()
+            y, weights = y[known], row_weights[known] / share
             mean, order = weights @ y, np.argsort(y)
             variance, reached = weights @ (y - mean) ** 2 + TINY, np.cumsum(weights[order])[:-1]
             if self.prediction.is_count and mean > 0:
                 outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
-                scores["nll"] += weights @ NegativeBinomial().nll(outputs, y)
+                scores["nll"] += share * weights @ NegativeBinomial().nll(outputs, y)
             else:
-                scores["nll"] += 0.5 * np.log(2 * np.pi * variance) + 0.5
+                scores["nll"] += share * (0.5 * np.log(2 * np.pi * variance) + 0.5)
             lower, upper = y[order][np.searchsorted(reached, [0.05, 0.95])]
             own = {
                 "crps": np.diff(y[order]) @ (reached * (1 - reached)),
@@ -90,7 +99,10 @@ class NumberScores:
         """Row by row, for comparing sets of answers. The interval is the first target's."""
         assert isinstance(prediction, NumberPrediction)
         scores = prediction.in_one_pass(lambda part, at: number_losses(part, observed[at]))
-        return {name: by_target[:, 0] for name, by_target in scores.items()}
+        first = {name: by_target[:, 0] for name, by_target in scores.items()}
+        return first | {
+            "coverage": np.where(np.isnan(observed.points[:, 0]), np.nan, first["coverage"])
+        }
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
         found = {}

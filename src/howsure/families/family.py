@@ -102,9 +102,9 @@ class Family(ABC):
         """The training outcomes, with whatever `log_likelihood` can work out once and for all."""
         return observed.map(lambda ends: ends.astype(dtype))
 
-    def log_likelihood(self, observed: Observations, outputs: Outputs) -> Array:
+    def log_likelihood(self, observed: Observations, outputs: Outputs) -> Tensor:
         """A class is always observed exactly. `NumberFamily` takes intervals too."""
-        return np.asarray(self.log_density(observed.lower, outputs))
+        return self.log_density(observed.lower, outputs)
 
     def density_score(self, y: Array, outputs: Outputs) -> list[Array]:
         """The derivative of `log_density` by each output, each (rows,).
@@ -227,9 +227,7 @@ class Family(ABC):
 
     def score(self, observed: Observations, outputs: Outputs) -> list[Array]:
         """The derivative of `log_likelihood` by each output, each (rows,)."""
-        if observed.all_exact:
-            return self.density_score(observed.lower, outputs)
-        return self.differentiate(lambda moved: self.log_likelihood(observed, moved), outputs)
+        return self.density_score(observed.lower, outputs)
 
     def differentiate(self, function: Callable[[Outputs], Array], outputs: Outputs) -> list[Array]:
         """The derivative of `function` by each output, by central differences."""

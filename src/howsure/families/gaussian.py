@@ -1,18 +1,17 @@
 """A number with normal errors."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from howsure.arrays import Array, Tensor, namespace
+from howsure.arrays import Array, Tensor
 from howsure.families.family import Outputs
+from howsure.families.normal import LOG_ROOT_TWO_PI, NormalInterval, normal_log_density
 from howsure.families.numbers import NumberFamily, Parameters
+from howsure.families.observations import Observations
 from howsure.families.parameters import IDENTITY, LOG, Parameter, Role
 from howsure.families.priors import NOISE_PRIOR
-
-LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 MOST_EXACT_COMPONENTS = 64
 """The exact CRPS costs the square of the components. Past this, integrating is quicker."""
@@ -34,6 +33,10 @@ class NormalComponents(NumberFamily):
     def log_cdf(self, y: Array, parameters: Parameters) -> Array:
         mean, sd = parameters
         return np.asarray(special.log_ndtr((y - mean) / sd))
+
+    def log_survival(self, y: Array, parameters: Parameters) -> Array:
+        mean, sd = parameters
+        return np.asarray(special.log_ndtr((mean - y) / sd))
 
     def density(self, y: Array, parameters: Parameters) -> Array:
         mean, sd = parameters
@@ -97,13 +100,17 @@ class Gaussian(NormalComponents):
         by_mean = residual * np.exp(-2 * log_sigma)
         return [by_mean, by_mean * residual - 1]
 
+    def interval_log_likelihood(self, observed: Observations, outputs: Outputs) -> Tensor:
+        return NormalInterval.of(observed, *outputs).log_likelihood
+
+    def interval_score(self, observed: Observations, outputs: Outputs) -> list[Array]:
+        """It is the mean of `density_score` over the interval."""
+        mean, log_sigma = outputs
+        mean_of_z, mean_square = NormalInterval.of(observed, mean, log_sigma).moments()
+        return [mean_of_z * np.exp(-log_sigma), mean_square - 1]
+
     def start(self, y: Array) -> Array:
         return np.zeros(2)
-
-
-def normal_log_density(y: Tensor, mean: Tensor, log_sd: Tensor) -> Tensor:
-    z = (y - mean) * namespace(log_sd).exp(-log_sd)
-    return -0.5 * z * z - (log_sd + LOG_ROOT_TWO_PI)
 
 
 def _mean_absolute(mean: Array, sd: Array) -> Array:

@@ -75,6 +75,11 @@ class NegativeBinomial(NumberFamily):
         count = np.minimum(np.floor(y), LARGEST_COUNT)
         return np.asarray(special.betainc(shape, count + 1, shape / (shape + mean)))
 
+    def log_survival(self, y: Array, parameters: Parameters) -> Array:
+        mean, shape = parameters
+        count = np.minimum(np.floor(y), LARGEST_COUNT)
+        return np.asarray(np.log(special.betainc(count + 1, shape, mean / (shape + mean))))
+
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         mean, shape = parameters
         return mean, mean + mean * mean / shape

@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array, choose, log_sum_exp
+from howsure.arrays import Array, Tensor, choose, log_sum_exp, namespace
 from howsure.families.family import Family, Outputs
+from howsure.families.intervals import Tails, log_difference, log_width
 from howsure.families.observations import REALS, Observations
 
 Parameters: TypeAlias = tuple[Array, ...]
@@ -39,6 +40,10 @@ class NumberFamily(Family):
     def log_cdf(self, y: Array, parameters: Parameters) -> Array:
         """A family with thin tails should refine this, as they underflow."""
         return np.asarray(np.log(self.cdf(y, parameters)))
+
+    def log_survival(self, y: Array, parameters: Parameters) -> Array:
+        """log P(Y > y). Unless a family refines this, it loses its digits from 1e-12."""
+        return np.asarray(np.log(-np.expm1(self.log_cdf(y, parameters))))
 
     def density(self, y: Array, parameters: Parameters) -> Array:
         """For counts, the probability."""
@@ -102,23 +107,78 @@ class NumberFamily(Family):
         chosen = (np.take_along_axis(values, component, axis=-2) for values in parameters)
         return self.random(rng, tuple(values[..., 0, :] for values in chosen))
 
-    def log_likelihood(self, observed: Observations, outputs: Outputs) -> Array:
+    def log_likelihood(self, observed: Observations, outputs: Outputs) -> Tensor:
         """The log density of an exact outcome, and the log probability of an interval.
 
-        With several targets, `observed` is (..., targets), and each target may be of either kind.
+        With several targets, `observed` is (..., targets), and each target may be of either kind,
+        or blank. It takes NumPy and JAX arrays.
         """
         if observed.all_exact:
-            return np.asarray(self.log_density(observed.lower, outputs))
-        if self.targets == 1:
-            observed = observed.map(lambda ends: ends[..., None])
-        lower, upper = observed.lower[..., None, :], observed.upper[..., None, :]
-        weights, parameters = self.as_components(outputs)
-        with np.errstate(all="ignore"):  # each row uses only one of the two results
-            at_point = np.log(self.density(lower, parameters))
-            # log(F(upper) - F(lower)), arranged so that neither tail loses its digits.
-            log_cdf = partial(self.log_cdf, parameters=parameters)
-            top = self.support.only_within(log_cdf, upper, -np.inf)
-            bottom = self.support.only_within(log_cdf, self.support.before(lower), -np.inf)
-            within = top + np.log(-np.expm1(bottom - top))
-            by_component = np.where(lower == upper, at_point, within).sum(axis=-1)
-            return np.asarray(log_sum_exp(np.log(weights) + by_component))
+            return self.log_density(observed.lower, outputs)
+        if namespace(outputs[0]) is not np or self.targets > 1:
+            return self.interval_log_likelihood(observed, outputs)
+        with np.errstate(all="ignore"):  # an interval's point may lie outside the support
+            logs = np.asarray(self.log_density(observed.points, outputs))
+        where, intervals, their_outputs = self._intervals_among(observed, outputs, logs.shape)
+        logs[where] = self.interval_log_likelihood(intervals, their_outputs)
+        return logs
+
+    def score(self, observed: Observations, outputs: Outputs) -> list[Array]:
+        scores = self.density_score(observed.points, outputs)
+        if observed.all_exact:
+            return scores
+        where, intervals, their_outputs = self._intervals_among(observed, outputs, scores[0].shape)
+        for score, own in zip(scores, self.interval_score(intervals, their_outputs), strict=True):
+            score[where] = own
+        return scores
+
+    def interval_log_likelihood(self, observed: Observations, outputs: Outputs) -> Tensor:
+        """`log_likelihood`, without its short cut for exact outcomes.
+
+        A closed form in the array library of `outputs` makes networks train several times faster.
+        """
+        if namespace(outputs[0]) is np:
+            return self._log_likelihood_from_tails(observed, outputs)
+        from howsure.families.callback import log_likelihood_by_callback  # imports JAX
+
+        return log_likelihood_by_callback(self, observed, outputs)
+
+    def interval_score(self, observed: Observations, outputs: Outputs) -> list[Array]:
+        """As `density_score`, of `interval_log_likelihood`."""
+        return self.differentiate(partial(self.interval_log_likelihood, observed), outputs)
+
+    @np.errstate(all="ignore")  # a tail may underflow
+    def _log_likelihood_from_tails(self, observed: Observations, outputs: Outputs) -> Array:
+        """For one target, in float64."""
+        observed = observed.map(lambda ends: ends.astype(float))
+        outputs = tuple(np.asarray(values, dtype=float) for values in outputs)
+        weights, by_target = self.as_components(outputs)
+        parameters = tuple(values[..., 0] for values in by_target)
+        ends, (means, _) = (
+            observed.map(lambda own: own[..., None]),
+            self.mean_and_variance(parameters),
+        )
+        tails = Tails(self.support, self.log_cdf, self.log_survival)
+        larger, smaller = tails.larger_and_smaller(ends, parameters, means)
+
+        points = np.floor(observed.points) if self.support.whole else observed.points
+        at_point = np.where(
+            self.support.excludes(points), -np.inf, self.log_density(points, outputs)
+        )
+        by_component = log_difference(larger, smaller, at_point[..., None] + log_width(ends))
+        return np.asarray(log_sum_exp(np.log(weights) + by_component))
+
+    def _intervals_among(
+        self, observed: Observations, outputs: Outputs, shape: tuple[int, ...]
+    ) -> tuple[tuple[Array, ...], Observations, Outputs]:
+        """Where the intervals are in a result of this shape; and these, and their outputs."""
+        if observed.lower.shape != shape:
+            observed = observed.map(lambda ends: np.broadcast_to(ends, shape))
+        where, intervals = observed.intervals
+        their_outputs = []
+        for parameter, values in zip(self.parameters, outputs, strict=True):
+            own_axes = () if parameter.length is None else (parameter.length,)
+            is_shared = np.shape(values) == own_axes
+            by_row = values if is_shared else np.broadcast_to(values, shape + own_axes)[where]
+            their_outputs.append(by_row)
+        return where, intervals, tuple(their_outputs)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Array, namespace
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +41,26 @@ class Observations:
         """Whether both ends are one array, so that no CDF is needed."""
         return self.lower is self.upper
 
-    @property
+    @cached_property
     def points(self) -> Array:
-        """One value for each outcome, for rough work: its interval's middle, or its finite end."""
+        """One value for each outcome, for rough work: its interval's middle, or its finite end.
+
+        The whole line gives 0.
+        """
         if self.all_exact:
             return self.lower
-        lower = np.where(np.isinf(self.lower), self.upper, self.lower)
-        upper = np.where(np.isinf(self.upper), self.lower, self.upper)
-        return np.asarray((lower + upper) / 2)
+        xp = namespace(self.lower)
+        lower = xp.where(xp.isinf(self.lower), self.upper, self.lower)
+        lower = xp.where(xp.isinf(lower), 0.0, lower)
+        upper = xp.where(xp.isinf(self.upper), lower, self.upper)
+        middle: Array = (lower + upper) / 2
+        return middle
+
+    @cached_property
+    def intervals(self) -> tuple[tuple[Array, ...], "Observations"]:
+        """The index of the outcomes that are neither exact nor blank; and these."""
+        where = np.nonzero(self.lower < self.upper)
+        return where, self.map(lambda ends: ends[where])
 
     @property
     def finite_ends(self) -> Array:

@@ -53,6 +53,9 @@ class Role(Enum):
     WEIGHT = auto()
     """The weights of a mixture's components."""
 
+    CORRELATION = auto()
+    """How several targets go together. No change of units or spread moves it."""
+
 
 @dataclass(frozen=True)
 class Parameter:

@@ -72,6 +72,10 @@ class Student(NumberFamily):
         mean, sigma, freedom = parameters
         return np.asarray(special.stdtr(freedom, (y - mean) / sigma))
 
+    def log_survival(self, y: Array, parameters: Parameters) -> Array:
+        mean, sigma, freedom = parameters
+        return np.asarray(np.log(special.stdtr(freedom, (mean - y) / sigma)))
+
     def mean_and_variance(self, parameters: Parameters) -> tuple[Array, Array]:
         mean, sigma, freedom = parameters
         return mean, sigma * sigma * freedom / (freedom - 2)

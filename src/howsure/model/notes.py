@@ -30,6 +30,13 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
             f"The outcome {data.outcome.name!r} is blank in {counted(blank, 'row')} of "
             f"{len(data.y):,}, which the outcome model leaves out."
         )
+    partly = np.isnan(data.y[data.known]).reshape(-1, len(data.outcome.names)).sum(axis=0)
+    notes += [
+        f"The target {name!r} is blank in {counted(int(count), 'row')} with another target. These "
+        "still teach the targets that they have."
+        for name, count in zip(data.outcome.names, partly, strict=True)
+        if count
+    ]
     rows = np.flatnonzero(data.known)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
     return notes + _giveaways(data, rows) + _telling_blanks(data, rows)
@@ -37,7 +44,7 @@ def notes_on(data: Training, table: pd.DataFrame) -> list[str]:
 
 def _explained(column: Column, values: Array, y: Array) -> float:
     """The adjusted R-squared of the outcome on the column alone, as levels or as quantile bins."""
-    known = ~np.isnan(values)
+    known = ~np.isnan(values) & ~np.isnan(y[:, 0])
     if known.sum() < max(LEAST_ROWS, LEAST_KNOWN_SHARE * len(y)):
         return 0.0
     values, y = values[known], y[known] - y[known].mean(axis=0)
@@ -55,12 +62,24 @@ def _bins(column: Number, values: Array) -> Array:
     return np.searchsorted(column.values if column.discrete else column.quantile(levels), values)
 
 
+def _standardised(y: Array) -> Array:
+    """Blanks stay NaN."""
+    known = np.ma.masked_invalid(y)
+    return np.asarray(
+        np.ma.filled((known - known.mean(axis=0)) / (known.std(axis=0) + TINY), np.nan)
+    )
+
+
 def _giveaways(data: Training, rows: Array) -> list[str]:
     bar = CLASSES_GIVEN_AWAY if isinstance(data.outcome, Classes) else NUMBERS_GIVEN_AWAY
-    y = data.outcome_columns[rows]
-    y = y / (y.std(axis=0) + TINY)
+    y = _standardised(data.outcome_columns[rows])
+    outcomes = np.hsplit(y, len(data.outcome.names))  # each target by itself, or all the classes
     pairs = zip(data.schema.columns, data.cells.values, strict=True)
-    found = [column.name for column, values in pairs if _explained(column, values[rows], y) > bar]
+    found = [
+        column.name
+        for column, values in pairs
+        if any(_explained(column, values[rows], own) > bar for own in outcomes)
+    ]
     if not found:
         return []
     return [
@@ -71,7 +90,7 @@ def _giveaways(data: Training, rows: Array) -> list[str]:
 def _telling_blanks(data: Training, rows: Array) -> list[str]:
     """By a score test of each column's blankness against the outcome."""
     y = data.outcome_columns[rows]
-    standardised = (y - y.mean(axis=0)) / (y.std(axis=0) + TINY)
+    standardised = np.nan_to_num(_standardised(y))
     blank = data.cells.blank[:, rows]
     sums = np.array([np.abs(standardised[own].sum(axis=0)).max() for own in blank])
     variances = blank.sum(axis=1) * (1 - blank.mean(axis=1))

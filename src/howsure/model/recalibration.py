@@ -30,6 +30,11 @@ def recalibrated(
         raise HowsureError(
             f"Recalibrating takes {LEAST_ROWS} rows with an outcome, not {len(rows)}."
         )
+    for name, values in zip(
+        model.outcome.names, observed.points[rows].reshape(len(rows), -1).T, strict=True
+    ):
+        if (count := np.count_nonzero(~np.isnan(values))) < LEAST_ROWS:
+            raise HowsureError(f"Recalibrating takes {LEAST_ROWS} rows with {name!r}, not {count}.")
     if family.support.excludes(observed.points[rows]).any():
         raise HowsureError(f"The model predicts {family.support.name}, and y holds other numbers.")
     rows = np.sort(rng.permutation(rows)[:MOST_ROWS])

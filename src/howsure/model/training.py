@@ -32,7 +32,7 @@ class Training:
 
     @cached_property
     def known(self) -> Array:
-        """Which rows have an outcome."""
+        """Which rows have an outcome: with several targets, any one of them."""
         return has_outcome(self.y)
 
     @property
@@ -57,4 +57,4 @@ def outcome_units(family: Family, data: Training) -> Rescaling:
     if not family.has_units:
         return Rescaling(np.zeros(family.locations), np.ones(1), np.zeros(1))
     y = data.y[data.known]
-    return Rescaling.to_units(y.mean(axis=0), y.std(axis=0))
+    return Rescaling.to_units(np.nanmean(y, axis=0), np.nanstd(y, axis=0))

@@ -85,14 +85,17 @@ def _task(
     rng: np.random.Generator,
 ) -> Task:
     family, rows = settings.family, int(data.known.sum())
-    y, weights = data.y[data.known].reshape(rows, -1), data.weights[data.known]
+    observed, weights = data.observed[data.known], data.weights[data.known]
     recording_steps = data.outcome.steps if isinstance(data.outcome, Targets) else ()
     least_sds = rounding_sds(recording_steps, units.slope)
     if family.has_units:
-        y = (y - units.shift) / units.slope
+        observed = observed.map(lambda ends: (ends - units.shift) / units.slope)
     groups = None if data.groups is None else data.groups[data.known]
-    folds = holdouts(settings.members, y[:, 0], isinstance(family, ClassFamily), groups, rng)
-    y = (y[:, 0] if y.shape[1] == 1 else y).astype(np.float32)
+    first = observed.points.reshape(rows, -1)[:, 0]
+    folds = holdouts(settings.members, first, isinstance(family, ClassFamily), groups, rng)
+    if observed.lower.shape[1:] == (1,):
+        observed = observed.map(lambda ends: ends[:, 0])
+    observed = observed.map(lambda ends: ends.astype(np.float32))
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:
@@ -100,9 +103,9 @@ def _task(
     return Task(
         architecture=inputs.architecture(family.size),
         family=family,
-        head=Head.learn(family, y, least_sds),
+        head=Head.learn(family, observed.points, least_sds),
         x=inputs.training(data, rng),
-        y=y,
+        observed=observed,
         weights=(weights / weights.mean()).astype(np.float32),
         folds=folds,
         steps=settings.steps or steps,
@@ -122,7 +125,7 @@ def _best_run(
 
     if not inputs.have_waves or task.takes_every_step:
         return run(task, float(np.mean(FREQUENCIES)), members)
-    if len(task.y) < LEAST_PILOT_ROWS:
+    if task.rows < LEAST_PILOT_ROWS:
         runs = (run(task, frequency, members) for frequency in FREQUENCIES)
         return min(runs, key=lambda checkpoint: checkpoint.loss)
     pilot_steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from howsure.arrays import Array, log_sum_exp
-from howsure.families import Family, Rescaling
+from howsure.families import Family, Observations, Rescaling
 from howsure.model import Rescaler
 from howsure.model.rescaler import IMPOSSIBLE_LOSS
 
@@ -36,7 +36,7 @@ class HeldOut:
     """One fold's rows, and its members' outputs for them: (members, fills * masks, rows, size)."""
 
     outputs: Array
-    y: Array
+    observed: Observations
     weights: Array
 
 
@@ -97,7 +97,8 @@ class Judge:
         widening, singles, pools = self.rescaler.widened(log_temperature), [], []
         for fold in self.folds:
             outputs = np.maximum(self.family.rescale(fold.outputs, widening), self.least)
-            by_member = _mixed(self.family.nll(outputs, fold.y), axis=1)
+            logs = self.family.log_likelihood(fold.observed, self.family.split(outputs))
+            by_member = _mixed(-logs, axis=1)
             singles.append(_softened(by_member).mean(axis=0))
             pools.append(_softened(_mixed(by_member, axis=0)))
         by_row = [np.concatenate(singles), np.concatenate(pools)]

@@ -12,7 +12,7 @@ import numpy as np
 import optax
 
 from howsure.arrays import Array, Tensor, slices
-from howsure.families import Family
+from howsure.families import Family, Observations
 from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
 from howsure.neural.optimiser import averaged, first_state, optimiser
@@ -23,6 +23,16 @@ sd eases this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022
 
 TABLE_BATCH, MOST_TABLE_WIDTH, OTHER_BATCH = 128, 256, 64
 """Rows in a forward pass. A few rows pay for a whole batch, so large rows get smaller ones."""
+
+# Exact outcomes stay one array inside a compiled program, which then holds no CDF.
+jax.tree_util.register_pytree_node(
+    Observations,
+    lambda observed: (
+        [observed.lower] if observed.all_exact else [observed.lower, observed.upper],
+        None,
+    ),
+    lambda _, ends: Observations(ends[0], ends[-1]),
+)
 
 
 class Learner(NamedTuple):
@@ -42,7 +52,7 @@ class Batches(NamedTuple):
     """Each has a leading axis of steps."""
 
     x: Tensor  # (steps, fills, rows, ...)
-    y: Tensor
+    observed: Observations
     weights: Tensor
     keys: Tensor
 
@@ -69,7 +79,7 @@ def train(
         x = batch.x.reshape(fills * rows, *row_shape)
         raw, buffers = architecture.run(Arrays(weights, buffers), x, batch.keys, training=True)
         outputs = head(raw).reshape(fills, rows, -1)
-        by_fill = family.nll(outputs, batch.y)
+        by_fill = -family.log_likelihood(batch.observed, family.split(outputs))
         by_row = by_fill[0] if fills == 1 else -jax.nn.logsumexp(-by_fill, axis=0)
         row_weights = batch.weights * jax.lax.stop_gradient(_sd_weights(family, outputs))
         return row_weights @ by_row / row_weights.sum(), (buffers, by_fill)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from howsure.arrays import Array, choose, last_axis_slowest, log_softmax
-from howsure.families import Family
+from howsure.families import Family, Observations
 from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
 from howsure.neural.holdout import MOST_FOLD_ROWS
@@ -35,12 +35,16 @@ class Task:
     family: Family
     head: Head
     x: Array
-    y: Array
+    observed: Observations
     weights: Array
     folds: list[Array]  # see `holdouts`
     steps: int
     batch_size: int
     takes_every_step: bool  # even once the held-out loss has turned
+
+    @property
+    def rows(self) -> int:
+        return len(self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +71,9 @@ class Member:
         self.rng = rng
         self.learner = Learner.start(start)
         self.step = 0
-        self.rows = np.delete(np.arange(len(task.y)), held_out)
+        self.rows = np.delete(np.arange(task.rows), held_out)
         self.queue = self.rows[:0]  # of the rows that are next to be shown
-        self.kept_fill = rng.integers(len(task.x), size=len(task.y))
+        self.kept_fill = rng.integers(len(task.x), size=task.rows)
         self.keys = random_keys(rng, JUDGED_MASKS if task.architecture.has_dropout else 1)
 
     def train_until(self, last_step: int) -> None:
@@ -81,8 +85,10 @@ class Member:
             # The compiled loop takes one shape, so spare batches are padding.
             rows = np.resize(self._next_rows(steps * task.batch_size), (capacity, task.batch_size))
             shown = self._fills_to_show(rows, fills)
-            x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * len(task.y) + rows[:, None], 0)
-            batches = Batches(x, task.y[rows], task.weights[rows], random_keys(self.rng, capacity))
+            x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * task.rows + rows[:, None], 0)
+            batches = Batches(
+                x, task.observed[rows], task.weights[rows], random_keys(self.rng, capacity)
+            )
             self.learner, losses = train(
                 task.architecture, task.family, task.head, self.learner, batches, steps, task.steps
             )
@@ -151,7 +157,7 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             held_out = [
                 HeldOut(
                     last_axis_slowest(np.array(outputs[fold::folds])),
-                    task.y[rows],
+                    task.observed[rows],
                     task.weights[rows],
                 )
                 for fold, rows in enumerate(judged)
