@@ -8,7 +8,8 @@ from scipy import special
 
 from howsure.arrays import Array
 from howsure.families.family import Outputs
-from howsure.families.gaussian import LOG_ROOT_TWO_PI, Gaussian
+from howsure.families.gaussian import Gaussian
+from howsure.families.normal import LOG_ROOT_TWO_PI
 from howsure.families.observations import Observations
 from howsure.families.parameters import IDENTITY, LOG, Parameter, Role
 from howsure.families.priors import NOISE_PRIOR
