@@ -25,6 +25,13 @@ if TYPE_CHECKING:
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Horizon = Annotated[
+    float | None,
+    Option(
+        metavar="TIME",
+        help="For a time to an event: check the risk by this time. By default, the median time.",
+    ),
+]
 
 
 @reads_a_table
@@ -43,6 +50,7 @@ def evaluate(
     weight: common.Weight = None,
     at_least: AtLeast = None,
     at_most: AtMost = None,
+    horizon: Horizon = None,
     *,
     reading: "Options",
 ) -> None:
@@ -57,12 +65,19 @@ def evaluate(
     check_report(report, model, data)
     found = load_estimator(model)
     checked = at_threshold(found.model_, at_least, at_most)
+    if horizon is not None and checked is not found.model_:
+        raise HowsureError("Pass --horizon or a threshold, and not both.")
     if store and checked is not found.model_:
         raise HowsureError("--store keeps the scores of the whole outcome, and not at a threshold.")
     X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
     with about(data):
         result = howsure.evaluate(
-            found if store else checked, X, y, sample_weight=others.pop("weight"), **others
+            found if store else checked,
+            X,
+            y,
+            sample_weight=others.pop("weight"),
+            horizon=horizon,
+            **others,
         )
     tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
     if not json:
@@ -82,6 +97,9 @@ def evaluate(
 def compare(
     data: common.Data,
     target: study.Target,
+    status: study.Status = None,
+    upper: study.Upper = None,
+    bounds: study.Bounds = None,
     drop: study.Drop = None,
     method: Annotated[
         list[Method] | None,
@@ -94,6 +112,7 @@ def compare(
     report: Report = None,
     json: Json = False,
     folds: Annotated[int, Option(min=2, metavar="N", help="How many folds.")] = 5,
+    horizon: Horizon = None,
     event: study.Event = None,
     family: study.FamilyName = "auto",
     order: study.Order = None,
@@ -117,6 +136,9 @@ def compare(
         data,
         reading,
         target=target,
+        status=status,
+        upper=upper,
+        bounds=bounds,
         drop=drop,
         event=event,
         family=family,
@@ -129,7 +151,9 @@ def compare(
     )
     models = {one.value: found.estimator(one) for one in method or found.suitable_methods()}
     with about(data):
-        result = howsure.compare(models, found.X, found.y, sample_weight=found.weights, folds=folds)
+        result = howsure.compare(
+            models, found.X, found.y, sample_weight=found.weights, folds=folds, horizon=horizon
+        )
     _present(
         result,
         {f"By {result.score}, with 95% intervals": result.scores.drop(columns=result.score)},

@@ -33,6 +33,9 @@ def fit(
     data: common.Data,
     target: study.Target,
     output: Output,
+    status: study.Status = None,
+    upper: study.Upper = None,
+    bounds: study.Bounds = None,
     drop: study.Drop = None,
     method: Annotated[
         Method,
@@ -84,6 +87,9 @@ def fit(
         data,
         reading,
         target=target,
+        status=status,
+        upper=upper,
+        bounds=bounds,
         drop=drop,
         event=event,
         family=family,
@@ -189,6 +195,9 @@ def _columns(model: "Model") -> str:
 
 def _worded(found: Study, path: Path) -> dict[str, Any]:
     """The file's own labels and units, under those of the TOML file."""
+    import pandas as pd
+
+    from howsure.columns import Censoring
     from howsure.files.text import encoding_of, opened
 
     try:
@@ -196,10 +205,9 @@ def _worded(found: Study, path: Path) -> dict[str, Any]:
             given = tomllib.loads(text.read())
     except tomllib.TOMLDecodeError as error:
         raise HowsureError(f"{path} cannot be read as TOML: {error}") from error
-    attrs, names = (
-        dict(found.X.attrs),
-        [*found.X, *getattr(found.y, "columns", [getattr(found.y, "name", "")])],
-    )
+    censoring = Censoring.of(found.y)
+    outcomes = [censoring.name] if censoring else list(pd.DataFrame(found.y))
+    attrs, names = dict(found.X.attrs), [*found.X, *outcomes]
     attrs["measures"] = attrs.get("units", {})  # a new file's units must agree with these
     for kind, texts in given.items():
         if kind == "title":

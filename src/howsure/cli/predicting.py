@@ -70,10 +70,10 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
-    from howsure.columns import Classes
+    from howsure.columns import Classes, Targets
     from howsure.files.reading import read_parts
-    from howsure.files.writing import beside, write_table
-    from howsure.prediction.tables import Columns
+    from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
+    from howsure.prediction.tables import Columns, in_words
 
     check_output(output, model, data)
     estimator = load_estimator(model)
@@ -89,6 +89,7 @@ def predict(
         _on_cluster(found, data, output, options, wanted, cluster)
         return
     unfamiliar: Counter[tuple[str, str]] = Counter()
+    is_parquet = output is not None and ending_of(output) in PARQUET_ENDINGS
 
     def results() -> Iterator["pd.DataFrame"]:
         rows = 0
@@ -99,7 +100,7 @@ def predict(
                     frame = wanted.of(found.predict_cells(cells))
                 unfamiliar.update(found.schema.fates(cells))
                 rows += len(table)
-                yield beside(table, frame)
+                yield beside(table, frame if is_parquet else in_words(frame))
         if not rows:
             raise HowsureError(f"{data} has no rows.")
 
@@ -107,6 +108,12 @@ def predict(
     outcome = found.outcome
     if isinstance(outcome, Classes) and outcome.event is not None:
         note(f"The probability is that of {outcome.title(outcome.event)}.")
+    if isinstance(outcome, Targets) and outcome.is_time:
+        end = f"{outcome.follow_up:.12g}"
+        note(
+            f"Follow-up went to {end}. The mean is restricted to that, event_free is the chance of "
+            f"no event by then, and {'inf' if is_parquet else '>' + end} means not by then."
+        )
     for (name, fate), count in unfamiliar.most_common(10):
         note(
             f"Note: {name!r} is unlike the training data in {counted(count, 'row')}, and there it "

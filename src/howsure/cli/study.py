@@ -1,5 +1,6 @@
 """From a file and options to what an estimator needs, for `fit` and `compare`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -9,15 +10,38 @@ from typer import Option
 
 import howsure
 from howsure.cli.common import column, columns, note
-from howsure.errors import HowsureError, counted, require_choice
+from howsure.errors import HowsureError, about, counted, require_choice
 
 if TYPE_CHECKING:
+    from howsure.columns import Codebook
     from howsure.estimator import Estimator
     from howsure.files.options import Options
 
 Target = Annotated[
     list[str],
     Option(metavar="COL", help="The outcome. Repeat it for several numbers (networks only)."),
+]
+Status = Annotated[
+    str | None,
+    Option(
+        metavar="COL",
+        help="For a target that is a time: 1 or yes if the event was seen then, and 0 or no if "
+        "follow-up ended.",
+    ),
+]
+Upper = Annotated[
+    str | None,
+    Option(
+        metavar="COL",
+        help="The outcome lies between the target and this column. A blank end is open.",
+    ),
+]
+Bounds = Annotated[
+    str | None,
+    Option(
+        metavar="LOW:HIGH",
+        help="A number's floor and ceiling. Leave out either for none. By default they are found.",
+    ),
 ]
 Drop = Annotated[list[str] | None, Option(metavar="COL|GLOB", help="Not an input. Repeatable.")]
 Event = Annotated[
@@ -84,6 +108,9 @@ class Study:
         options: "Options",
         *,
         target: list[str],
+        status: str | None,
+        upper: str | None,
+        bounds: str | None,
         drop: list[str] | None,
         event: str | None,
         family: str,
@@ -103,11 +130,19 @@ class Study:
         from howsure.model.choice import family_names, holds_classes
 
         require_choice("--family", family, ["auto", *family_names(Family)])
+        if (status or upper or bounds) and (event or order or family in family_names(ClassFamily)):
+            raise HowsureError(
+                "--status, --upper and --bounds are for numbers, and --event, --order and "
+                "a family of classes do not go with them."
+            )
+        if (status or upper) and (len(target) > 1 or (status and upper)):
+            raise HowsureError("A censored outcome takes one --target, with --status or --upper.")
+        second, second_option = (status, "--status") if status else (upper, "--upper")
         everything: list[str] = []
 
         def wanted(names: list[str]) -> list[str]:
             everything[:] = names
-            needed = columns(target, names, "--target")
+            needed = columns(target, names, "--target") + columns([second], names, second_option)
             needed += [*columns([group], names, "--group"), *columns([weight], names, "--weight")]
             dropped = set(columns(drop or [], names, "--drop")).difference(needed)
             return [name for name in names if name not in dropped]
@@ -115,11 +150,15 @@ class Study:
         def as_text(names: list[str]) -> list[str]:
             return columns(categorical or [], names, "--categorical")
 
-        known = tuple(filter(None, [*target, group, weight]))
+        known = tuple(filter(None, [*target, second, group, weight]))
         options = replace(options, known=known, wanted=wanted, as_text=as_text)
         table = read_whole(path, options).dropna(how="all")
         names = list(table)
         targets = [str(column(name, names, "--target")) for name in target]
+        second = column(second, names, second_option)
+        if second in targets:
+            raise HowsureError(f"--target and {second_option} both name {second!r}.")
+        targets += filter(None, [second])
         weight = column(weight, names, "--weight")
         codes = _blank_codes(blank or [], everything, [name for name in names if name != weight])
         codebook = Codebook.of(table)
@@ -127,9 +166,9 @@ class Study:
             {n: without(table[n], codebook.synonyms(n, tuple(codes.get(n, ())))) for n in targets}
         ).infer_objects()
         classes = len(targets) == 1 and bool(family in family_names(ClassFamily) or event or order)
-        if len(targets) == 1 and family == "auto" and not classes:
+        if len(targets) == 1 and family == "auto" and not classes and not bounds:
             classes = holds_classes(y.iloc[:, 0])
-        may_be_risk = len(targets) == 1 and family in ("auto", "bernoulli")
+        may_be_risk = len(targets) == 1 and family in ("auto", "bernoulli") and not bounds
         if may_be_risk and (found := _codes_beside_two_classes(y.iloc[:, 0])):
             codes.setdefault(targets[0], []).extend(found)
             classes = True
@@ -145,8 +184,12 @@ class Study:
             "random_state": seed,
         }
         y = y if len(targets) > 1 else y.iloc[:, 0]
+        if second:
+            y = _censored(path, y, codebook, has_status=bool(status))
         if classes:
             settings["event"] = event
+        if bounds:
+            settings["bounds"] = _bounds(bounds)
         return cls(
             X,
             _ordered(y, order) if order else y,
@@ -174,6 +217,22 @@ class Study:
             return CLASS_METHODS
         has_several_targets = self.y.ndim > 1
         return list(NETWORKS) if has_several_targets else list(Method)
+
+
+def _censored(path: Path, table: Any, codebook: "Codebook", has_status: bool) -> Any:
+    """From the outcome's two columns. A labelled status, as SPSS has, goes by its codes."""
+    first, second = (codebook.as_amounts(name, table[name], None).rename(name) for name in table)
+    with about(path):
+        if has_status:
+            return howsure.censored(first, second)
+        return howsure.censored(lower=first, upper=second)
+
+
+def _bounds(text: str) -> tuple[float | None, float | None]:
+    with suppress(ValueError):
+        low, high = (float(end) if end.strip() else None for end in text.split(":"))
+        return low, high
+    raise HowsureError(f"--bounds takes LOW:HIGH, such as 0:27, 0: or :100, and not {text!r}.")
 
 
 def _blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:

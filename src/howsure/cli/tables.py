@@ -91,7 +91,9 @@ def labelled_rows(
     has_words &= not model.model_.schema.codebook.has_clashes(outcome.name)  # see `expecting`
 
     def targets(names: list[str]) -> list[str]:
-        return columns(outcome.names, names, "This needs the outcome. The model")
+        censoring = getattr(outcome, "censoring", None)
+        own = censoring.columns if censoring else outcome.names
+        return columns(own, names, "This needs the outcome. The model")
 
     def chosen(names: list[str]) -> dict[str, str | None]:
         found = {option: column(name, names, f"--{option}") for option, name in others.items()}

@@ -284,7 +284,7 @@ def _bounds_and_step(name: str, recorded: Observations, setting: object) -> tupl
             f"The outcome {name!r} is {values[0]:g} in all {counted(rows, 'sample')}, "
             "so there is nothing to learn."
         )
-    if (recorded.lower < recorded.upper).any():
+    if recorded.has_intervals:
         if isinstance(setting, str) and setting == "auto":  # rows at a limit are no pile
             setting = (0 if values.min() >= 0 else None, None)
     else:

@@ -225,7 +225,7 @@ class Regressor(RegressorMixin, Estimator):
         observed = self.model_.read_outcome(y, len(means))
         weights = as_weights(sample_weight, len(means))
         is_time = cast(Targets, self.model_.outcome).is_time
-        is_censored = Censoring.of(y) or is_time or not observed.all_exact
+        is_censored = Censoring.of(y) or is_time or observed.has_intervals
         by_target = []
         for target, predicted in enumerate(means.T):
             if not (known := has_outcome(observed.points[:, target])).any():

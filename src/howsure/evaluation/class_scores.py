@@ -27,7 +27,13 @@ class ClassScores:
     """With more than two classes, each is checked against the rest. `auc` and the slope are then
     means over the classes, and `calibration_intercept` is that of the class furthest off."""
 
-    headline = ("log_loss", "brier", "auc", "calibration_slope", "calibration_intercept")
+    headline: tuple[str, ...] = (
+        "log_loss",
+        "brier",
+        "auc",
+        "calibration_slope",
+        "calibration_intercept",
+    )
     main = "log_loss"
     brief_rows = 16_000  # that `brief` can score in a moment
 
@@ -41,6 +47,8 @@ class ClassScores:
         self.logits = logit(np.clip(self.risks, 1e-12, 1 - 1e-12))
         self.events = (observed.points == np.array(self.places)[:, None]).astype(float)
         self.losses = class_losses(prediction, observed)
+        self.observed = observed
+        self.remarks: list[str] = []
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         risks, events, logits = self.risks[:, rows], self.events[:, rows], self.logits[:, rows]
@@ -70,10 +78,14 @@ class ClassScores:
             "calibration_intercept": 0.0,
         }
 
-    def brief(self, prediction: Prediction, observed: Observations) -> Results:
+    def weighted(self, sample: Sample) -> Sample:
+        """With the weight that each row's outcome has in these scores."""
+        return sample
+
+    def brief(self, prediction: Prediction, rows: Array) -> Results:
         """Row by row, for comparing sets of answers. With several classes, it is of the last."""
         assert isinstance(prediction, ClassPrediction)
-        place = self.places[-1]
+        place, observed = self.places[-1], self.observed[rows]
         lower, upper = prediction.proba_interval()
         return {
             "log_loss": class_losses(prediction, observed)["log_loss"],

@@ -2,7 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +25,10 @@ from howsure.errors import HowsureError, HowsureWarning, listed, require_count
 from howsure.estimator import Estimator
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.display import Result
+from howsure.evaluation.horizon import Horizon, chosen_horizon
 from howsure.evaluation.labels import group_numbers, labels_of
 from howsure.evaluation.row_scores import class_losses, crps, number_losses
+from howsure.evaluation.time_scores import compare_risks
 from howsure.families import Observations
 from howsure.model.folds import balanced_folds, group_folds
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
@@ -46,12 +49,13 @@ def compare(
     group: Any = None,
     sample_weight: Any = None,
     folds: int = 5,
+    horizon: float | None = None,
     n_jobs: int | None = None,
 ) -> "Comparison":
     """Cross-validate a list or dict of unfitted estimators, with all preparation inside the folds.
 
     Folds are stratified, or made of whole groups. `group` is a column's name or one label for each
-    row; by default, the models' own group.
+    row; by default, the models' own group. `horizon` is as in `evaluate`.
     """
     require_count("folds", folds, 2)
     models = _by_name(models)
@@ -67,12 +71,18 @@ def compare(
         models = {name: clone(model).set_params(group=group) for name, model in models.items()}
     labels = labels_of(X, group, len(X), "group")
     groups = None if labels is None else group_numbers(labels.iloc[rows])
-    first_outcome = outcomes.observed.points[known].reshape(len(rows), -1)[:, 0]
+    observed = outcomes.observed[known]
+    first_outcome = observed.points.reshape(len(rows), -1)[:, 0]
     tests = _folds(outcomes.outcome, first_outcome, groups, folds)
+
+    horizon = chosen_horizon(outcomes.outcome, observed, horizon)
+    at_horizon = None if horizon is None else Horizon.at(horizon, observed)
+    is_censored = horizon is not None or observed.has_intervals
+    score = partial(_censored_losses, horizon) if is_censored else _losses
 
     weights = None if sample_weight is None else as_weights(sample_weight, len(X))
     jobs = [(name, rows[test]) for name in models for test in tests]
-    tasks = (delayed(_run_fold)(models[name], X, y, weights, test) for name, test in jobs)
+    tasks = (delayed(_run_fold)(models[name], X, y, weights, test, score) for name, test in jobs)
     results: dict[str, list[FoldResult]] = {name: [] for name in models}
     with progress("Cross-validating", len(jobs)) as advance:
         for result, (name, _) in zip(
@@ -87,7 +97,12 @@ def compare(
         losses[name] = pd.concat([result.losses for result in by_fold]).iloc[by_row]
         seconds[name] = float(np.mean([result.fit_seconds for result in by_fold]))
     sample = Sample(outcomes.weights[known], groups)
-    return Comparison(outcomes.outcome.name, losses, seconds, sample, len(tests))
+    if at_horizon is None:
+        return Comparison(outcomes.outcome.name, losses, seconds, sample, len(tests))
+    risks = {name: table.pop("risk").to_numpy() for name, table in losses.items()}
+    bounds = outcomes.outcome.scales[0].bounds
+    others, remarks = compare_risks(risks, observed, bounds, at_horizon, sample)
+    return Comparison(outcomes.outcome.name, losses, seconds, sample, len(tests), others, remarks)
 
 
 def _by_name(models: Iterable[Estimator] | Mapping[str, Estimator]) -> dict[str, Estimator]:
@@ -144,6 +159,7 @@ def _run_fold(
     y: pd.DataFrame | pd.Series | Array,
     weights: Array | None,
     test: Array,
+    score: Callable[[Prediction, Observations], Results],
 ) -> FoldResult:
     train = np.setdiff1d(np.arange(len(X)), test)
     inputs, outcomes = (getattr(table, "iloc", table) for table in (X, y))  # by position
@@ -155,7 +171,18 @@ def _run_fold(
         seconds = time.perf_counter() - start
     prediction = fitted.predict_dist(inputs[test])
     observed = fitted.model_.read_outcome(outcomes[test], len(test))
-    return FoldResult(pd.DataFrame(_losses(prediction, observed)), seconds)
+    return FoldResult(pd.DataFrame(score(prediction, observed)), seconds)
+
+
+def _censored_losses(
+    horizon: float | None, prediction: Prediction, observed: Observations
+) -> Results:
+    """The log score, which alone needs no exact outcome; and for a time, the risk by the
+    horizon."""
+    losses = {"nll": -prediction.log_likelihood(observed)}
+    if horizon is not None:
+        losses["risk"] = prediction.at_most(horizon).expected()[:, 1]
+    return losses
 
 
 def _losses(prediction: Prediction, observed: Observations) -> Results:
@@ -178,6 +205,7 @@ class Comparison(Result):
     interval, its paired `difference` from the best with an interval, other scores, and fit times.
 
     Numbers are ranked by CRPS, which unlike a density cannot be won by spikes on repeated values.
+    Censored ones have no CRPS, and are ranked by their log score.
     """
 
     template = "comparison.html"
@@ -189,7 +217,11 @@ class Comparison(Result):
         seconds: dict[str, float],
         sample: Sample,
         folds: int,
+        others: pd.DataFrame | None = None,
+        remarks: Sequence[str] = (),
     ) -> None:
+        """`others` has, by model, the scores that are not means over the rows."""
+        self.remarks = remarks
         self.outcome = outcome
         self.sample = sample
         self.folds = folds
@@ -210,7 +242,7 @@ class Comparison(Result):
 
         gaps = intervals({name: values - own[self.best] for name, values in own.items()})
         gaps.columns = ["difference", "difference_lower", "difference_upper"]
-        parts = [intervals(own), gaps, means, pd.Series(seconds, name="fit_seconds")]
+        parts = [intervals(own), gaps, means, others, pd.Series(seconds, name="fit_seconds")]
         self.scores = pd.concat(parts, axis=1).rename_axis("model")
 
     @property
@@ -231,6 +263,7 @@ class Comparison(Result):
             self.verdict,
             f"Predictions of {self.outcome} were compared on {len(self.sample.weights):,} rows, "
             f"in {self.folds} {how}.",
+            *self.remarks,
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:

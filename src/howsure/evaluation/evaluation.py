@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Codebook, as_weights, has_outcome
+from howsure.columns import Cells, Censoring, Classes, Codebook, Targets, as_weights, has_outcome
 from howsure.columns.labels import match, tally
 from howsure.errors import HowsureError, counted, listed
 from howsure.estimator import Estimator, model_of
@@ -17,13 +17,13 @@ from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.display import Result
 from howsure.evaluation.labels import group_numbers, labels_of
-from howsure.evaluation.number_scores import NumberScores
+from howsure.evaluation.scorers import Scores, scorer_for
 from howsure.evaluation.shift import shift
-from howsure.families import Observations
+from howsure.evaluation.time_scores import RiskScores
 from howsure.model import Model, Validation
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Score
-from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
+from howsure.prediction import Prediction
 
 LEAST_SUBGROUP, MOST_SUBGROUPS = 10, 50
 MOST_SUBGROUP_VALUES = 12
@@ -44,6 +44,7 @@ def evaluate(
     by: Any = None,
     group: Any = None,
     sample_weight: Any = None,
+    horizon: float | None = None,
 ) -> "Evaluation":
     """Check a fitted model on rows that it was not trained on; or `evaluate(prediction, y)`.
 
@@ -51,17 +52,24 @@ def evaluate(
         by: a column's name, or one label for each row, for the same scores in subgroups.
         group: likewise, for intervals that resample whole groups. By default, the model's group.
         sample_weight: survey weights.
+        horizon: for a time to an event, the time by which risks are checked. By default, the median
+            of the times at which these rows had the event or were censored.
     """
     if isinstance(model, Prediction):
         X, y = (None, X) if y is None else (X, y)
         fitted, cells, prediction = None, None, model
-        observed = read_new_outcomes(prediction.outcome, y, len(prediction), {}, Codebook())
+        threshold = getattr(prediction.source, "threshold", None) if Censoring.of(y) else None
+        outcome = threshold.outcome if threshold else prediction.outcome
+        observed = read_new_outcomes(outcome, y, len(prediction), {}, Codebook())
     else:
         fitted = model_of(model)
         cells = fitted.schema.read(X)
         prediction = fitted.predict_cells(cells)
-        observed = fitted.read_outcome(y, len(prediction))
+        threshold = getattr(fitted, "threshold", None)
+        observed = getattr(fitted, "whole", fitted).read_outcome(y, len(prediction))
         group = fitted.read_groups(X) if group is None else group
+    if threshold and threshold.time is None:  # a time's censored rows are weighted for later
+        observed, threshold = threshold.observe(observed), None
 
     weights = as_weights(sample_weight, len(prediction))
     rows = np.flatnonzero(has_outcome(observed.points) & (weights > 0))
@@ -73,8 +81,8 @@ def evaluate(
         estimator=model if isinstance(model, Estimator) else None,
         model=fitted,
         cells=cells[rows] if cells is not None and len(cells.values) else None,
-        prediction=prediction[rows],
-        observed=observed[rows],
+        outcome=prediction.outcome,
+        scorer=scorer_for(prediction[rows], observed[rows], threshold, horizon),
         sample=Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows])),
         by=None if by is None else by.iloc[rows],
         left_out=len(prediction) - len(rows),
@@ -93,8 +101,8 @@ class Evaluation(Result):
         estimator: Estimator | None,
         model: Model | None,
         cells: Cells | None,
-        prediction: Prediction,
-        observed: Observations,
+        outcome: Classes | Targets,
+        scorer: Scores,
         sample: Sample,
         by: pd.Series | None,
         left_out: int,
@@ -104,16 +112,14 @@ class Evaluation(Result):
         self.estimator = estimator
         self.model = model
         self.cells = cells
-        self.observed = observed
-        self.y = observed.points
+        self.outcome = outcome
+        self.scorer = scorer
+        self.y = scorer.observed.points
         self.sample = sample
+        self.weighted = scorer.weighted(sample) if isinstance(scorer, ClassScores) else sample
+        """The sample with any weights for censoring, which figures and brief scores need."""
+        self.horizon = scorer.horizon.time if isinstance(scorer, RiskScores) else None
         self.left_out = left_out
-        self.outcome = prediction.outcome
-        self.scorer: ClassScores | NumberScores
-        if isinstance(prediction, ClassPrediction):
-            self.scorer = ClassScores(prediction, observed)
-        else:
-            self.scorer = NumberScores(cast(NumberPrediction, prediction), observed)
         self.scores = self._scores(np.arange(len(self.y)))
         self.findings: dict[str, str] = self.scorer.findings(self.scores)
         """What is wrong, if anything, by name, such as "shifted" or "overconfident"."""
@@ -148,15 +154,15 @@ class Evaluation(Result):
 
     @cached_property
     def calibration_curve(self) -> pd.DataFrame:
-        return self._classes().calibration_curve(self.sample)
+        return self._classes().calibration_curve(self.weighted)
 
     @cached_property
     def net_benefit(self) -> pd.DataFrame:
-        return self._classes().net_benefit(self.sample)
+        return self._classes().net_benefit(self.weighted)
 
     def _classes(self) -> ClassScores:
         if not isinstance(self.scorer, ClassScores):
-            raise AttributeError("This applies to classes, and the outcome is a number.")
+            raise AttributeError("This applies to classes and times, and the outcome is a number.")
         return self.scorer
 
     @cached_property
@@ -192,10 +198,10 @@ class Evaluation(Result):
         assert self.model and self.cells
         count = max(self.scorer.brief_rows // len(masks), LEAST_BLANKED_ROWS)
         rows = np.random.default_rng(0).permutation(len(self.y))[:count]
-        cells, weights, lines = self.cells[rows], self.sample.weights[rows], {}
+        cells, weights, lines = self.cells[rows], self.weighted.weights[rows], {}
         for label, mask in masks.items():
             fewer = replace(cells, values=np.where(mask(cells.values.shape), np.nan, cells.values))
-            scores = self.scorer.brief(self.model.predict_cells(fewer), self.observed[rows])
+            scores = self.scorer.brief(self.model.predict_cells(fewer), rows)
             lines[label] = {key: _known_mean(own, weights) for key, own in scores.items()}
         table = pd.DataFrame.from_dict(lines, orient="index")
         return table.rename_axis(name).assign(rows=len(rows))
@@ -214,6 +220,7 @@ class Evaluation(Result):
             f"They are {verdict[way]} those of a model that ignores the inputs "
             f"({scorer.main.replace('_', ' ').replace('nll', 'NLL')} {main['estimate']:.3f} "
             f"against {main['baseline']:.3f}; lower is better).",
+            *scorer.remarks,
             *(self.findings.values() or ["The checks found no clear fault of calibration."]),
         ]
         if self.shift is not None:
@@ -246,7 +253,8 @@ class Evaluation(Result):
         if self.estimator.model_.predictor is not self.model.predictor:
             raise HowsureError("The model has been fitted again since these scores were taken.")
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
-        validation = Validation(len(self.y), scores, tuple(self.findings.values()))
+        sentences = (*self.scorer.remarks, *self.findings.values())
+        validation = Validation(len(self.y), scores, sentences)
         self.estimator.model_ = replace(self.model, validation=validation)
 
 

@@ -39,7 +39,8 @@ class NumberScores:
 
     def __init__(self, prediction: NumberPrediction, observed: Observations) -> None:
         self.prediction = prediction
-        self.y = observed.points
+        self.observed, self.y = observed, observed.points
+        self.remarks: list[str] = []
         self.titles = list(prediction.outcome.names)
         self.suffixes = [f"_{name}" if len(self.titles) > 1 else "" for name in self.titles]
         uniform = np.random.default_rng(0).random(self.y.shape)
@@ -95,9 +96,10 @@ class NumberScores:
             scores |= {name + suffix: value for name, value in own.items()}
         return scores
 
-    def brief(self, prediction: Prediction, observed: Observations) -> Results:
+    def brief(self, prediction: Prediction, rows: Array) -> Results:
         """Row by row, for comparing sets of answers. The interval is the first target's."""
         assert isinstance(prediction, NumberPrediction)
+        observed = self.observed[rows]
         scores = prediction.in_one_pass(lambda part, at: number_losses(part, observed[at]))
         first = {name: by_target[:, 0] for name, by_target in scores.items()}
         return first | {
@@ -116,12 +118,7 @@ class NumberScores:
                     f"Predictions of {title} run too {'low' if way > 0 else 'high'}: on average "
                     f"{predicted:.4g} predicted against {observed:.4g} observed."
                 )
-            if way := departs(scores.loc[f"pit_spread{suffix}"], 1, LEAST_PIT_SPREAD):
-                name, how = ("overconfident", "narrow") if way > 0 else ("underconfident", "wide")
-                found[name + suffix] = (
-                    f"The model is {name}: its intervals for {title} are too {how}, "
-                    f"and the 90% ones hold {coverage:.0%} of outcomes."
-                )
+            found |= spread_finding(scores, title, suffix)
             for end in self.is_in_third:
                 score = scores.loc[f"coverage_{end}{suffix}"]
                 # Too narrow throughout is said above. This is for a spread that has the wrong
@@ -134,11 +131,23 @@ class NumberScores:
         return found
 
 
+def spread_finding(scores: pd.DataFrame, title: str, suffix: str) -> dict[str, str]:
+    """Whether one target's intervals are too narrow, or too wide."""
+    if not (way := departs(scores.loc[f"pit_spread{suffix}"], 1, LEAST_PIT_SPREAD)):
+        return {}
+    name, how = ("overconfident", "narrow") if way > 0 else ("underconfident", "wide")
+    coverage = scores.loc[f"coverage{suffix}", "estimate"]
+    return {
+        name + suffix: f"The model is {name}: its intervals for {title} are too {how}, "
+        f"and the 90% ones hold {coverage:.0%} of outcomes."
+    }
+
+
 def _by_row(prediction: NumberPrediction, observed: Observations, uniform: Array) -> Results:
     """What the scores are means of, each (rows, targets or 1)."""
     y = observed.points
     losses = number_losses(prediction, observed, LEVELS)
-    errors, pit = prediction.expected() - y, _pit(prediction, y, uniform)
+    errors, pit = prediction.expected() - y, randomised_pit(prediction, observed, uniform)
     z = ndtri(np.clip(pit, LEAST_PIT, 1 - LEAST_PIT))
     return {
         "pit": pit,
@@ -153,9 +162,13 @@ def _by_row(prediction: NumberPrediction, observed: Observations, uniform: Array
     }
 
 
-def _pit(prediction: NumberPrediction, y: Array, uniform: Array) -> Array:
-    """The probability integral transform. Where a value has probability of its own, as a count or
-    a bound does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
-    at_most = prediction.cdf(as_given(y)).reshape(y.shape)
-    below = prediction.cdf(np.nextafter(as_given(y), -np.inf)).reshape(y.shape)
+def randomised_pit(prediction: NumberPrediction, observed: Observations, uniform: Array) -> Array:
+    """The probability integral transform. Where an outcome has probability of its own, as a count,
+    a bound or an interval does, `uniform` spreads the result over that (Dunn and Smyth 1996)."""
+
+    def cdf(y: Array) -> Array:
+        finite = prediction.cdf(as_given(np.where(np.isinf(y), 0, y))).reshape(y.shape)
+        return np.where(np.isinf(y), y > 0, finite)
+
+    below, at_most = cdf(np.nextafter(observed.lower, -np.inf)), cdf(observed.upper)
     return np.asarray(below + (at_most - below) * uniform)

@@ -18,10 +18,10 @@ GREY, ACCENT = "#666666", "#c55a11"
 
 
 class OfClasses(Protocol):
-    """An `Evaluation` of predicted classes."""
+    """An `Evaluation` of predicted classes, or of the risk of an event by a time."""
 
     scorer: ClassScores
-    sample: Sample
+    weighted: Sample
     calibration_curve: pd.DataFrame
     net_benefit: pd.DataFrame
 
@@ -82,7 +82,7 @@ def risk_by_outcome(result: OfClasses, ax: Axes | None = None) -> Axes:
         (1 - scorer.events, GREY, "other outcomes"),
         (scorer.events, ACCENT, title),
     ):
-        weights = chosen * result.sample.weights
+        weights = chosen * result.weighted.weights
         shares = np.histogram(scorer.risks, edges, weights=weights)[0] / (weights.sum() or 1)
         ax.stairs(shares, edges, color=colour, linewidth=1.5, label=literal(label))
     ax.set(xlabel="Predicted risk", ylabel="Share of these rows", xlim=(0, edges[-1]))

@@ -63,6 +63,11 @@ class Observations:
         return where, self.map(lambda ends: ends[where])
 
     @property
+    def has_intervals(self) -> bool:
+        """Whether any of these very outcomes is not exact."""
+        return bool((self.lower < self.upper).any())
+
+    @property
     def finite_ends(self) -> Array:
         """All the values that were recorded, in one flat array."""
         ends = self.lower if self.all_exact else np.append(self.lower, self.upper)

@@ -21,12 +21,14 @@ NUMBER = r"[+-]([\d.,]*|[\d.,]+[eE][+-]?\d+)"
 TEXT_ENDINGS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
 """And the separator for each."""
 
+PARQUET_ENDINGS = ".parquet", ".pq"
+
 
 def ending_of(path: str | os.PathLike[str]) -> str:
     """The format that an output's name asks for, if it is one that can be written."""
     name = Path(path).name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
-    if ending not in (*TEXT_ENDINGS, ".parquet", ".pq", ".xlsx"):
+    if ending not in (*TEXT_ENDINGS, *PARQUET_ENDINGS, ".xlsx"):
         raise HowsureError(f"Cannot write {path}. Use .csv, .tsv, .csv.gz, .parquet or .xlsx.")
     return ending
 
@@ -42,7 +44,7 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
         stream: Any = stack.enter_context(replacing(path))
         if os.fspath(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.open(stream, "wb"))
-        if kind in (".parquet", ".pq"):
+        if kind in PARQUET_ENDINGS:
             _parquet(parts, stream)
         elif kind == ".xlsx":
             _excel(parts, stream)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from howsure.columns import Cells, Classes, Schema, Targets, as_table
+from howsure.errors import counted
 from howsure.families import Observations
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.reading import read_new_outcomes
@@ -51,10 +52,21 @@ class Model:
         for name, scale in zip(self.outcome.names, self.outcome.scales, strict=False):
             if bounds := scale.bounds.describe():
                 lines = [*lines, f"{name} has {bounds}."]
+        lines = [*lines, *self.describe_censoring()]
         groups = self.schema.groups
         if groups and (hashed := len(groups.labels) - len(groups.listed)):
             lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]
         return [*lines, *self.recalibrations]
+
+    def describe_censoring(self) -> list[str]:
+        outcome, rows, censored = self.outcome, self.cohort.rows, self.cohort.censored_rows
+        if isinstance(outcome, Targets) and outcome.is_time:
+            return [
+                f"{outcome.name} is a time to an event, which {rows - censored:,} of "
+                f"{counted(rows, 'row')} had. The longest follow-up was {outcome.follow_up:.12g}: "
+                "nothing is known past it, and means are restricted to it."
+            ]
+        return [f"{outcome.name} is censored in {censored:,} of {rows:,} rows."] if censored else []
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:
         """See `Predictor.summary`."""

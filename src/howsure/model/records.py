@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Classes
+from howsure.columns import Classes, Targets
 from howsure.model.training import Training
 
 
@@ -22,10 +22,14 @@ class Cohort:
     notes: tuple[str, ...]
     weighted: bool
     group: str | None  # the column that named each row's site, well or person
+    censored_rows: int = 0  # whose outcome is not exact; for a time, those that had no event
 
     @classmethod
     def of(cls, data: Training, weighted: bool) -> Self:
         classes = data.y[data.known] if isinstance(data.outcome, Classes) else np.zeros(0)
+        is_censored = data.observed.lower < data.observed.upper
+        if isinstance(data.outcome, Targets) and data.outcome.is_time:
+            is_censored = np.isposinf(data.observed.upper)
         return cls(
             rows=int(data.known.sum()),
             blank_outcomes=int((~data.known).sum()),
@@ -34,6 +38,7 @@ class Cohort:
             notes=tuple(data.notes),
             weighted=weighted,
             group=data.schema.groups.name if data.schema.groups else None,
+            censored_rows=int(is_censored.reshape(len(data.y), -1).any(axis=1).sum()),
         )
 
 

@@ -61,5 +61,8 @@ class ThresholdModel(Model):
             threshold=threshold,
         )
 
+    def describe(self) -> list[str]:
+        return [*super().describe(), *self.whole.describe_censoring()]
+
     def read_outcome(self, y: Any, rows: int) -> Observations:
-        return Observations.exactly(self.threshold.holds(self.whole.read_outcome(y, rows).points))
+        return self.threshold.observe(self.whole.read_outcome(y, rows))

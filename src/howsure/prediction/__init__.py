@@ -20,6 +20,7 @@ In reading order:
 | `thresholds`               | A source for whether the outcome reaches a value.             |
 | `prediction`               | Runs a question over all the blocks.                          |
 | `classes`, `numbers`       | The two kinds of prediction that users hold.                  |
+| `times`                    | Numbers that are times to an event.                           |
 | `plots`, `tables`          | A picture of one row; the table that the command line writes. |
 """
 
@@ -28,5 +29,14 @@ from howsure.prediction.classes import ClassPrediction
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import Prediction
 from howsure.prediction.rows import Rows
+from howsure.prediction.times import TimePrediction
 
-__all__ = ["ClassPrediction", "NumberPrediction", "Prediction", "RowBlock", "Rows", "Source"]
+__all__ = [
+    "ClassPrediction",
+    "NumberPrediction",
+    "Prediction",
+    "RowBlock",
+    "Rows",
+    "Source",
+    "TimePrediction",
+]

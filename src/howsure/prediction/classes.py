@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
-from howsure.columns import Classes
+from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import Observations
 from howsure.prediction.prediction import Prediction, Seed
@@ -23,8 +23,11 @@ one that is smaller than this has few true digits, and its log is worked out fro
 class ClassPrediction(Prediction):
     """Here m is the probability of each class."""
 
-    outcome_type = Classes
     outcome: Classes
+
+    @classmethod
+    def serves(cls, outcome: Classes | Targets) -> bool:
+        return isinstance(outcome, Classes)
 
     @property
     def classes_(self) -> Array:

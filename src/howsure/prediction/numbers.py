@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
-from howsure.columns import Targets
+from howsure.columns import Censoring, Classes, Targets, as_outcome
 from howsure.errors import HowsureError
 from howsure.families import Observations
 from howsure.prediction.crps import crps
@@ -29,8 +29,11 @@ class NumberPrediction(Prediction):
     probability, and `cdf` jumps.
     """
 
-    outcome_type = Targets
     outcome: Targets
+
+    @classmethod
+    def serves(cls, outcome: Classes | Targets) -> bool:
+        return isinstance(outcome, Targets)
 
     @property
     def is_count(self) -> bool:
@@ -83,7 +86,13 @@ class NumberPrediction(Prediction):
         return self._squeezed(self._by_target(crps, self._as_grid(y)))
 
     def log_prob(self, y: ArrayLike) -> Array:
-        """The joint log density of all targets. Grids broadcast as in `cdf`."""
+        """The joint log density of all targets. Grids broadcast as in `cdf`.
+
+        For a `censored` y, it is the log probability of each row's interval.
+        """
+        if censoring := Censoring.of(y):
+            intervals = censoring.as_intervals(as_outcome(y, len(self)), self.outcome.name)
+            return self.log_likelihood(self.outcome.observe(intervals))
 
         def on_block(distribution: Distribution, points: Array) -> Array:
             each = (Observations.exactly(point) for point in self._squeezed(points))
@@ -156,6 +165,8 @@ class NumberPrediction(Prediction):
 
     def _as_grid(self, y: ArrayLike) -> Array:
         """The user's y, broadcast to (..., rows, targets)."""
+        if Censoring.of(y):
+            raise HowsureError("This takes exact values. A censored y has log_prob and evaluate.")
         names = list(self.outcome.names)
         is_table = isinstance(y, pd.DataFrame)
         if isinstance(y, pd.DataFrame) and set(names) <= set(y.columns):

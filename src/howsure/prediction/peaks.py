@@ -58,7 +58,11 @@ def peaks(marginal: Marginal) -> list[Array]:
         row_of_peak = np.repeat(np.arange(len(marginal)), counts)
         places = _refined(marginal[row_of_peak], low, places, high)
     lines = np.column_stack([places, np.concatenate(weights)])
-    return np.split(lines, np.cumsum(counts)[:-1])
+    by_row = np.split(lines, np.cumsum(counts)[:-1])
+    if marginal.scale.bounds.is_open_ended:  # what lies past the end of follow-up has no shape
+        end = marginal.scale.bounds.high
+        return [own[~np.isclose(own[:, 0], end, atol=0)] for own in by_row]
+    return by_row
 
 
 def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:

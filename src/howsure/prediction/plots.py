@@ -56,6 +56,20 @@ def plot_classes(
     return ax
 
 
+def plot_survival(
+    name: str, times: Array, survival: Array, lower: Array, upper: Array, ax: Axes | None
+) -> Axes:
+    """The chance of no event by each time, up to the longest follow-up."""
+    ax = axes(ax)
+    ax.plot(times, survival, color=INK, label="estimate")
+    if np.isfinite(lower).all():
+        ax.fill_between(times, lower, upper, color=WASH, linewidth=0, label="90% range")
+    ax.set(xlabel=literal(name), ylabel="Chance of no event yet", xlim=(0, times[-1]), ylim=(0, 1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(frameon=False)
+    return ax
+
+
 def plot_density(name: str, outline: Outline, counts: bool, ax: Axes | None) -> Axes:
     """A curve, or bars for a few counts, shaded within the interval. A pile is a labelled stem."""
     ax = axes(ax)

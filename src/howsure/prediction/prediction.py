@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,6 @@ class Prediction(ABC):
     0    1.0    1.0      0.0
     """
 
-    outcome_type: ClassVar[type[Classes | Targets] | None] = None
-
     def __init__(
         self,
         source: Source,
@@ -69,10 +67,14 @@ class Prediction(ABC):
             outcome = outcome.within(source.family.support)
         if any(outcome.scales):
             source = source.for_curved_means()
-        for subclass in Prediction.__subclasses__():
-            if subclass.outcome_type and isinstance(outcome, subclass.outcome_type):
-                return subclass(source, rows, outcome)
-        raise TypeError(f"No prediction serves {type(outcome).__name__}.")
+        kind: type[Prediction] = Prediction
+        while narrower := [own for own in kind.__subclasses__() if own.serves(outcome)]:
+            kind = narrower[0]
+        return kind(source, rows, outcome)
+
+    @classmethod
+    @abstractmethod
+    def serves(cls, outcome: Classes | Targets) -> bool: ...
 
     @staticmethod
     def from_outputs(family: Family, outputs: Tensor) -> "Prediction":
@@ -150,7 +152,7 @@ class Prediction(ABC):
         return self._reaches(Threshold.of(self.outcome, True, value, target))
 
     def at_most(self, value: Label, target: str | None = None) -> "Prediction":
-        """As `at_least`, for `value` or lower."""
+        """As `at_least`, for `value` or lower. For a time to an event, it is the risk by then."""
         return self._reaches(Threshold.of(self.outcome, False, value, target))
 
     def _reaches(self, threshold: Threshold) -> "Prediction":

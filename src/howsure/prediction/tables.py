@@ -52,3 +52,12 @@ class Columns:
                 more[f"mode_{place + 1}"] = values[..., place]
                 more[f"mode_{place + 1}_weight"] = weights[..., place]
         return frame.assign(**prediction.columns_by_target(more))
+
+
+def in_words(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a time past a follow-up of 365 as ">365", for the formats that have no infinity."""
+    if "follow_up" not in frame:
+        return frame
+    not_by_then = f">{frame['follow_up'].iloc[0]:.12g}"
+    times = frame.filter(regex="^(median|lower|upper|quantile_.*)$")
+    return frame.assign(**times.astype(object).mask(np.isposinf(times), not_by_then))

@@ -15,8 +15,9 @@ import pandas as pd
 from howsure.arrays import TINY, Array
 from howsure.columns import Classes, Targets
 from howsure.columns.labels import Label
-from howsure.errors import HowsureError
-from howsure.families import Bernoulli, ClassFamily, Family, NumberFamily
+from howsure.columns.times import STEP_DECIMALS
+from howsure.errors import HowsureError, counted
+from howsure.families import Bernoulli, ClassFamily, Family, NumberFamily, Observations
 from howsure.prediction.block import RowBlock, Source
 
 STEP_TOLERANCE = 1e-6
@@ -74,10 +75,30 @@ class Threshold:
         name, written = self.outcome.names[self.target], f"{self.value:.12g}"
         if isinstance(self.outcome, Classes):
             written = self.outcome.written[_ranks(self.outcome).tolist().index(self.value)]
+        if self.time is not None and not self.is_at_least:
+            event = f"event by {name} = {written}"
+            return Reached(event, (False, True), event=1, otherwise=f"no {event}")
         yes, no = ("at least", "under") if self.is_at_least else ("at most", "over")
         return Reached(
             f"{name} {yes} {written}", (False, True), event=1, otherwise=f"{name} {no} {written}"
         )
+
+    @property
+    def time(self) -> float | None:
+        """For a time to an event: the one by which the answer is settled."""
+        if isinstance(self.outcome, Targets) and self.outcome.is_time:
+            return self._boundary(self.outcome.steps[0])
+        return None
+
+    def observe(self, observed: Observations) -> Observations:
+        """The yes/no outcomes. An interval gives one only if it lies wholly on one side."""
+        answers = self.holds(observed.lower)
+        if undecided := int((np.abs(answers - self.holds(observed.upper)) == 1).sum()):
+            raise HowsureError(
+                f"In {counted(undecided, 'row')} the outcome is censored, and may lie on either "
+                f"side of {self.value:.12g}. Choose a threshold that their intervals do not reach."
+            )
+        return Observations.exactly(answers)
 
     def holds(self, y: Array) -> Array:
         """1, 0 or NaN for each row, from outcomes as the model reads them."""
@@ -126,7 +147,9 @@ class Threshold:
             return float(np.nextafter(self.value, -np.inf)) if self.is_at_least else self.value
         if cast(Targets, self.outcome).is_time:
             steps_before = np.ceil(self.value / step - STEP_TOLERANCE) - 1
-            return float(steps_before * step) if self.is_at_least else self.value
+            return (
+                round(float(steps_before * step), STEP_DECIMALS) if self.is_at_least else self.value
+            )
         if self.is_at_least:
             return float((np.ceil(self.value / step - STEP_TOLERANCE) - 0.5) * step)
         return float((np.floor(self.value / step + STEP_TOLERANCE) + 0.5) * step)

@@ -21,8 +21,9 @@ from howsure.files.options import Limits, Options
 from howsure.files.reading import read_whole
 from howsure.files.writing import beside, write_csv
 from howsure.model import Model
+from howsure.prediction.tables import in_words
 from howsure.version import VERSION
-from howsure.web import view
+from howsure.web import times, view
 from howsure.web.form import as_rows, fields_of
 from howsure.web.guard import MOST_JSON_BYTES, MOST_UPLOAD_BYTES, Guard
 
@@ -30,6 +31,10 @@ MOST_ROWS = 10_000
 UPLOAD_LIMITS = Limits(cells=5_000_000, rows=200_000, unpacked=5 * MOST_UPLOAD_BYTES)
 Answer = StrictBool | StrictInt | StrictFloat | StrictStr | None
 Chosen = Annotated[str | None, Query(description="The model's name; needed if there are several.")]
+AtMost = Annotated[
+    float | None,
+    Query(description="Give the chance of this value or less; for a time, the risk by then."),
+]
 
 
 class Answers(BaseModel):
@@ -63,6 +68,8 @@ class Site:
             "rounded": view.rounded,
         }
         self.pages.filters |= {"title_of": view.title_of, "figure": figure, "named": title}
+        self.pages.filters |= {"time_field": times.time_field}
+        self.pages.tests["timed"] = times.predicts_time
         self.view({})  # compiles and caches, so that the first visitor does not wait
 
     def page(self, name: str) -> str:
@@ -75,7 +82,9 @@ class Site:
             models=self.models, fields=self.fields.values(), limits=limits
         )
 
-    def model(self, name: str | None) -> Model:
+    def model(self, name: str | None, at_most: float | None = None) -> Model:
+        if at_most is not None:
+            return times.at_most(self.model(name), at_most)
         if name is None and len(self.models) == 1:
             return next(iter(self.models.values()))
         if name is None or name not in self.models:
@@ -85,7 +94,9 @@ class Site:
             )
         return self.models[name]
 
-    def view(self, answers: dict[str, Any]) -> dict[str, Any]:
+    def view(self, answers: dict[str, Any], chosen_times: Sequence[str] = ()) -> dict[str, Any]:
+        """The times are as typed, in the order of the models that predict a time."""
+        typed = iter(chosen_times)
         errors: dict[str, str] = {}
         flags: dict[str, str] = {}
         results = []
@@ -95,7 +106,11 @@ class Site:
             row = as_rows(
                 [{k: v for k, v in answers.items() if k not in unread}], model, self.known
             )
-            results.append(self.pages.get_template("result.html").render(view.view(model, row)))
+            if times.predicts_time(model):
+                shown = times.view_by_time(model, row, next(typed, ""))
+            else:
+                shown = view.view(model, row)
+            results.append(self.pages.get_template("result.html").render(shown))
         return {"results": results, "errors": errors, "flags": flags}
 
     def table(self, model: Model, content: bytes, ending: str) -> Response:
@@ -109,7 +124,7 @@ class Site:
         options = Options(verbatim=others, limits=UPLOAD_LIMITS, notify=notes.append)
         options = expecting(model.schema, options)
         table, result = read_whole(f"upload{ending}", options, io.BytesIO(content)), io.BytesIO()
-        write_csv([beside(table, model.predict_dist(table).to_frame())], result)
+        write_csv([beside(table, in_words(model.predict_dist(table).to_frame()))], result)
         headers = {
             "Content-Disposition": 'attachment; filename="predictions.csv"',
             "X-Notes": json.dumps(notes),
@@ -133,12 +148,13 @@ def create_app(models: Mapping[str, Estimator | Model], hosts: Sequence[str] = (
         app.add_route(path, Response(content, media_type=kind), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
 
     @app.post("/api/predict")
-    def predict(answers: Answers, model: Chosen = None) -> Predictions:
+    def predict(answers: Answers, model: Chosen = None, at_most: AtMost = None) -> Predictions:
         """Predict for each row. An empty row gets the base rate."""
-        chosen = site.model(model)
+        chosen = site.model(model, at_most)
         if not answers.rows:
             return Predictions(rows=[])
         frame = chosen.predict_dist(as_rows(answers.rows, chosen, site.known)).to_frame()
+        frame = in_words(frame)
         return Predictions(rows=frame.astype(object).where(frame.notna(), None).to_dict("records"))
 
     @app.post("/api/table", response_class=Response)
@@ -148,13 +164,17 @@ def create_app(models: Mapping[str, Estimator | Model], hosts: Sequence[str] = (
         ending: Annotated[
             str, Query(pattern=r"^(\.\w{1,8}){1,2}$", description="Of the file's name.")
         ] = ".csv",
+        at_most: AtMost = None,
     ) -> Response:
         """Predict for a file, sent as the request's body. The answer is CSV."""
-        return await run_in_threadpool(site.table, site.model(model), await request.body(), ending)
+        chosen = site.model(model, at_most)
+        return await run_in_threadpool(site.table, chosen, await request.body(), ending)
 
     @app.post("/api/view", include_in_schema=False)
-    def update(answers: dict[str, Answer]) -> Any:
-        return site.view(answers)
+    def update(
+        answers: dict[str, Answer], time: Annotated[list[str] | None, Query()] = None
+    ) -> Any:
+        return site.view(answers, time or ())
 
     @app.exception_handler(HowsureError)
     def bad_value(request: Request, error: Exception) -> Response:

@@ -1,6 +1,8 @@
 // The server does all the statistics and escapes all text. This only sends answers and shows replies.
 const controls = [...document.querySelectorAll("[data-name]")];
 const results = document.getElementById("results");
+const sections = results.querySelectorAll(".result");
+const times = [...results.querySelectorAll(".time input")];
 const status = document.getElementById("status");
 let busy = false;
 let stale = false;
@@ -12,7 +14,7 @@ async function post(path, body, headers) {
 }
 
 function show(reply) {
-  reply.results.forEach((html, place) => (results.children[place].innerHTML = html));
+  reply.results.forEach((html, place) => (sections[place].innerHTML = html));
   const errors = new Map(Object.entries(reply.errors));
   const flags = new Map(Object.entries(reply.flags));
   for (const control of controls) {
@@ -36,11 +38,12 @@ async function update() {
     stale = false;
     const given = controls.filter((control) => control.value.trim());
     const body = JSON.stringify(Object.fromEntries(given.map((one) => [one.dataset.name, one.value])));
+    const query = new URLSearchParams(times.map((one) => ["time", one.value.trim()]));
     try {
-      show(await (await post("api/view", body, { "Content-Type": "application/json" })).json());
+      show(await (await post(`api/view?${query}`, body, { "Content-Type": "application/json" })).json());
     } catch (error) {
       status.textContent = `There is no result: ${error.message}`;
-      for (const result of results.querySelectorAll(".result")) result.textContent = status.textContent;
+      for (const result of sections) result.textContent = status.textContent;
     }
   }
   busy = false;
@@ -69,6 +72,7 @@ async function upload({ target }) {
 
 const form = document.getElementById("answers");
 form.addEventListener("input", update);
+results.addEventListener("input", update);
 form.addEventListener("reset", () => setTimeout(update));
 form.addEventListener("submit", (event) => event.preventDefault());
 results.addEventListener("click", ({ target }) => {
