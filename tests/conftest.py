@@ -46,6 +46,16 @@ def clinic(rows=600, seed=0, blank=0.1):
     return blanked(rng, X, blank), ill, score
 
 
+def follow_up(rows=600, seed=0):
+    """The clinic's inputs, and the whole weeks to a relapse, which are censored by week 26."""
+    X, _, score = clinic(rows, seed)
+    rng = np.random.default_rng(seed)
+    weeks = np.ceil(rng.exponential(20 * np.exp((30 - score.to_numpy()) / 5)))
+    ends = rng.integers(4, 50, rows).clip(max=26)
+    time, status = pd.Series(np.minimum(weeks, ends)), pd.Series(weeks <= ends)
+    return X, howsure.censored(time.rename("weeks"), status.rename("relapse"))
+
+
 @pytest.fixture(scope="session")
 def models():
     X, ill, score = clinic()

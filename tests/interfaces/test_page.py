@@ -4,13 +4,14 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import howsure
-from tests.conftest import clinic
+from tests.conftest import clinic, follow_up
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -18,6 +19,20 @@ CHROMIUM = next(
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@contextmanager
+def serving(folder, *names):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    words = [sys.executable, "-m", "howsure", "serve", *names, "--port", str(port)]
+    with subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert "Serving on" in server.stderr.readline()
+            yield f"http://127.0.0.1:{port}/"
+        finally:
+            server.terminate()
+        assert not server.stderr.read(), "nothing may be logged"
 
 
 @pytest.fixture(scope="module")
@@ -28,18 +43,8 @@ def site(tmp_path_factory):
     models = howsure.BayesianClassifier().fit(X, ill), howsure.BayesianRegressor().fit(X, score)
     for model in models:
         model.save(folder / model.model_.outcome.name)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    words = [sys.executable, "-m", "howsure", "serve", "ill", "score", "--port", str(port)]
-    with subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            assert "Serving on" in server.stderr.readline()
-            with sync_playwright() as driver:
-                browser = driver.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-                yield browser, f"http://127.0.0.1:{port}/", models
-        finally:
-            server.terminate()
-        assert not server.stderr.read(), "nothing may be logged"
+    with serving(folder, "ill", "score") as address, sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=QUIET), address, models
 
 
 @pytest.fixture
@@ -111,3 +116,21 @@ def test_a_phone_needs_no_sideways_scrolling(page, site):
     page.get_by_label("Age", exact=True).fill("50")
     shows(page, site, {"age": 50})
     assert page.locator("html").evaluate("root => root.scrollWidth") <= 340
+
+
+def test_a_time_model_shows_the_risk_by_the_chosen_time(site, tmp_path):
+    model = howsure.BayesianRegressor().fit(*follow_up(300))
+    model.save(tmp_path / "relapse")
+    with serving(tmp_path, "relapse") as address, site[0].new_page() as page:
+        page.goto(address)
+        page.get_by_label("Age", exact=True).fill("60")
+        page.get_by_label("Show the risk by").fill("4")
+        risk = model.predict_dist({"age": 60}).at_most(4).to_frame().iloc[0]
+        expect(page.locator(".headline")).to_have_text(f"{risk.probability:.0%}")
+        expect(page.locator(".range")).to_have_text(
+            f"{risk.probability_lower:.0%} to {risk.probability_upper:.0%}"
+        )
+        expect(page.locator("circle.ink")).to_have_count(round(100 * risk.probability))
+        page.get_by_label("Show the risk by").fill("27")
+        expect(page.locator(".result")).to_contain_text("Enter a time from 0 to 26")
+        expect(page.locator(".headline")).to_have_count(0)

@@ -173,7 +173,7 @@ class Study:
             codes.setdefault(targets[0], []).extend(found)
             classes = True
         X = table.drop(columns=[*targets, *filter(None, [weight])])
-        settings = {
+        settings: dict[str, Any] = {
             "family": family,
             "group": column(group, list(X), "--group"),
             "blank": codes or None,

@@ -19,10 +19,11 @@ def concordance(observed: Observations, predicted: Array, weights: Array) -> Arr
     array([0.5])
     """
     # Sweep up through the ends of all the intervals. Each lower end then makes a pair with every
-    # upper end before it. At a tie, an exact value's lower end goes first, and any other's last.
+    # upper end before it. At a tie, intervals end first and start last, with exact values between.
     count = len(predicted)
     is_upper = np.arange(2 * count) >= count
-    place_in_tie = np.append(np.where(observed.lower == observed.upper, 0, 2), np.ones(count))
+    is_exact = observed.lower == observed.upper
+    place_in_tie = np.append(np.where(is_exact, 1, 3), np.where(is_exact, 2, 0))
     sweep = np.lexsort([place_in_tie, np.append(observed.lower, observed.upper)])
     ranks = np.unique(predicted, return_inverse=True)[1][sweep % count]
     is_upper, weights = is_upper[sweep], weights[:, sweep % count]
