@@ -79,6 +79,12 @@ def test_a_total_under_a_long_table(read, last, rows, recwarn):
     assert len(read("id,n\n" + "".join(f"P{n},{n}\n" for n in range(1, 201)) + last)) == rows
 
 
+def test_a_total_may_have_any_exponent(read):
+    assert len(read("name,x\na,1\nb,2\nTotal,9e" + "9" * 25 + "\n")) == 3
+    with pytest.warns(HowsureWarning, match="taken for notes"):
+        assert len(read("name,x\na,1040\nb,1440\nTotal,2.5e3\n")) == 2
+
+
 def test_scattered_words_under_a_table_are_notes(read):
     table = "name,a,b,c,d,e\n" + "Ann,1,2,3,4,5\n" * 5 + "Bo,refused,,,,6\n"
     with pytest.warns(HowsureWarning, match="From line 8 on"):

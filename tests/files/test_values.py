@@ -208,3 +208,17 @@ def test_any_table_in_any_style_reads_back_whole_or_streamed(seed, monkeypatch, 
         streamed = joined(content, cells=int(rng.integers(1, 8000)))
     pd.testing.assert_frame_equal(whole.reset_index(drop=True), table, check_dtype=False)
     pd.testing.assert_frame_equal(streamed, whole, check_dtype=False)
+
+
+@pytest.mark.parametrize("odd", ["0x1F", "-" + "9" * 16])
+def test_an_odd_whole_number_counts_the_same_in_any_part(odd, monkeypatch):
+    content = "\n".join(["x", "1%", *["12"] * 400, odd, *["12"] * 400]).encode()
+
+    def parts(**options):
+        return pd.concat(read_parts("a.csv", Options(**options), io.BytesIO(content)))
+
+    whole = parts()
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 30)
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS_PER_COLUMN", 0)
+    pd.testing.assert_frame_equal(parts(cells=1), whole)
+    assert odd in whole["x"].tolist()

@@ -89,6 +89,12 @@ class Figure:
         whole = re.sub(r"\D", "", whole)
         return f"{self.sign}{whole}{'.' if point else ''}{fraction}{self.exponent}"
 
+    @property
+    def last_digit(self) -> float:
+        """What a 1 in the last written place is worth: 0.01 for 2.50, and 100 for 2.5e3."""
+        decimals = len(self.number().removesuffix(self.exponent).partition(".")[2])
+        return float(f"1e-{decimals}") * float(f"1{self.exponent}")
+
     def written(self, decimal: str = ".") -> str:
         """The whole figure, with a decimal point and no mark for thousands."""
         return f"{self.bound}{self.number(decimal)} {self.unit}".rstrip()

@@ -2,7 +2,6 @@
 
 import math
 import re
-from decimal import Decimal
 from statistics import median
 
 import pandas as pd
@@ -84,7 +83,7 @@ def _is_total(row: Row, above: list[Row]) -> bool:
         return len(labels) >= LONG_TABLE
 
     figures = {place: figure for place, text in row.items() if (figure := Figure.read(text))}
-    columns = [(Decimal(one.number()), _numbers(above, place)) for place, one in figures.items()]
+    columns = [(one, _numbers(above, place)) for place, one in figures.items()]
     if not is_named:  # in another language, or without a word: then every figure must be a sum
         return len(columns) > 1 and all(
             _is_sum(value, numbers, LEAST_ADDENDS) for value, numbers in columns
@@ -94,24 +93,25 @@ def _is_total(row: Row, above: list[Row]) -> bool:
     return 2 * sum(follows(value, numbers) for value, numbers in columns) >= len(columns) > 0
 
 
-def _rounds_to(number: float, written: Decimal) -> bool:
-    last_digit = float(f"1e{written.as_tuple().exponent}")
-    return math.isclose(number, written, rel_tol=1e-4, abs_tol=0.51 * last_digit)
+def _rounds_to(number: float, written: Figure) -> bool:
+    return math.isclose(
+        number, float(written.number()), rel_tol=1e-4, abs_tol=0.51 * written.last_digit
+    )
 
 
-def _is_mean(value: Decimal, numbers: list[float]) -> bool:
+def _is_mean(value: Figure, numbers: list[float]) -> bool:
     if len(numbers) < 2:
         return False
     return _rounds_to(sum(numbers) / len(numbers), value) or _rounds_to(median(numbers), value)
 
 
-def _is_sum(value: Decimal, numbers: list[float], addends: int = 2) -> bool:
+def _is_sum(value: Figure, numbers: list[float], addends: int = 2) -> bool:
     return sum(map(bool, numbers)) >= addends and _rounds_to(sum(numbers), value)
 
 
-def _may_be_sum(value: Decimal, numbers: list[float]) -> bool:
+def _may_be_sum(value: Figure, numbers: list[float]) -> bool:
     """Of a long table only the last rows are at hand, so a sum may be more than theirs."""
-    is_more = abs(float(value)) > abs(sum(numbers)) > max(map(abs, numbers), default=0)
+    is_more = abs(float(value.number())) > abs(sum(numbers)) > max(map(abs, numbers), default=0)
     return is_more or _is_sum(value, numbers)
 
 

@@ -166,7 +166,8 @@ def _signs(text: str) -> list[Sign]:
         signs.append(MARK_SIGNS[figure.marks[0]])
     elif figure.doubtful_mark:
         signs.append(Sign.DOUBTFUL_MARK)
-    if text.isdecimal() and (len(text) > MOST_EXACT_DIGITS or (text[0] == "0" and text != "0")):
+    is_padded = text[0] == "0" and text != "0"
+    if text.removeprefix("-").isdecimal() and (len(text) > MOST_EXACT_DIGITS or is_padded):
         signs.append(Sign.CODE)
     return signs
 
@@ -223,6 +224,8 @@ class Bare:
             if longest > 1 and not is_code:
                 padded = pc.and_(pc.starts_with(self.texts, "0"), pc.greater(lengths, ONE))
                 is_code = pc.any(padded).as_py()
+            if is_code and pc.any(pc.starts_with(self.texts, "0x", ignore_case=True)).as_py():
+                return None  # Arrow reads 0x1F as a number, and it is a word
             boxes: set[tuple[str, ...]] = {()}
             if longest <= 2:
                 boxes = set(map(numbered_boxes, pc.unique(self.texts).drop_null().to_pylist()))
