@@ -45,7 +45,11 @@ def view_by_time(model: Model, row: pd.DataFrame, typed: str) -> dict[str, objec
     """As `view`, for the risk by the time that was typed. One that will not do gives no risk."""
     outcome = cast(Targets, model.outcome)
     unit = model.wording.units.get(outcome.name, "")
-    end = f"{outcome.follow_up:.12g} {unit}".strip()
+    end = f"{outcome.follow_up:.12g}"
+
+    def when(time: str) -> str:
+        return f"{time} {unit}" if unit else f"{outcome.name} = {time}"
+
     try:
         (time,) = numbers(pd.Series([typed]), "The time") if typed else [first_time(outcome)]
     except HowsureError:
@@ -56,8 +60,8 @@ def view_by_time(model: Model, row: pd.DataFrame, typed: str) -> dict[str, objec
 
     median = cast(TimePrediction, model.predict_dist(row)).quantile(0.5)[0]
     if np.isfinite(median):
-        course = f"About half have had the event by {f'{rounded(median)} {unit}'.strip()}."
+        course = f"About half have had the event by {when(rounded(median))}."
     else:
-        course = f"More than half have not had the event by {end}, the longest follow-up."
-    shown = view(at_most(model, float(time)), row) | {"title": title_of(model), "course": course}
-    return shown | ({"subject": f"the event by {time:.12g} {unit}"} if unit else {})
+        course = f"More than half have not had the event by {when(end)}, the longest follow-up."
+    words = {"title": title_of(model), "subject": f"the event by {when(f'{time:.12g}')}"}
+    return view(at_most(model, float(time)), row) | words | {"course": course}

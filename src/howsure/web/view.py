@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from howsure.arrays import TINY, Array
-from howsure.columns import Category, Number
+from howsure.columns import Category, Number, Targets
 from howsure.errors import HowsureError
 from howsure.model import Model
 from howsure.model.ask_next import ask_next
@@ -34,8 +34,11 @@ def in_hundred(risk: float) -> str:
 
 
 def title_of(model: Model) -> str:
-    names = model.outcome.names
-    return str(model.wording.title or ", ".join(label_of(model, name) for name in names))
+    outcome = model.outcome
+    title = ", ".join(label_of(model, name) for name in outcome.names)
+    if isinstance(outcome, Targets) and outcome.censoring and outcome.censoring.has_status:
+        title = f"Time to event: {label_of(model, outcome.censoring.columns[1])}"
+    return str(model.wording.title or title)
 
 
 def faults(model: Model, answers: dict[str, object]) -> tuple[dict[str, str], dict[str, str]]:
