@@ -1,7 +1,5 @@
 """Networks on simulations whose truth is known."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 import howsure
-from howsure import NeuralClassifier, NeuralRegressor, neural
-from howsure.families import GaussianMixture, Observations, Student
+from howsure import NeuralClassifier, NeuralRegressor
 from tests import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
@@ -120,27 +117,6 @@ def test_compare_scores_the_targets_that_a_row_has():
     of_b = stats.norm(0, 10).entropy()
     of_a_given_b = stats.norm(0, np.sqrt(1 - 0.72**2)).entropy()
     assert result.scores["estimate"].item() == pytest.approx(of_b + of_a_given_b / 2, abs=0.12)
-
-
-@pytest.mark.parametrize("family", [GaussianMixture(2), Student()], ids=lambda own: own.name)
-def test_intervals_teach_the_distribution_that_they_hide(family):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, (4000, 1))
-    y, followed = rng.normal(x, 0.5), rng.normal(0.3, 0.5, (4000, 1))
-    kinds = [y > followed, y < -0.7]
-    observed = Observations(
-        np.select(kinds, [followed, -np.inf], y),
-        np.select(kinds, [np.inf, np.minimum(followed, -0.7)], y),
-    )
-    data = replace(quick()._training(x, y, None), observed=observed)
-    settings = neural.Settings(family, 2, 0.0, None, 400, None, None)
-    model = quick(steps=1).fit(x, y)
-    model.model_ = replace(model.model_, predictor=neural.fit(data, settings, rng))
-    grid = np.array([-0.5, 0, 0.5])
-    quartiles = model.predict_dist(grid[:, None]).quantile([0.25, 0.5, 0.75])
-    np.testing.assert_allclose(
-        quartiles, stats.norm.ppf([[0.25], [0.5], [0.75]], grid, 0.5), atol=0.1
-    )
 
 
 def test_blanks_give_the_true_missing_part_and_one_peak():

@@ -74,8 +74,8 @@ class Neural(Estimator):
         )
 
     def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
-        ensemble = neural.fit(data, self._settings(data), rng)
-        return Learned(replace(data.schema, groups=None), ensemble, data.outcome)
+        ensemble, outcome = neural.fit(data, self._settings(data), rng)
+        return Learned(replace(data.schema, groups=None), ensemble, outcome)
 
     def _settings(self, data: Training) -> neural.Settings:
         require_count("members", self.members)
@@ -95,6 +95,7 @@ class Neural(Estimator):
             steps=self.steps,
             batch_size=self.batch_size,
             network=self.network,
+            may_warp=self.family in ("auto", "gaussian"),
         )
 
 

@@ -108,6 +108,12 @@ class Ensemble(Predictor):
             f"{networks} for {outcome.name}; {self.family.describe()}.",
             f"Stopped at step {self.steps:,}, and calibrated, on held-out {held_out}.",
         ]
+        for name, scale in zip(outcome.names, outcome.scales, strict=False):
+            if scale.warp is not None:
+                lines.append(
+                    f"{name} is skewed, so it was learned on a log-like scale. Predictions are in "
+                    "its own units."
+                )
         if masks > 1:
             lines.append(f"MC dropout, with {masks} fixed masks for each network.")
         return lines

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.columns import Targets
+from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
-from howsure.families import ClassFamily, Family, Rescaling
-from howsure.model import Training, outcome_units
+from howsure.families import ClassFamily, Family
+from howsure.model import Training
 from howsure.neural.ensemble import Ensemble
-from howsure.neural.head import Head, rounding_sds
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import NetworkInputs
+from howsure.neural.latent import Latent, compressed
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
 from howsure.neural.table_inputs import TableInputs
@@ -29,6 +29,9 @@ FREQUENCIES = (0.8, 0.15)
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
 """Many rows can choose the frequency from a short pilot run."""
 
+CHANCE_GAIN = 1.0
+"""Over the root of the held-out rows, it is about two standard errors of a difference in loss."""
+
 DROPOUT_DRAWS = 64
 """Masks, over all the members."""
 
@@ -44,20 +47,29 @@ class Settings:
     steps: int | None
     batch_size: int | None
     network: NetworkFunction | None
+    may_warp: bool  # whether a skewed outcome may be learned on a log-like scale
 
 
-def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Ensemble:
-    """A deep ensemble (Lakshminarayanan, Pritzel and Blundell 2017)."""
+def fit(
+    data: Training, settings: Settings, rng: np.random.Generator
+) -> tuple[Ensemble, Classes | Targets]:
+    """A deep ensemble (Lakshminarayanan, Pritzel and Blundell 2017); and the outcome, with the
+    scale on which it was learned."""
     family, members = settings.family, settings.members
     if data.groups is not None and len(np.unique(data.groups[data.known])) < 2:
         raise HowsureError("Only one group has rows with an outcome, so none can be held out.")
-    inputs, units = _inputs(data, settings, rng), outcome_units(family, data)
-    task = _task(data, settings, inputs, units, rng)
-    best = _best_run(task, inputs, members, rng)
+    inputs = _inputs(data, settings, rng)
+    task = _task(data, settings, inputs, rng)
+    tasks = [task]
+    if settings.may_warp and (warped := compressed(data)):
+        tasks = [replace(task, latent=Latent.of(warped, family, rng)), task]
+    best = _best_run(tasks, inputs, members, rng)
+    task = best.task
 
     masks = math.ceil(DROPOUT_DRAWS / members) if task.architecture.has_dropout else 1
     keys = random_keys(rng, members * masks).reshape(members, masks, 2)
-    return Ensemble(
+    units = task.latent.units
+    ensemble = Ensemble(
         outcome_family=family,
         inputs=inputs,
         head=task.head,
@@ -66,6 +78,7 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Ensembl
         least=family.rescale(task.head.least.astype(float), units),
         steps=best.step,
     )
+    return ensemble, task.latent.outcome
 
 
 def _inputs(data: Training, settings: Settings, rng: np.random.Generator) -> NetworkInputs:
@@ -81,21 +94,12 @@ def _task(
     data: Training,
     settings: Settings,
     inputs: NetworkInputs,
-    units: Rescaling,
     rng: np.random.Generator,
 ) -> Task:
     family, rows = settings.family, int(data.known.sum())
-    observed, weights = data.observed[data.known], data.weights[data.known]
-    recording_steps = data.outcome.steps if isinstance(data.outcome, Targets) else ()
-    least_sds = rounding_sds(recording_steps, units.slope)
-    if family.has_units:
-        observed = observed.map(lambda ends: (ends - units.shift) / units.slope)
+    first, weights = data.y[data.known].reshape(rows, -1)[:, 0], data.weights[data.known]
     groups = None if data.groups is None else data.groups[data.known]
-    first = observed.points.reshape(rows, -1)[:, 0]
     folds = holdouts(settings.members, first, isinstance(family, ClassFamily), groups, rng)
-    if observed.lower.shape[1:] == (1,):
-        observed = observed.map(lambda ends: ends[:, 0])
-    observed = observed.map(lambda ends: ends.astype(np.float32))
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:
@@ -103,9 +107,8 @@ def _task(
     return Task(
         architecture=inputs.architecture(family.size),
         family=family,
-        head=Head.learn(family, observed.points, least_sds),
         x=inputs.training(data, rng),
-        observed=observed,
+        latent=Latent.of(data, family, rng),
         weights=(weights / weights.mean()).astype(np.float32),
         folds=folds,
         steps=settings.steps or steps,
@@ -115,20 +118,37 @@ def _task(
 
 
 def _best_run(
-    task: Task, inputs: NetworkInputs, members: int, rng: np.random.Generator
+    tasks: list[Task], inputs: NetworkInputs, members: int, rng: np.random.Generator
 ) -> Checkpoint:
-    """The held-out rows choose the waves' frequency, unless the user has fixed the work."""
+    """The held-out rows choose the waves' frequency, and then among the outcome's scales.
+
+    `tasks` has one for each scale, and the first is preferred. If the user has fixed the work,
+    nothing is chosen.
+    """
 
     def run(task: Task, frequency: float, members: int) -> Checkpoint:
         networks = [inputs.network(task.family.size, rng, frequency) for _ in range(members)]
         return train_members(task, [network.arrays() for network in networks], rng)
 
-    if not inputs.have_waves or task.takes_every_step:
-        return run(task, float(np.mean(FREQUENCIES)), members)
-    if task.rows < LEAST_PILOT_ROWS:
-        runs = (run(task, frequency, members) for frequency in FREQUENCIES)
-        return min(runs, key=lambda checkpoint: checkpoint.loss)
-    pilot_steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
-    pilot = replace(task, folds=task.folds[:PILOT_MEMBERS], steps=pilot_steps)
-    best = min(FREQUENCIES, key=lambda own: run(pilot, own, min(members, PILOT_MEMBERS)).loss)
-    return run(task, best, members)
+    preferred, *others = tasks
+    usual_frequency = float(np.mean(FREQUENCIES))
+    if preferred.takes_every_step or not (inputs.have_waves or others):
+        return run(preferred, usual_frequency, members)
+    has_pilot = preferred.rows >= LEAST_PILOT_ROWS
+
+    def trial(task: Task, frequency: float) -> Checkpoint:
+        if not has_pilot:
+            return run(task, frequency, members)
+        steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
+        pilot = replace(task, folds=task.folds[:PILOT_MEMBERS], steps=steps)
+        return run(pilot, frequency, min(members, PILOT_MEMBERS))
+
+    frequencies = FREQUENCIES if inputs.have_waves else (usual_frequency,)
+    trials = {frequency: trial(preferred, frequency) for frequency in frequencies}
+    frequency = min(trials, key=lambda own: trials[own].loss)
+    chosen, best = preferred, trials[frequency]
+    for other in others:
+        rival = trial(other, frequency)
+        if rival.loss < best.loss - CHANCE_GAIN / math.sqrt(len(rival.judge.weights)):
+            chosen, best = other, rival
+    return run(chosen, frequency, members) if has_pilot else best

@@ -9,9 +9,6 @@ import numpy as np
 from howsure.arrays import Array, Tensor, namespace
 from howsure.families import Family, Role
 
-LEAST_SD = 1e-3
-"""In standard units, for an outcome that is not rounded."""
-
 LOG_RANGE = 8.0
 """A positive parameter stays within exp(8), about 3,000, of 1."""
 
@@ -54,11 +51,3 @@ class Head:
         # Plain exp and log compile to vector code, and are far quicker than logaddexp.
         squares = xp.exp(2 * xp.clip(outputs, -2 * LOG_RANGE, LOG_RANGE)) + self.floor**2
         return xp.where(self.is_log, 0.5 * xp.log(squares), outputs)
-
-
-def rounding_sds(steps: tuple[float, ...], sd: Array) -> Array:
-    """For each target: its rounding error, a step / sqrt(12), in standard units.
-
-    A finer sd could only be fitting the spikes that rounding makes.
-    """
-    return np.asarray(np.maximum(np.array(steps) / np.sqrt(12) / sd, LEAST_SD))

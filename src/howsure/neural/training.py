@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import jax
 import numpy as np
 
 from howsure.arrays import Array, choose, last_axis_slowest, log_softmax
-from howsure.families import Family, Observations
+from howsure.families import Family
 from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
 from howsure.neural.holdout import MOST_FOLD_ROWS
 from howsure.neural.judging import HeldOut, Judge
+from howsure.neural.latent import Latent
 from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
 from howsure.work import each, progress
 
@@ -33,9 +35,8 @@ class Task:
 
     architecture: Architecture
     family: Family
-    head: Head
     x: Array
-    observed: Observations
+    latent: Latent
     weights: Array
     folds: list[Array]  # see `holdouts`
     steps: int
@@ -46,9 +47,16 @@ class Task:
     def rows(self) -> int:
         return len(self.weights)
 
+    @cached_property
+    def head(self) -> Head:
+        return Head.learn(self.family, self.latent.observed.points, self.latent.least_sds)
+
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
+    """`loss` is in the user's units, so that runs on different scales can be compared."""
+
+    task: Task
     step: int
     loss: float
     members: list[Arrays]
@@ -87,7 +95,7 @@ class Member:
             shown = self._fills_to_show(rows, fills)
             x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * task.rows + rows[:, None], 0)
             batches = Batches(
-                x, task.observed[rows], task.weights[rows], random_keys(self.rng, capacity)
+                x, task.latent.observed[rows], task.weights[rows], random_keys(self.rng, capacity)
             )
             self.learner, losses = train(
                 task.architecture, task.family, task.head, self.learner, batches, steps, task.steps
@@ -142,6 +150,8 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
         for place, (start, stream) in enumerate(zip(starts, rng.spawn(len(starts)), strict=True))
     ]
     judged = [rng.permutation(fold)[:MOST_FOLD_ROWS] for fold in task.folds]
+    every = np.concatenate(judged)
+    log_slope = float(np.average(task.latent.log_slopes[every], weights=task.weights[every]))
     best, worse_checks = None, 0
     with progress("Training", task.steps * len(members)) as advance:
 
@@ -157,15 +167,15 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             held_out = [
                 HeldOut(
                     last_axis_slowest(np.array(outputs[fold::folds])),
-                    task.observed[rows],
+                    task.latent.observed[rows],
                     task.weights[rows],
                 )
                 for fold, rows in enumerate(judged)
             ]
             judge = Judge(task.family, task.head.least, held_out)
-            loss = judge.loss()
+            loss = judge.loss() - log_slope
             if best is None or loss < best.loss or math.isnan(best.loss):
-                best = Checkpoint(step, loss, [member.arrays() for member in members], judge)
+                best = Checkpoint(task, step, loss, [member.arrays() for member in members], judge)
             worse_checks = worse_checks + 1 if loss > best.loss + CLEARLY_WORSE else 0
             if worse_checks >= PATIENCE and not task.takes_every_step:
                 break
