@@ -12,6 +12,8 @@ CASES = {
         "sparse": True,
         "grouped": True,
     },
+    "transformation, with a floor and a spread": {"family": "transformation"},
+    "proportional_hazards, groups": {"family": "proportional_hazards", "grouped": True},
     "bernoulli, true slopes twice the prior's": {"slopes_times": 2},
     "bernoulli, true curves ten times the prior's": {"curves_times": 10},
 }

@@ -87,6 +87,11 @@ def blanks():
     race([(1000, 10, 0.2, "bernoulli"), *large], numpyro)
 
 
+def warped():
+    """The same for the families that learn a transformation."""
+    race([(10_000, 30, 0.2, family) for family in oracles.WARPED_FAMILIES], numpyro)
+
+
 def complete():
     """Smallest ESS per second, without blanks."""
     race([(10_000, 30, 0.0, family) for family in oracles.FAMILIES], numpyro, nutpie)
@@ -110,4 +115,4 @@ def posteriordb():
     show(lines, 2)
 
 
-PARTS = [posteriordb, blanks, complete]
+PARTS = [posteriordb, blanks, warped, complete]

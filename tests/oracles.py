@@ -7,8 +7,11 @@ from scipy.linalg import helmert
 from scipy.special import expit
 
 import howsure
+from howsure import families
+from howsure.scales import Bounds
 
 FAMILIES = ["bernoulli", "gaussian", "student", "negative_binomial", "categorical", "ordinal"]
+WARPED_FAMILIES = ["transformation", "proportional_hazards"]
 CLASS_FAMILIES = ["bernoulli", "categorical", "ordinal"]
 CONTRASTS = helmert(3)  # the same prior as on three free logits, in a form that NUTS finds easy
 CUTS = np.array([-1.0, 0.3, 1.5])
@@ -37,6 +40,12 @@ def outcome(rng, linear, family):
         return linear + rng.standard_t(5, len(linear))
     if family == "negative_binomial":
         return rng.negative_binomial(3, 3 / (3 + np.exp(linear)))
+    if family == "transformation":
+        return np.exp((linear + rng.standard_normal(len(linear))) / 2)
+    if family == "proportional_hazards":
+        time = (rng.exponential(size=len(linear)) / np.exp(linear)) ** (1 / 1.5)
+        followed = rng.uniform(0, 3, len(linear))
+        return howsure.censored(np.minimum(time, followed), time < followed)
     if family == "ordinal":
         return np.searchsorted(CUTS, linear + rng.logistic(size=len(linear)))
     return np.argmax(linear + rng.gumbel(size=linear.shape), axis=1)
@@ -54,6 +63,37 @@ def cohort(rows, columns, blank=0.0, family="bernoulli", seed=0):
 def bayesian(family, **settings):
     kind = howsure.BayesianClassifier if family in CLASS_FAMILIES else howsure.BayesianRegressor
     return kind(family=family, **settings)
+
+
+def warped_likelihood(y, family):
+    """A function from the location to the log likelihood, which samples the other parameters.
+
+    The spline's basis is howsure's. All else is written from docs/methods.md.
+    """
+    import jax.numpy as jnp
+    import numpyro.distributions as dist
+    from numpyro import sample
+
+    if family == "transformation":
+        own = families.Transformation.learn(families.Observations.exactly(y), Bounds(0))
+    else:
+        is_event, y = (y[name] for name in y.dtype.names)
+        observed = families.Observations(y, np.where(is_event, y, np.inf))
+        own = families.ProportionalHazards.learn(observed, Bounds(0, y.max()))
+    basis, slopes = jnp.asarray(own.basis(y)), jnp.asarray(own.splines.slopes(y))
+
+    def log_likelihood(location):
+        steps = sample("steps", dist.Normal(0, 0.75).expand([len(basis) - 1]))
+        walk = jnp.append(0, jnp.cumsum(steps))
+        if family == "transformation":
+            weights = jnp.exp(walk) / (jnp.exp(walk) @ own.spreads)
+            noise = dist.Normal(location, sample("sigma", dist.HalfNormal(2.5)))
+            return noise.log_prob(weights @ basis) + jnp.log(weights @ slopes)
+        weights = jnp.exp(sample("level", dist.Normal()) + walk - walk.mean())
+        log_cumulative = weights @ basis + location
+        return is_event * (log_cumulative + jnp.log(weights @ slopes)) - jnp.exp(log_cumulative)
+
+    return log_likelihood
 
 
 def nuts(
@@ -82,6 +122,7 @@ def nuts(
     holes, columns = np.nonzero(np.isnan(X)), X.shape[1]
     shift, unit = (y.mean(), y.std()) if family in ("gaussian", "student") else (0, 1)
     classes = (2,) if family == "categorical" else ()
+    warped = warped_likelihood(y, family) if family in WARPED_FAMILIES else None
 
     def model():
         x = jnp.asarray(standard)
@@ -97,6 +138,9 @@ def nuts(
         if groups is not None:
             effects = sample("effects", dist.Normal().expand([groups.max() + 1]))
             linear += sample("group_sd", dist.HalfNormal(1)) * effects[groups]
+        if warped:
+            numpyro.factor("y", warped(linear).sum())
+            return
         if family == "bernoulli":
             likelihood = dist.Bernoulli(logits=linear)
         elif family == "categorical":
@@ -118,12 +162,17 @@ def nuts(
     sizes = {"intercept": 2 if classes else 1, "coef": columns * (2 if classes else 1)}
     if len(holes[0]):
         sizes |= {"mean": columns, "sds": columns, "root": columns * (columns - 1) // 2}
-    shared = {"gaussian": {"sigma": 1}, "student": {"sigma": 1}, "ordinal": {"gaps": y.max() - 1}}
-    sizes |= shared.get(family, {})
+    if family in ("gaussian", "student", "transformation"):
+        sizes["sigma"] = 1
+    elif family == "ordinal":
+        sizes["gaps"] = y.max() - 1
+    elif warped:
+        sizes["level"] = 1
     kernel = numpyro.infer.NUTS(
         model,
         init_strategy=numpyro.infer.init_to_uniform(radius=0.1),
         inverse_mass_matrix={(name,): jnp.full(size, 2 / len(y)) for name, size in sizes.items()},
+        dense_mass=[("steps",)] if warped else False,
     )
     run = numpyro.infer.MCMC(
         kernel, num_warmup=warm_up, num_samples=draws, num_chains=chains, progress_bar=False

@@ -6,13 +6,17 @@ A study is dropped if its outcome is too lopsided to fit, which depends on the d
 leaves the ranks uniform.
 
 Families with units are left out: their outcome is standardised, so their prior depends on the data.
+For that reason too, the families that learn a transformation are given a fixed basis.
 """
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
+import howsure
+from howsure import bayes, families
 from howsure.columns import SplineBasis
+from howsure.scales import Compression, IncreasingSplines
 from tests import oracles
 
 ROWS, BLANK, GROUPS, CURVE_SIZE, SLAB_SD = 80, 0.15, 8, 8, 2.5
@@ -26,6 +30,22 @@ COVARIANCES = {
     * (np.eye(2) + 1),  # differences of independent effects, each of which has an sd of 2
     "grade": np.array([[2, 2], [2, 4]]),  # a walk of two steps, to an sd of 2
 }
+SPLINES = IncreasingSplines(Compression(0, 1), np.array([1.0, 2, 3, 4]))
+CENTRES, SPAN = SPLINES(np.array([6.0]))[:, 0], (0, 1000)
+FLOOR, FOLLOW_UP, PROBED_VALUE = 0.5, 40, 6.0
+WARPED = {
+    "transformation": bayes.Form(
+        families.Transformation(SPLINES, CENTRES, np.full(5, 0.2), SPAN), True
+    ),
+    "proportional_hazards": bayes.Form(
+        families.ProportionalHazards(SPLINES, CENTRES, np.zeros(0), SPAN)
+    ),
+}
+
+
+class WithFixedBasis(howsure.BayesianRegressor):
+    def _forms(self, data):
+        return [WARPED[self.family]]
 
 
 def half_cauchy(rng, width, size=None):
@@ -49,6 +69,18 @@ def people(rng):
     return X, X.assign(**oracles.blanked(rng, X[["x", "z"]], BLANK))
 
 
+def columns(X):
+    indicators = [X["level"] == k for k in LEVELS[1:]] + [X["grade"] == k for k in GRADES[1:]]
+    return np.column_stack([X["x"], X["z"], *indicators]).astype(float)
+
+
+def in_units(whitened, seen):
+    """The coefficients of `columns`, from each block's whitened ones."""
+    roots = map(np.linalg.cholesky, COVARIANCES.values())
+    x, z, level, grade = (root @ own for root, own in zip(roots, whitened, strict=True))
+    return np.concatenate([x / seen["x"].std(ddof=0), z / seen["z"].std(ddof=0), level, grade])
+
+
 def true_function(rng, seen, sparse, slopes_times, curves_times):
     """A draw of the location as a function of a table; and the true values that a fit reports."""
     sizes = [len(covariance) for covariance in COVARIANCES.values()]
@@ -57,8 +89,6 @@ def true_function(rng, seen, sparse, slopes_times, curves_times):
     else:
         scale = slopes_times * abs(rng.standard_normal())
         whitened = [scale * rng.standard_normal(size) for size in sizes]
-    roots = map(np.linalg.cholesky, COVARIANCES.values())
-    x, z, level, grade = (root @ own for root, own in zip(roots, whitened, strict=True))
     _, curves = horseshoe(rng, 0.1 * curves_times, [CURVE_SIZE, CURVE_SIZE])
 
     numbers = seen[["x", "z"]]
@@ -66,12 +96,7 @@ def true_function(rng, seen, sparse, slopes_times, curves_times):
     bases = [
         SplineBasis.learn(own.dropna(), CURVE_SIZE) for _, own in ((numbers - mean) / sd).items()
     ]
-    coef = np.concatenate([x / sd["x"], z / sd["z"], level, grade])
-
-    def columns(X):
-        indicators = [X["level"] == k for k in LEVELS[1:]] + [X["grade"] == k for k in GRADES[1:]]
-        return np.column_stack([X["x"], X["z"], *indicators]).astype(float)
-
+    coef = in_units(whitened, seen)
     intercept = rng.normal(0, 5) - np.nanmean(columns(seen), axis=0) @ coef
 
     def location(X):
@@ -94,6 +119,38 @@ def outcome(rng, location, family):
     return y if counts.min() >= 5 else None, {"cutpoints": cutpoints}
 
 
+def warped_outcome(rng, location, family, X, seen):
+    """As `outcome`. "risk" is a function: that of PROBED_VALUE or less, for the probes."""
+    walk = np.append(0, np.cumsum(rng.normal(0, 0.75, SPLINES.size - 1)))
+    grid = np.sinh(np.linspace(0, np.arcsinh(SPAN[1]), 5000))
+    basis = SPLINES(grid) - CENTRES[:, None]
+    if family == "proportional_hazards":
+        h = np.exp(rng.normal() + walk - walk.mean()) @ basis
+        time = np.interp(location + np.log(rng.exponential(size=ROWS)), h, grid)
+        followed = np.append(FOLLOW_UP, rng.uniform(0, FOLLOW_UP, ROWS - 1))
+        y = howsure.censored(np.minimum(time, followed), time < followed)
+        is_usable = np.mean(time < followed) > 0.2 and np.mean(time > PROBED_VALUE) > 0.1
+        at = np.interp(PROBED_VALUE, grid, h)
+        return y if is_usable else None, {"risk": lambda own: -np.expm1(-np.exp(at - own))}
+
+    h, sigma = np.exp(walk) / (0.2 * np.exp(walk).sum()) @ basis, abs(rng.normal(0, 2.5))
+    scale = half_cauchy(rng, 0.05)
+    spread = in_units([scale * rng.standard_normal(len(own)) for own in COVARIANCES.values()], seen)
+
+    def sds(X):
+        return sigma * np.exp(
+            3 * np.tanh((columns(X) - np.nanmean(columns(seen), axis=0)) @ spread / 3)
+        )
+
+    y = np.maximum(np.interp(location + sds(X) * rng.standard_normal(ROWS), h, grid), FLOOR)
+    is_usable = (
+        np.mean(y > FLOOR) > 0.3 and PROBED_VALUE < y.max() < SPAN[1] and y.min() < PROBED_VALUE
+    )
+    at = np.interp(PROBED_VALUE, grid, h)
+    truth = {"sigma": sigma, "spread": spread, "risk": lambda own: ndtr((at - own) / sds(PROBES))}
+    return y if is_usable else None, truth
+
+
 def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1, curves_times=1):
     """For one study: the share of posterior draws under each true value.
 
@@ -105,13 +162,24 @@ def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1,
         location, truth = true_function(rng, seen, sparse, slopes_times, curves_times)
         truth["group_sd"], groups = abs(rng.standard_normal()), np.arange(ROWS) % GROUPS
         effects = grouped * truth["group_sd"] * rng.standard_normal(GROUPS)
-        y, own = outcome(rng, location(X) + effects[groups], family)
+        if family in WARPED:
+            y, own = warped_outcome(rng, location(X) + effects[groups], family, X, seen)
+        else:
+            y, own = outcome(rng, location(X) + effects[groups], family)
     truth |= own
+    if family == "proportional_hazards":  # a log hazard ratio runs against the time
+        truth["coef"], truth["intercept"] = -truth["coef"], -truth["intercept"]
     if "cutpoints" in truth:
         truth["cutpoints"] = truth["cutpoints"] - truth["intercept"]
 
     settings = {"prior": "sparse" if sparse else "normal", "group": "site" if grouped else None}
-    model = oracles.bayesian(family, chains=1, draws=200, random_state=seed, **settings)
+    settings |= {"chains": 1, "draws": 200, "random_state": seed}
+    if family == "transformation":
+        settings["bounds"] = (FLOOR, None)
+    elif family == "negative_binomial":
+        settings["bounds"] = (None, None)
+    kind = WithFixedBasis if family in WARPED else oracles.bayesian
+    model = kind(family=family, **settings)
     model.fit(seen.assign(site=groups) if grouped else seen, y)
     found = {
         name: (draws[0] < truth[name]).mean(axis=0) for name, draws in model.posterior_.items()
@@ -119,11 +187,17 @@ def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1,
 
     # The curves show in the location of a few people.
     probes = PROBES.assign(site=0) if grouped else PROBES
-    draws, true_location = model.predict_dist(probes).draws(512), location(PROBES) + effects[0]
-    if family == "negative_binomial":
-        found["location"] = (draws < np.exp(true_location)).mean(axis=0)
+    p, true_location = model.predict_dist(probes), location(PROBES) + effects[0]
+    if family in WARPED:
+        risks, true_risk = p.at_most(PROBED_VALUE).draws(512)[..., 1], truth["risk"](true_location)
+        is_tied = np.isclose(risks, true_risk, 0, 1e-12)  # both may round to 0 or 1
+        found["location"] = np.where(is_tied, rng.random(len(PROBES)), risks < true_risk).mean(
+            axis=0
+        )
+    elif family == "negative_binomial":
+        found["location"] = (p.draws(512) < np.exp(true_location)).mean(axis=0)
     else:
-        found["location"] = (draws[..., 0] > expit(-true_location)).mean(axis=0)
+        found["location"] = (p.draws(512)[..., 0] > expit(-true_location)).mean(axis=0)
     return {
         f"{name} {place}": rank
         for name, own in found.items()
