@@ -144,7 +144,7 @@ def warped_outcome(rng, location, family, X, seen):
 
     y = np.maximum(np.interp(location + sds(X) * rng.standard_normal(ROWS), h, grid), FLOOR)
     is_usable = (
-        np.mean(y > FLOOR) > 0.3 and PROBED_VALUE < y.max() < SPAN[1] and y.min() < PROBED_VALUE
+        np.mean(y > FLOOR) > 0.3 and PROBED_VALUE < y.max() < grid[-1] and y.min() < PROBED_VALUE
     )
     at = np.interp(PROBED_VALUE, grid, h)
     truth = {"sigma": sigma, "spread": spread, "risk": lambda own: ndtr((at - own) / sds(PROBES))}

@@ -41,9 +41,10 @@ use in climbing much nearer than that."""
 
 def measure_curvature(state: State, density: PosteriorDensity) -> Curvature:
     """At this state; or as it would be for a noise sd of 1, if that is treated as a scale."""
+    separately = density.noise_place is not None
     position, layout = state.position, density.prior.layout
     curvature = curvature_at(
-        position, state.location, density.likelihood, density.prior, density.noise_place
+        position, state.location, density.likelihood, density.prior, separately
     )
     if density.noise_place is None:
         return curvature

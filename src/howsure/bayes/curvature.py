@@ -44,10 +44,10 @@ class Curvature(NamedTuple):
     def with_noise_times(self, factor: float, layout: Layout) -> "Curvature":
         """If the noise's sd were multiplied by `factor`.
 
-        The information about a location goes as 1 / sd**2. That about the other outputs stays.
+        The information about a location goes as 1 / sd**2. That about the auxiliary outputs stays.
         """
         root = np.full(layout.size, 1 / factor)
-        root[layout.spread] = root[layout.auxiliary] = 1
+        root[layout.auxiliary] = 1
         of_dense = root[: layout.dense]
         return Curvature(
             dense=self.dense * np.outer(of_dense, of_dense),
@@ -58,16 +58,13 @@ class Curvature(NamedTuple):
 
 
 def curvature_at(
-    position: Array, location: Array, likelihood: Likelihood, prior: Prior, noise_place: int | None
+    position: Array, location: Array, likelihood: Likelihood, prior: Prior, separately: bool
 ) -> Curvature:
-    """The expansion about `position`. The entry at `noise_place` is kept apart from the rest."""
+    """The expansion about `position`. `separately` leaves out the terms that join two outputs."""
     layout = likelihood.layout
     information = likelihood.information(position, location)
-    if noise_place is not None:
-        is_noise = (
-            np.arange(len(information)) == len(location) + noise_place - layout.auxiliary.start
-        )
-        information *= (is_noise == is_noise[:, None])[..., None]
+    if separately:
+        information *= np.eye(len(information))[..., None]
 
     # Each output is linear in its part of the position. An auxiliary one is like a location whose
     # only term is the intercept.
