@@ -7,7 +7,9 @@ import numpy as np
 from scipy import special
 
 from howsure.arrays import Array, Tensor, like, namespace
-from howsure.families.family import Outputs
+from howsure.families.family import DIFFERENCE_STEP, Outputs
+from howsure.families.normal import OPEN_END, NormalInterval
+from howsure.families.observations import Observations
 from howsure.families.gamma_ratio import log_gamma_ratio
 from howsure.families.numbers import NumberFamily, Parameters
 from howsure.families.parameters import IDENTITY, LOG, Link, Parameter, Role
@@ -27,6 +29,17 @@ def _log_excess(freedom: Array) -> Array:
 
 def _freedom(log_excess: Tensor) -> Tensor:
     return 2 + namespace(log_excess).exp(log_excess)
+
+
+def normal_score(t: Array, freedom: Array) -> Array:
+    """The z with the same tail as t, by the series of Hill (1970, algorithm 395).
+
+    A tail over 0.001 is within 5% at 2 degrees of freedom, and within 0.01% from 5.
+    """
+    a = freedom - 0.5
+    b, y = 48 * a * a, a * np.log1p(t * t / freedom)
+    correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3
+    return np.asarray(np.copysign((correction / b + 1) * np.sqrt(y), t))
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,25 @@ class Student(NumberFamily):
         by_freedom = (digammas + by_log_sigma / freedom - np.log1p(residual * residual / width)) / 2
         return [by_mean, by_log_sigma, by_freedom * np.exp(log_excess)]
 
+    def interval_score(self, observed: Observations, outputs: Outputs) -> list[Array]:
+        """From the normal scores of an interval's ends, as the exact CDF is slow.
+
+        It only steers the sampler, whose Metropolis test takes the exact likelihood.
+        """
+        mean, log_sigma, log_excess = (np.asarray(own, float) for own in outputs)
+        ends = np.array([observed.lower, observed.upper], float)
+        t = np.clip((ends - mean) * np.exp(-log_sigma), -OPEN_END, OPEN_END)
+
+        def log_probability(log_excess: Array) -> Array:
+            scores = Observations(*normal_score(t, _freedom(log_excess)))
+            return np.asarray(NormalInterval.of(scores, np.zeros(1), np.zeros(1)).log_likelihood)
+
+        here = log_probability(log_excess)
+        at_lower, at_upper = np.exp(self.log_density(t, (np.zeros(1), 0.0, log_excess)) - here)
+        by_excess = (log_probability(log_excess + DIFFERENCE_STEP) - here) / DIFFERENCE_STEP
+        by_mean = (at_lower - at_upper) * np.exp(-log_sigma)
+        return [by_mean, t[0] * at_lower - t[1] * at_upper, by_excess]
+
     def start(self, y: Array) -> Array:
         return np.array([np.median(y), START_LOG_SIGMA, START_LOG_EXCESS])
 
@@ -87,7 +119,7 @@ class Student(NumberFamily):
         mean, sigma, freedom = parameters
         sign = 1 if is_upper else -1
         distance = sign * (edge - mean) / sigma
-        probability = special.stdtr(freedom, -distance)
+        probability = special.ndtr(normal_score(-distance, freedom))
         boundary = (freedom + distance**2) * sigma * self.density(np.asarray(edge), parameters)
         second = (freedom * probability + distance * boundary) / (freedom - 2)
         return probability, sign * sigma * boundary / (freedom - 1), sigma * sigma * second
