@@ -175,7 +175,7 @@ def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1,
     settings = {"prior": "sparse" if sparse else "normal", "group": "site" if grouped else None}
     settings |= {"chains": 1, "draws": 200, "random_state": seed}
     if family == "transformation":
-        settings["bounds"] = (FLOOR, None)
+        settings |= {"bounds": (FLOOR, None), "draws": 500}  # it has the most parameters
     elif family == "negative_binomial":
         settings["bounds"] = (None, None)
     kind = WithFixedBasis if family in WARPED else oracles.bayesian
