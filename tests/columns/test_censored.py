@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import howsure
 from howsure import HowsureError, censored
 from howsure.columns.outcome import on_latent_scale
+from tests.conftest import follow_up
 
 
 def read(y, **settings):
@@ -104,3 +105,9 @@ def test_a_declared_code_blanks_a_time():
 def test_bad_outcomes_are_refused(make, message):
     with pytest.raises(HowsureError, match=message):
         make()
+
+
+def test_a_status_among_the_inputs_is_pointed_out():
+    X, y = follow_up(200)
+    notes = howsure.BayesianRegressor()._training(X.assign(ill=y["relapse"]), y, None).notes
+    assert "all but given away by 'ill'." in " ".join(notes)

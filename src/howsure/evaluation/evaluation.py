@@ -32,6 +32,8 @@ MOST_SUBGROUP_VALUES = 12
 SHARES_BLANKED = (0, 0.25, 0.5, 0.75, 1)
 MOST_SINGLE_COLUMNS, LEAST_BLANKED_ROWS = 60, 200
 
+MAIN_SCORES = {"log_loss": "log loss", "nll": "NLL", "brier": "Brier score"}
+
 Mask = Callable[[tuple[int, ...]], Array]
 """From the shape of some cells, to which of them are to be blanked."""
 
@@ -218,7 +220,7 @@ class Evaluation(Result):
             f"Predictions of {self.outcome.name} were checked on "
             f"{counted(len(self.y), 'row')}{events}.",
             f"They are {verdict[way]} those of a model that ignores the inputs "
-            f"({scorer.main.replace('_', ' ').replace('nll', 'NLL')} {main['estimate']:.3f} "
+            f"({MAIN_SCORES[scorer.main]} {main['estimate']:.3f} "
             f"against {main['baseline']:.3f}; lower is better).",
             *scorer.remarks,
             *(self.findings.values() or ["The checks found no clear fault of calibration."]),

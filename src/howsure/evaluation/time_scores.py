@@ -55,7 +55,7 @@ class TimeScores(RiskScores):
     take in the whole follow-up. The other scores are of the risk by the horizon."""
 
     headline = ("nll", "concordance", *OF_RISK)
-    main = "nll"
+    main = "brier"  # the log score varies too much from row to row to tell a modest gain
     brief_rows = 2500
 
     def __init__(self, prediction: TimePrediction, observed: Observations, horizon: float) -> None:

@@ -66,7 +66,7 @@ class Model:
                 f"{counted(rows, 'row')} had. The longest follow-up was {outcome.follow_up:.12g}: "
                 "nothing is known past it, and means are restricted to it."
             ]
-        return [f"{outcome.name} is censored in {censored:,} of {rows:,} rows."] if censored else []
+        return [f"The outcome is censored in {censored:,} of {rows:,} rows."] if censored else []
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:
         """See `Predictor.summary`."""

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from howsure.arrays import TINY, Array
-from howsure.columns import Classes, Column, Number
+from howsure.columns import Classes, Column, Number, Targets
 from howsure.columns.remarks import remarks_on
 from howsure.errors import counted, listed
 from howsure.model.training import Training
@@ -74,11 +74,14 @@ def _giveaways(data: Training, rows: Array) -> list[str]:
     bar = CLASSES_GIVEN_AWAY if isinstance(data.outcome, Classes) else NUMBERS_GIVEN_AWAY
     y = _standardised(data.outcome_columns[rows])
     outcomes = np.hsplit(y, len(data.outcome.names))  # each target by itself, or all the classes
+    checks = [(own, bar) for own in outcomes]
+    if isinstance(data.outcome, Targets) and data.outcome.is_time:  # so may its status be
+        checks.append((np.isfinite(data.observed.upper[rows]).astype(float), CLASSES_GIVEN_AWAY))
     pairs = zip(data.schema.columns, data.cells.values, strict=True)
     found = [
         column.name
         for column, values in pairs
-        if any(_explained(column, values[rows], own) > bar for own in outcomes)
+        if any(_explained(column, values[rows], own) > least for own, least in checks)
     ]
     if not found:
         return []
