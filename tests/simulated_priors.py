@@ -134,13 +134,12 @@ def warped_outcome(rng, location, family, X, seen):
         return y if is_usable else None, {"risk": lambda own: -np.expm1(-np.exp(at - own))}
 
     h, sigma = np.exp(walk) / (0.2 * np.exp(walk).sum()) @ basis, abs(rng.normal(0, 2.5))
-    scale = half_cauchy(rng, 0.05)
+    scale = abs(rng.normal(0, 0.2))
     spread = in_units([scale * rng.standard_normal(len(own)) for own in COVARIANCES.values()], seen)
 
     def sds(X):
-        return sigma * np.exp(
-            3 * np.tanh((columns(X) - np.nanmean(columns(seen), axis=0)) @ spread / 3)
-        )
+        linear = (columns(X) - np.nanmean(columns(seen), axis=0)) @ spread
+        return sigma * np.exp(linear / (1 + (linear / 2) ** 4) ** 0.25)
 
     y = np.maximum(np.interp(location + sds(X) * rng.standard_normal(ROWS), h, grid), FLOOR)
     is_usable = (

@@ -64,7 +64,7 @@ _limit_holders = 0
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so the last of several callers is the one to lift it."""
     global _limit_holders
     with _limit_lock:
@@ -97,7 +97,7 @@ def each(
 
     `stop` is set if the work is abandoned, for long calls to look at.
     """
-    with _one_blas_thread():
+    with one_blas_thread():
         if not threads or len(items) < 2:
             yield from map(function, items)
             return

@@ -27,7 +27,8 @@ def assert_same(ours, theirs):
 
 
 @pytest.mark.parametrize(
-    "family, blank", [("bernoulli", 0), *((family, 0.2) for family in oracles.FAMILIES + oracles.WARPED_FAMILIES)]
+    "family, blank",
+    [("bernoulli", 0), *((family, 0.2) for family in oracles.FAMILIES + oracles.WARPED_FAMILIES)],
 )
 def test_agrees_with_numpyro(family, blank):
     X, y = oracles.cohort(250, 3, blank, family)

@@ -1,4 +1,5 @@
-"""Outcomes that are skewed, bounded, mostly zero or censored, against simulations with a known truth."""
+"""Outcomes that are skewed, bounded, mostly zero or censored, against simulations with a known
+truth."""
 
 from functools import cache
 
@@ -117,7 +118,7 @@ def test_bounds_can_be_given_or_turned_off():
     free = BayesianRegressor(family="gaussian", bounds=(None, None), **SHORT).fit(X[TRAIN], y)
     held = BayesianRegressor(family="gaussian", bounds=(20, 100), **SHORT).fit(X[TRAIN], y)
     assert free.predict(far)[0] > 100
-    assert (20 <= held.predict_dist(far).sample(100)).all()
+    assert (held.predict_dist(far).sample(100) >= 20).all()
     assert held.predict(far)[0] == pytest.approx(100)
 
 

@@ -18,6 +18,9 @@ FIRST_STEP_SIZES: dict[Move | Pool, float] = {
 HAMILTONIAN_ACCEPTANCE = 0.85
 """Above the usual 0.65 to 0.8, as the curvature changes with the fills and the scales."""
 
+CAREFUL_ACCEPTANCE = 0.95
+"""For a second warm-up. Smaller steps get through narrows in which larger ones stick."""
+
 WALK_ACCEPTANCE = 0.45
 """The best rate for a random walk in one dimension (Gelman, Roberts and Gilks 1996)."""
 
@@ -78,7 +81,9 @@ def _newton_step(
     return state, 0.0
 
 
-def adapt_step_sizes(tuning: Tuning, acceptances: dict[Move | Pool, float], rate: float) -> Tuning:
+def adapt_step_sizes(
+    tuning: Tuning, acceptances: dict[Move | Pool, float], rate: float, hamiltonian_aim: float
+) -> Tuning:
     """One Robbins-Monro step (Andrieu and Thoms 2008) for each kernel that has just run:
 
     log(step size) += rate * (acceptance probability - the one aimed at)
@@ -87,7 +92,7 @@ def adapt_step_sizes(tuning: Tuning, acceptances: dict[Move | Pool, float], rate
     for move, acceptance in acceptances.items():
         aim, largest = WALK_ACCEPTANCE, LARGEST_WALK_STEP
         if move is Move.HAMILTONIAN:
-            aim, largest = HAMILTONIAN_ACCEPTANCE, LARGEST_HAMILTONIAN_STEP
+            aim, largest = hamiltonian_aim, LARGEST_HAMILTONIAN_STEP
         step_sizes[move] = min(step_sizes[move] * math.exp(rate * (acceptance - aim)), largest)
     return tuning._replace(step_sizes=step_sizes)
 

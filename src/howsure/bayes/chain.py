@@ -32,8 +32,9 @@ STRETCHES = 2
 
 WARM_UP_SWEEPS, WARM_UP_STEPS = 24, 4
 
-CLIMBS = (0, 2, 5)
-"""The warm-up's sweeps before which the mode is sought. It moves as the fills and scales settle."""
+CLIMBS = (2, 5)
+"""The warm-up's sweeps before which the mode is sought again. It moves as the fills and scales
+settle."""
 
 MEASUREMENTS = (4, 8, 12, 16, 20)
 """And those before which the curvature is measured. From SETTLED on, the results are averaged."""
@@ -99,24 +100,34 @@ class Chain:
         self.sweeps = 0
 
     @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
-    def warm_up(self, advance: Callable[[int], None]) -> Tuning:
-        step_sizes, averaged = adaptation.FIRST_STEP_SIZES, 0
+    def warm_up(self, advance: Callable[[int], None], earlier: Tuning | None = None) -> Tuning:
+        """With an `earlier` tuning that mixed badly, it goes on from there, and takes more care."""
+        if earlier is None:
+            self.state, curvature = adaptation.climb(self.state, self.density)
+            climbs: tuple[int, ...] = CLIMBS
+            tuning = Tuning(curvature, adaptation.FIRST_STEP_SIZES)
+            aim = adaptation.HAMILTONIAN_ACCEPTANCE
+        else:
+            tuning, climbs, aim = earlier, (), adaptation.CAREFUL_ACCEPTANCE
+        averaged = 0
         for sweep in range(WARM_UP_SWEEPS):
-            if sweep in CLIMBS:
+            if sweep in climbs:
                 self.state, curvature = adaptation.climb(self.state, self.density)
+                tuning = tuning._replace(curvature=curvature)
             elif sweep in MEASUREMENTS:
                 here = adaptation.measure_curvature(self.state, self.density)
                 if sweep >= SETTLED:
                     averaged += 1
-                curvature = curvature.toward(here, 1 / averaged) if averaged > 1 else here
+                curvature = tuning.curvature.toward(here, 1 / averaged) if averaged > 1 else here
+                tuning = tuning._replace(curvature=curvature)
                 self.state = self.state._replace(metric=None)
-            tuning = Tuning(curvature, step_sizes)
             _, offers = self._draw_input_model(WARM_UP_STEPS)
             for turn, offered in enumerate(offers):
                 acceptances = self._step(offered, tuning, turn)
-                tuning = adaptation.adapt_step_sizes(tuning, acceptances, 1 / math.sqrt(1 + sweep))
-            step_sizes = tuning.step_sizes
+                rate = 1 / math.sqrt(1 + sweep)
+                tuning = adaptation.adapt_step_sizes(tuning, acceptances, rate, aim)
             advance(1)
+        self.statistics, self.sweeps = (), 0
         return adaptation.finish(tuning)
 
     @np.errstate(all="ignore")

@@ -1,6 +1,7 @@
 """From a training table to a predictor: set the problem, sample it, and keep what predicts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from howsure.bayes.predictor import BayesianPredictor
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
 from howsure.bayes.sampling import Draws, Run, run_chains
-from howsure.bayes.selection import best_form
+from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import Pool
@@ -35,23 +36,32 @@ MOST_VARIANCE_ROWS = 20_000
 
 def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
     setup = Setup.of(data, settings, rng)
-    problem = setup.problem(best_form(setup, rng))
-    family = problem.family
+    forms = best_forms(setup, rng)
+    for form in forms:
+        problem = setup.problem(form)
+        summarise = partial(_posterior, problem)
+        may_give_up = form is not forms[-1]
+        if sampled := run_chains(
+            problem, settings.chains, settings.draws, summarise, rng, may_give_up
+        ):
+            break
+    assert sampled is not None
 
-    def summarise(draws: Draws) -> Posterior:
-        positions, scales = _one_chain_after_another(draws)
-        coefficients = Coefficients.from_draws(
-            problem.layout, positions, scales[:, Pool.GROUPS], kept_groups=0
-        )
-        coefficients = coefficients.rescaled(family, problem.units)
-        prior_scale = scales[:, Pool.INPUTS] if Pool.INPUTS in problem.prior.learned else None
-        return Posterior.of(coefficients, prior_scale, settings.chains, problem.design, family)
-
-    sampled = run_chains(problem, settings.chains, settings.draws, summarise, rng)
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     regression = _regression(problem, sampled, data, kept_groups, rng)
     return BayesianPredictor(regression, sampled.posterior, settings.family_was_picked)
+
+
+def _posterior(problem: Problem, draws: Draws) -> Posterior:
+    positions, scales = _one_chain_after_another(draws)
+    coefficients = Coefficients.from_draws(
+        problem.layout, positions, scales[:, Pool.GROUPS], kept_groups=0
+    )
+    coefficients = coefficients.rescaled(problem.family, problem.units)
+    prior_scale = scales[:, Pool.INPUTS] if Pool.INPUTS in problem.prior.learned else None
+    chains = len(draws.positions)
+    return Posterior.of(coefficients, prior_scale, chains, problem.design, problem.family)
 
 
 def _regression(

@@ -11,8 +11,8 @@ INTERCEPT_SD = 5.0
 CURVE_WIDTH = 0.1
 """Most effects are nearly straight. The half-Cauchy's tail lets the data overrule that."""
 
-SPREAD_WIDTH = 0.05
-"""An input seldom changes the noise by more than a few percent for each of its sds."""
+SPREAD_SD = 0.2
+"""An input seldom changes the noise by more than a fifth for each of its sds."""
 
 EXPECTED_STRONG_INPUTS, PSEUDO_SD = 5, 2.0
 """For the sparse prior. The second is the noise of one yes/no outcome, in log odds. It is within
@@ -75,5 +75,5 @@ def hyperpriors(
         Pool.CURVES: Hyperprior(HalfCauchy(CURVE_WIDTH), is_horseshoe=True, start=2 * CURVE_WIDTH),
         Pool.GROUPS: Hyperprior(HalfNormal(1), often_near_zero=True),
         Pool.INTERCEPT: Hyperprior(Fixed(INTERCEPT_SD)),
-        Pool.SPREAD: Hyperprior(HalfCauchy(SPREAD_WIDTH), start=4 * SPREAD_WIDTH),
+        Pool.SPREAD: Hyperprior(HalfNormal(SPREAD_SD), start=SPREAD_SD),
     }

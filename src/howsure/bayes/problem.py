@@ -47,9 +47,15 @@ class Problem:
     @property
     def noise_place(self) -> int | None:
         """See `PosteriorDensity.noise_place`. In a crowded table, the noise's sd sets the
-        coefficients' curvature. But with a spread or a warp, it is too bound up with these to move alone."""
+        coefficients' curvature. But with a spread or a warp, it is too bound up with these to move
+        alone."""
         scale = self.family.span_of(Role.SCALE)
-        if scale is None or not self.is_crowded or self.layout.spread_terms or not self.family.has_units:
+        if (
+            scale is None
+            or not self.is_crowded
+            or self.layout.spread_terms
+            or not self.family.has_units
+        ):
             return None
         return int(self.layout.auxiliary.start + scale.start - self.layout.locations)
 

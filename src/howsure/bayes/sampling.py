@@ -1,6 +1,6 @@
 """Running the chains: a warm-up, and then more draws until they have converged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import Event
 from typing import NamedTuple, TypeVar
 
@@ -19,6 +19,9 @@ Advance = Callable[[int], None]
 
 DRAWS = 500
 """Kept from each chain. Four such chains can show an ESS of 400 even if they mix rather slowly."""
+
+MOST_R_HAT_TO_GO_ON = 1.05
+"""Past this after the first draws, the warm-up had not settled, and is done again."""
 
 BUDGET = 6e9
 """Work for one chain, counted in numbers touched. A limit in seconds would not be repeatable."""
@@ -52,19 +55,22 @@ def run_chains(
     draw_count: int | None,
     summarise: Callable[[Draws], Posterior],
     rng: np.random.Generator,
-) -> Run:
+    may_give_up: bool,
+) -> Run | None:
     """Without a `draw_count`, the run doubles until it has converged or its budget is spent.
 
     Each doubling keeps every other draw, so a saved model has the same size however long it took.
+    A run that `may_give_up` gives None if even a second warm-up leaves its chains apart.
     """
     chains = [Chain(problem, stream) for stream in rng.spawn(chain_count)]
     work = _work_per_step(problem)
     threads = work > LEAST_THREADED_WORK
 
-    def warm_up(place: int, advance: Advance) -> Tuning:
-        return chains[place].warm_up(advance)
+    def warm_up(earlier: Sequence[Tuning | None]) -> list[Tuning]:
+        def task(place: int, advance: Advance) -> Tuning:
+            return chains[place].warm_up(advance, earlier[place])
 
-    tunings = _on_each_chain(warm_up, chain_count, "Warming up", WARM_UP_SWEEPS, threads)
+        return _on_each_chain(task, chain_count, "Warming up", WARM_UP_SWEEPS, threads)
 
     def run(title: str, steps: int, thinning: int) -> Array:
         def task(place: int, advance: Advance) -> Array:
@@ -72,16 +78,27 @@ def run_chains(
 
         return np.array(_on_each_chain(task, chain_count, title, steps, threads))
 
+    def summarised(kept: Array) -> tuple[Draws, Posterior]:
+        draws = Draws(*np.split(kept, [problem.layout.size], axis=-1))
+        return draws, summarise(draws)
+
+    tunings = warm_up([None] * chain_count)
+    kept, thinning = run("Sampling", draw_count or DRAWS, 1), 1
+    draws, posterior = summarised(kept)
+    if not draw_count and not posterior.r_hat < MOST_R_HAT_TO_GO_ON:
+        tunings = warm_up(tunings)
+        kept = run("Sampling", DRAWS, 1)
+        draws, posterior = summarised(kept)
+        if may_give_up and not posterior.r_hat < MOST_R_HAT_TO_GO_ON:
+            return None
+
     affordable = BUDGET / (DRAWS * (work + WORK_PER_STEP))
     most_growth = 1 if draw_count else np.clip(affordable, *GROWTH_RANGE)
-    kept, thinning = run("Sampling", draw_count or DRAWS, 1), 1
-    while True:
-        draws = Draws(*np.split(kept, [problem.layout.size], axis=-1))
-        posterior = summarise(draws)
-        if posterior.converged or 2 * thinning > most_growth:
-            return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics])
+    while not posterior.converged and 2 * thinning <= most_growth:
         steps_so_far, thinning = DRAWS * thinning, 2 * thinning
         kept = np.concatenate([kept[:, 1::2], run("Sampling on", steps_so_far, thinning)], axis=1)
+        draws, posterior = summarised(kept)
+    return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics])
 
 
 def _work_per_step(problem: Problem) -> int:

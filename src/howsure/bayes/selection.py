@@ -1,4 +1,4 @@
-"""Which form of the outcome to take: the simplest that predicts held-out rows as well as any.
+"""Which form of the outcome to take: the simplest, unless another predicts held-out rows better.
 
 Each form gets one short chain. After its warm-up, the chain leaves out each fold in turn, and a few
 of its next states predict that fold. These predictions are scored in three ways:
@@ -8,6 +8,8 @@ of its next states predict that fold. These predictions are scored in three ways
 - The error of the mean rules out one that fits the bulk by giving up the tail, and so the total.
 """
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -24,7 +26,7 @@ from howsure.model.folds import balanced_folds
 from howsure.model.ties import with_ties_as_intervals
 from howsure.prediction import NumberPrediction, Prediction, Rows
 from howsure.prediction.outputs import StoredOutputs
-from howsure.work import each, progress
+from howsure.work import one_blas_thread, progress
 
 LEAST_ROWS, MOST_ROWS = 20, 3000
 """Fewer cannot tell forms apart. More would show only differences that are too small to matter."""
@@ -40,15 +42,16 @@ SAMPLES = 100_000
 CLEAR_ERRORS = 2.0
 """A difference is clear from so many standard errors."""
 
-LEAST_LOG_SCORE_GAIN, MOST_ROW_GAIN = 0.005, 5.0
-"""In nats. The first is worth half a percent of an interval's width. The second caps one row's
+LEAST_LOG_SCORE_GAIN, MOST_ROW_GAIN = 0.01, 5.0
+"""In nats. The first is worth a percent of an interval's width. The second caps one row's
 say, so that a gross miss does not hide all the other rows' evidence in the standard error."""
 
 LEAST_CRPS_LOSS = 0.01
 """As a share."""
 
-BIAS_ERRORS, LEAST_BIAS = 1.5, 0.04
-"""Predictions may average so many standard errors, or so many of the errors' sds, off the mean."""
+BIAS_ERRORS, LEAST_BIAS = 1.5, 0.03
+"""Predictions may average so many standard errors, or so many of the outcome's sds, off its
+mean."""
 
 
 class Scores(NamedTuple):
@@ -59,31 +62,34 @@ class Scores(NamedTuple):
     errors: Array
 
 
-def best_form(setup: Setup, rng: np.random.Generator) -> Form:
-    data, forms = setup.data, setup.settings.forms
+def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
+    """The best; and if that has a spread, which can stall the sampler, the best without."""
+    data = setup.data
+    forms = [form for form in setup.settings.forms if not form.has_spread or _affords_spread(setup)]
     if len(forms) == 1 or data.known.sum() < LEAST_ROWS:
-        return forms[0]
-    affords_spread = _affords_spread(setup)
+        return forms[:1]
     if len(data.known) > MOST_ROWS:
         rows = np.sort(rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
-        setup = Setup.of(data.take(rows), setup.settings, rng)
-    forms = tuple(form for form in forms if affords_spread or not form.has_spread)
-    if len(forms) == 1:
-        return forms[0]
+        data = data.take(rows)
+        setup = Setup.of(data, setup.settings, rng)
 
-    known = np.flatnonzero(setup.data.known)
-    folds = balanced_folds(setup.data.y[known, 0], False, FOLDS, int(rng.integers(2**31)))
-    folds, streams = [known[fold] for fold in folds], rng.spawn(len(forms))
-    with progress("Choosing a family", len(forms)) as advance:
-
-        def scored(place: int) -> Scores:
-            prediction = _held_out(setup, forms[place], folds, streams[place])
+    known = np.flatnonzero(data.known)
+    folds = balanced_folds(data.y[known, 0], False, FOLDS, int(rng.integers(2**31)))
+    folds = [known[fold] for fold in folds]
+    rows = np.concatenate(folds)
+    judge = Judge(setup.weights[rows].astype(float), data.y[rows, 0])
+    scores: list[Scores] = []
+    with progress("Choosing a family", len(forms)) as advance, one_blas_thread():
+        for place, (form, stream) in enumerate(zip(forms, rng.spawn(len(forms)), strict=True)):
+            # The last form joins the ideas of two others, and is the slowest. If neither helped,
+            # it is not tried.
+            is_joint = place > 1 and place == len(forms) - 1 and form.has_spread
+            if is_joint and judge.choice(scores) == 0:
+                break
+            scores.append(_scores(_held_out(setup, form, folds, stream), setup, rows))
             advance(1)
-            return _scores(prediction, setup, np.concatenate(folds))
-
-        scores = list(each(scored, range(len(forms)), threads=False))
-    weights = setup.weights[np.concatenate(folds)].astype(float)
-    return forms[_choice(scores, weights)]
+    best, plain = forms[judge.choice(scores)], sum(not form.has_spread for form in forms)
+    return [best, forms[judge.choice(scores[:plain])]] if best.has_spread else [best]
 
 
 def _affords_spread(setup: Setup) -> bool:
@@ -136,32 +142,44 @@ def _scores(prediction: NumberPrediction, setup: Setup, rows: Array) -> Scores:
     return Scores(log_loss, crps, samples.mean(axis=0) - y)
 
 
-def _choice(scores: list[Scores], weights: Array) -> int:
-    """`weights` add up to the effective number of rows."""
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """For the held-out rows. `weights` add up to their effective number."""
 
-    def mean(values: Array) -> float:
-        return float(np.average(values, weights=weights))
+    weights: Array
+    y: Array
 
-    def sd(values: Array) -> float:
-        return float(np.sqrt(mean(np.square(values - mean(values)))))
+    def choice(self, scores: list[Scores]) -> int:
+        """A form's place. Each in turn must be clearly better than the choice so far."""
+        chosen, *others = self._near_best_crps(scores, self._keeping_the_mean(scores))
+        for place in others:
+            with np.errstate(invalid="ignore"):  # both may give an outcome no probability
+                gains = np.nan_to_num(scores[chosen].log_loss - scores[place].log_loss)
+            if self._is_clear(np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN), LEAST_LOG_SCORE_GAIN):
+                chosen = place
+        return chosen
 
-    def is_clear(losses: Array, least: float) -> bool:
-        return mean(losses) > max(least, CLEAR_ERRORS * sd(losses) / np.sqrt(weights.sum()))
+    def _keeping_the_mean(self, scores: list[Scores]) -> list[int]:
+        biases = [abs(self._mean(own.errors)) for own in scores]
+        standard_error = min(self._standard_error(own.errors) for own in scores)
+        allowed = max(BIAS_ERRORS * standard_error, LEAST_BIAS * self._sd(self.y), min(biases))
+        return [place for place, bias in enumerate(biases) if bias <= allowed]
 
-    def log_score_losses(place: int, other: int) -> Array:
-        with np.errstate(invalid="ignore"):  # both may give an outcome no probability
-            losses = np.nan_to_num(scores[place].log_loss - scores[other].log_loss)
-        return np.asarray(np.clip(losses, -MOST_ROW_GAIN, MOST_ROW_GAIN))
+    def _near_best_crps(self, scores: list[Scores], places: list[int]) -> list[int]:
+        best = min((scores[place].crps for place in places), key=self._mean)
+        margin = LEAST_CRPS_LOSS * self._mean(best)
+        return [place for place in places if not self._is_clear(scores[place].crps - best, margin)]
 
-    biases = [abs(mean(own.errors)) for own in scores]
-    allowed = min(sd(own.errors) for own in scores) * max(
-        BIAS_ERRORS / np.sqrt(weights.sum()), LEAST_BIAS
-    )
-    places = [place for place, bias in enumerate(biases) if bias <= max(allowed, min(biases))]
+    def _is_clear(self, differences: Array, least: float) -> bool:
+        return self._mean(differences) > max(
+            least, CLEAR_ERRORS * self._standard_error(differences)
+        )
 
-    least_crps = min((scores[place].crps for place in places), key=mean)
-    margin = LEAST_CRPS_LOSS * mean(least_crps)
-    places = [place for place in places if not is_clear(scores[place].crps - least_crps, margin)]
+    def _mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
 
-    best = min(places, key=lambda place: sum(mean(log_score_losses(place, p)) for p in places))
-    return next(p for p in places if not is_clear(log_score_losses(p, best), LEAST_LOG_SCORE_GAIN))
+    def _sd(self, values: Array) -> float:
+        return math.sqrt(self._mean(np.square(values - self._mean(values))))
+
+    def _standard_error(self, values: Array) -> float:
+        return self._sd(values) / math.sqrt(self.weights.sum())

@@ -11,8 +11,9 @@ from scipy.linalg import block_diag
 from howsure.arrays import Array
 from howsure.bayes.terms import MainEffect, Pool, TermBlock
 
-LIMIT = 3.0
-"""However far out a row lies, its noise is within exp(3), or 20 times, of the typical."""
+LIMIT = 2.0
+"""However far out a row lies, its noise is within exp(2), or 7 times, of the typical. A few rows
+that happen to agree could otherwise draw it to 0, and the sampler after it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,14 @@ class SpreadSlopes(TermBlock):
 
 
 def limited(linear: Array) -> Array:
-    return np.asarray(LIMIT * np.tanh(linear / LIMIT))
+    """All but the identity up to half of LIMIT, and never past LIMIT."""
+    return np.asarray(linear / np.sqrt(np.sqrt(_excess(linear))))
 
 
 def limited_slope(linear: Array) -> Array:
-    return np.asarray(1 - np.square(np.tanh(linear / LIMIT)))
+    excess = _excess(linear)
+    return np.asarray(1 / (excess * np.sqrt(np.sqrt(excess))))
+
+
+def _excess(linear: Array) -> Array:
+    return np.asarray(1 + np.square(np.square(linear / LIMIT)))

@@ -25,7 +25,7 @@ CHORD_SDS = 1.3
 LEAST_ROOM = 0.1
 """The chord is kept between the piles, unless they leave less than this of the latent scale."""
 
-TABLE_POINTS = 256
+TABLE_POINTS = 512
 """For U[d], over the warp's knots. Beyond them it is straight."""
 
 
@@ -50,7 +50,7 @@ class WarpErrors:
         """A grid of z; and U on it, (draws, points)."""
         on_knots = self.weights @ self.family.basis(self.warp.knots)
         grid = np.linspace(self.warp.values[0], self.warp.values[-1], TABLE_POINTS)
-        errors = on_knots - on_knots.mean(axis=0)
+        errors = on_knots - self.warp.values
         return grid, grid + np.array([np.interp(grid, self.warp.values, own) for own in errors])
 
     def on_common_scale(self, location: Array, log_sigma: Array) -> tuple[Array, Array]:

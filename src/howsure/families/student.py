@@ -8,10 +8,10 @@ from scipy import special
 
 from howsure.arrays import Array, Tensor, like, namespace
 from howsure.families.family import DIFFERENCE_STEP, Outputs
-from howsure.families.normal import OPEN_END, NormalInterval
-from howsure.families.observations import Observations
 from howsure.families.gamma_ratio import log_gamma_ratio
+from howsure.families.normal import OPEN_END, NormalInterval
 from howsure.families.numbers import NumberFamily, Parameters
+from howsure.families.observations import Observations
 from howsure.families.parameters import IDENTITY, LOG, Link, Parameter, Role
 from howsure.families.priors import NOISE_PRIOR, Gamma
 

@@ -17,8 +17,8 @@ CENTRE_LEVELS = 0, 0.05, 0.25, 0.5, 0.75, 0.95, 1
 WIDTH_SHARES = np.geomspace(10, 1e-7, 25)
 """Of the outcome's range. The first is all but straight."""
 
-KNOTS = 257
-"""Of a warp. A logarithm over eight decades is then followed to a tenth of a percent."""
+KNOTS = 513
+"""Of a warp. A logarithm over eight decades is then followed to four digits."""
 
 
 @dataclass(frozen=True)
