@@ -74,10 +74,8 @@ def test_the_mean_is_kept_and_each_third_is_covered(name, blank):
 @pytest.mark.parametrize("name", OUTCOMES)
 @pytest.mark.parametrize("blank", [0, 0.5])
 def test_all_methods_describe_one_distribution(name, blank):
-    if name == "outliers":  # whose samples' variance has no standard error
-        model = fitted("adherence", "student")
-    else:
-        model = fitted(name)
+    # With outliers, the samples' variance has no standard error. Student takes other data.
+    model = fitted("adherence", "student") if name == "outliers" else fitted(name)
     rows = oracles.blanked(np.random.default_rng(2), X[TEST][:4], blank)
     check_one_distribution(model.predict_dist(rows), slack=0.25 / np.sqrt(128))
 
