@@ -18,11 +18,15 @@ from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import Pool
+from howsure.families import WarpedFamily
 from howsure.imputation import even_uniforms
 from howsure.model import Training
 
 KEPT_DRAWS, FILLS = 512, 128
 """For prediction with one location. A risk's Monte Carlo error is then well under a point."""
+
+SCALED_DRAWS = 256
+"""For an outcome with bounds or a warp, whose mean takes several times the work under each."""
 
 MOST_COLUMNS_FOR_FILLS, MORE_FILLS = 64, 512
 """The columns' uniforms can only be made uncorrelated while the fills far outnumber the columns."""
@@ -68,7 +72,7 @@ def _regression(
     problem: Problem, sampled: Run, data: Training, kept_groups: int, rng: np.random.Generator
 ) -> Regression:
     """A few of the draws and some fixed fills: a function that is quick, and always the same."""
-    draw_count, uniforms = _draws_and_fills(problem, rng)
+    draw_count, uniforms = _draws_and_fills(problem, data, rng)
     positions, scales = _one_chain_after_another(sampled.draws)
     chosen = np.resize(rng.permutation(len(positions)), draw_count)  # a short run's draws repeat
     coefficients = Coefficients.from_draws(
@@ -88,7 +92,9 @@ def _regression(
     return Regression(family, inputs, design, coefficients, uniforms, fill_errors, warp_errors)
 
 
-def _draws_and_fills(problem: Problem, rng: np.random.Generator) -> tuple[int, Array]:
+def _draws_and_fills(
+    problem: Problem, data: Training, rng: np.random.Generator
+) -> tuple[int, Array]:
     """How many draws to keep; and the uniforms behind the fills, as `Regression` has them."""
     locations = problem.layout.locations
     columns = len(problem.inputs.regressors.columns) + locations
@@ -96,7 +102,8 @@ def _draws_and_fills(problem: Problem, rng: np.random.Generator) -> tuple[int, A
         halves = [even_uniforms(rng, columns, CROSSED_FILLS // 2) for _ in range(2)]
         return CROSSED_DRAWS, np.hstack(halves)
     fills = FILLS if columns <= MOST_COLUMNS_FOR_FILLS else MORE_FILLS
-    return KEPT_DRAWS, even_uniforms(rng, columns, fills)
+    is_scaled = any(data.outcome.scales) or isinstance(problem.family, WarpedFamily)
+    return max(SCALED_DRAWS if is_scaled else KEPT_DRAWS, fills), even_uniforms(rng, columns, fills)
 
 
 def _one_chain_after_another(draws: Draws) -> tuple[Array, Array]:

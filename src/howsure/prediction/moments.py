@@ -44,7 +44,10 @@ def moments_of_targets(
         component_moments(family, scale, tuple(own[..., target] for own in parameters))
         for target, scale in enumerate(scales)
     ]
-    means, variances = (np.stack(parts, axis=-1) for parts in zip(*by_target, strict=True))
+    means, variances = (
+        np.stack(parts, axis=-1) if len(parts) > 1 else parts[0][..., None]
+        for parts in zip(*by_target, strict=True)
+    )
     return family.mixed_moments(weights, means, variances)
 
 
@@ -65,16 +68,21 @@ def component_moments(
 def _from_tails(family: NumberFamily, scale: Scale, parameters: Parameters) -> tuple[Array, Array]:
     """The latent moments, less each tail's share of them, plus that of the pile in its place."""
     bounds = scale.bounds
-    mean, square = family.mean_and_variance(parameters)
-    shift = np.zeros(mean.shape)  # E(outcome - mean); and `square` is E(outcome - mean)**2
+    mean, variance = family.mean_and_variance(parameters)
+    shifts, gains = [], []  # of E(outcome - mean), and of E(outcome - mean)**2
     ends = zip((bounds.low, bounds.high), bounds.edges, (False, True), strict=True)
     for bound, edge, is_upper in ends:
         if np.isfinite(bound):
             probability, first, second = family.tail_moments(edge, parameters, is_upper)
-            of_pile = (bound - mean) * probability
-            shift += of_pile - first
-            square = square + ((bound - mean) * of_pile - second)
-    return np.clip(mean + shift, bounds.low, bounds.high), np.maximum(square - shift * shift, 0)
+            if probability.any():
+                distance = bound - mean
+                shifts.append(distance * probability - first)
+                gains.append(distance * distance * probability - second)
+    if not shifts:
+        return mean, variance
+    shift = sum(shifts[1:], shifts[0])
+    variance = sum(gains, variance) - shift * shift
+    return np.clip(mean + shift, bounds.low, bounds.high), np.maximum(variance, 0)
 
 
 def _integrated(family: NumberFamily, scale: Scale, parameters: Parameters) -> tuple[Array, Array]:
