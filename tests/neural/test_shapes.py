@@ -7,6 +7,8 @@ from scipy import stats
 
 import howsure
 from howsure import NeuralRegressor
+from howsure.families import Rescaling
+from howsure.neural.judging import Judge
 from tests.neural.test_truth import quick
 
 pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
@@ -58,6 +60,17 @@ def test_an_amount_over_many_decades_is_right_in_each():
     np.testing.assert_allclose(
         np.log(quartiles), stats.norm.ppf(QUARTILES, 6 * GRID, 0.5), atol=0.1
     )
+
+
+def test_calibrating_under_a_warp_leaves_the_mean_where_it_was(monkeypatch):
+    rng, means = np.random.default_rng(0), []
+    x = rng.uniform(-1, 1, (1000, 1))
+    y = rng.lognormal(x[:, 0], 1.2)
+    for log_factor in (0.0, 0.3):  # by itself, the second would raise the mean by about 60%
+        widened = Rescaling(np.zeros(1), np.ones(1), np.array([log_factor]))
+        monkeypatch.setattr(Judge, "calibration", lambda _, by=widened: by)
+        means.append(quick(steps=100).fit(x, y).predict(x).mean())
+    assert means[1] == pytest.approx(means[0], rel=0.03)
 
 
 def test_held_out_rows_refuse_a_warp_for_a_skewed_outcome_with_even_noise():

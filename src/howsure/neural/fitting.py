@@ -12,11 +12,12 @@ from howsure.model import Training
 from howsure.neural.ensemble import Ensemble
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import NetworkInputs
-from howsure.neural.latent import Latent, compressed
+from howsure.neural.latent import Latent
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
 from howsure.neural.table_inputs import TableInputs
 from howsure.neural.training import Checkpoint, Task, random_keys, train_members
+from howsure.neural.warping import compressed, keeping_means, plain_is_better
 
 # The recipe was tuned on inner splits of the UCI tables' training rows.
 USUAL_LAYERS, WIDE_LAYERS, ROWS_FOR_WIDE_LAYERS = (64, 64, 64), (128, 128, 128), 20_000
@@ -28,9 +29,6 @@ FREQUENCIES = (0.8, 0.15)
 
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
 """Many rows can choose the frequency from a short pilot run."""
-
-CHANCE_GAIN = 1.0
-"""Over the root of the held-out rows, it is about two standard errors of a difference in loss."""
 
 DROPOUT_DRAWS = 64
 """Masks, over all the members."""
@@ -60,10 +58,10 @@ def fit(
         raise HowsureError("Only one group has rows with an outcome, so none can be held out.")
     inputs = _inputs(data, settings, rng)
     task = _task(data, settings, inputs, rng)
-    tasks = [task]
+    plain = None
     if settings.may_warp and (warped := compressed(data)):
-        tasks = [replace(task, latent=Latent.of(warped, family, rng)), task]
-    best = _best_run(tasks, inputs, members, rng)
+        task, plain = replace(task, latent=Latent.of(warped, family, rng)), task
+    best = _best_run(task, plain, inputs, members, rng)
     task = best.task
 
     masks = math.ceil(DROPOUT_DRAWS / members) if task.architecture.has_dropout else 1
@@ -74,7 +72,7 @@ def fit(
         inputs=inputs,
         head=task.head,
         members=Members(stacked(best.members), keys),
-        rescaling=best.judge.calibration().then(units),
+        rescaling=keeping_means(best, best.judge.calibration()).then(units),
         least=family.rescale(task.head.least.astype(float), units),
         steps=best.step,
     )
@@ -118,11 +116,15 @@ def _task(
 
 
 def _best_run(
-    tasks: list[Task], inputs: NetworkInputs, members: int, rng: np.random.Generator
+    preferred: Task,
+    plain: Task | None,
+    inputs: NetworkInputs,
+    members: int,
+    rng: np.random.Generator,
 ) -> Checkpoint:
-    """The held-out rows choose the waves' frequency, and then among the outcome's scales.
+    """The held-out rows choose the waves' frequency, and then the outcome's scale.
 
-    `tasks` has one for each scale, and the first is preferred. If the user has fixed the work,
+    If `preferred` has a warp, `plain` is the same task without. If the user has fixed the work,
     nothing is chosen.
     """
 
@@ -130,9 +132,8 @@ def _best_run(
         networks = [inputs.network(task.family.size, rng, frequency) for _ in range(members)]
         return train_members(task, [network.arrays() for network in networks], rng)
 
-    preferred, *others = tasks
     usual_frequency = float(np.mean(FREQUENCIES))
-    if preferred.takes_every_step or not (inputs.have_waves or others):
+    if preferred.takes_every_step or not (inputs.have_waves or plain):
         return run(preferred, usual_frequency, members)
     has_pilot = preferred.rows >= LEAST_PILOT_ROWS
 
@@ -147,8 +148,6 @@ def _best_run(
     trials = {frequency: trial(preferred, frequency) for frequency in frequencies}
     frequency = min(trials, key=lambda own: trials[own].loss)
     chosen, best = preferred, trials[frequency]
-    for other in others:
-        rival = trial(other, frequency)
-        if rival.loss < best.loss - CHANCE_GAIN / math.sqrt(len(rival.judge.weights)):
-            chosen, best = other, rival
+    if plain and plain_is_better(rival := trial(plain, frequency), best):
+        chosen, best = plain, rival
     return run(chosen, frequency, members) if has_pilot else best

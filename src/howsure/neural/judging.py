@@ -74,6 +74,16 @@ class Judge:
         optimism = 1 / math.sqrt(2 * len(self.weights))
         return self.rescaler.widened(self._for_whole_ensemble(best) + optimism)
 
+    def samples(self, rescaling: Rescaling, count: int) -> Array:
+        """About `count` outcomes in all, (samples, rows, ...). Each call uses the same seed."""
+        rng, by_fold = np.random.default_rng(0), []
+        for fold in self.folds:
+            pairs = fold.outputs.reshape(-1, *fold.outputs.shape[2:])
+            chosen = rng.integers(len(pairs), size=max(count // len(self.weights), 2))
+            outputs = np.maximum(self.family.rescale(pairs, rescaling), self.least)
+            by_fold.append(self.family.sample(outputs[chosen], rng))
+        return np.concatenate(by_fold, axis=1)
+
     def _for_whole_ensemble(self, result: BySize) -> float:
         members = sum(len(fold.outputs) for fold in self.folds)
         inverse_pool = float(np.mean([1 / len(fold.outputs) for fold in self.folds]))

@@ -1,6 +1,6 @@
 """The outcome as a network learns it: on its latent scale, and in standard units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,14 +10,9 @@ from howsure.columns import Classes, Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.families import Family, Observations, Rescaling
 from howsure.model import Training, outcome_units
-from howsure.scales import Compression, Scale
 
 LEAST_SD = 1e-3
 """In standard units, for an outcome that is not rounded."""
-
-LEAST_GAIN = 0.1
-"""In nats for each row, as for a lognormal with a log sd of 0.4. On real tables that were less
-skewed, a warp did the networks no good."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,27 +80,3 @@ def _dequantised(
             moved = y[rows] + step * rng.uniform(-0.5, 0.5, len(rows))
             lower[rows, target] = upper[rows, target] = moved
     return Observations.between(lower, upper)
-
-
-def compressed(data: Training) -> Training | None:
-    """With a log-like warp for each skewed target; or None, if there is no such target."""
-    if not isinstance(data.outcome, Targets):
-        return None
-    by_target = zip(data.outcome.scales, data.y.T, strict=True)
-    scales = tuple(_compressed(scale, y[~np.isnan(y)]) for scale, y in by_target)
-    if all(scale.warp is None for scale in scales):
-        return None
-    return replace(data, outcome=replace(data.outcome, scales=scales))
-
-
-def _compressed(scale: Scale, y: Array) -> Scale:
-    """It is logarithmic from the floor up, or from the least outcome if there is no floor."""
-    inside = y[y > scale.bounds.low]
-    if len(np.unique(inside)) <= 2:  # a warp could not change their shape
-        return scale
-    start = scale.bounds.low if np.isfinite(scale.bounds.low) else float(y.min())
-    warp = Compression.learn(y, scale.bounds, centres=[start]).as_warp(start, y.max())
-    warp = warp.standardised(warp(y).mean(), warp(y).std())
-    # How much likelier the outcomes are as normal once warped, than as normal (Box and Cox 1964).
-    gain = np.log(inside.std() / warp(inside).std()) + np.log(warp.slope(inside)).mean()
-    return replace(scale, warp=warp) if gain > LEAST_GAIN else scale
