@@ -153,7 +153,8 @@ class NeuralRegressor(Regressor, Neural):
 
     Args:
         family: "auto" and "gaussian" give a mixture of Gaussians, which is joint over several
-            targets, and learns a skewed one on a log-like scale if that is better. "student" and "negative_binomial" take one target.
+            targets, and learns a skewed one on a log-like scale if that is better. "student" and
+            "negative_binomial" take one target.
         components: of that mixture. 1 makes a mean-and-sd network, and more make a mixture density
             network, which can show several peaks.
 {BOUNDS_SETTING}
