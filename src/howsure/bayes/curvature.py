@@ -20,11 +20,11 @@ from howsure.bayes.layout import Layout
 from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.prior import Prior
 
-AUXILIARY_CURVATURE = 1.0
-"""Stands for that of each auxiliary output's prior, which spans about a unit of the log."""
+LEAST_AUXILIARY_CURVATURE = 1.0
+"""For each auxiliary output's prior, which spans about a unit of the log, however flat it is here."""
 
-JITTER = 1e-7
-"""As a share of the diagonal: float32's rounding error, which could make H indefinite."""
+JITTER = {np.float32: 1e-7, np.float64: 1e-14}
+"""As a share of the diagonal: the rounding error, which could make H indefinite."""
 
 LEAST_GROUP_CURVATURE = 1e-9
 """For a group without an outcome, so that it can be divided by."""
@@ -70,9 +70,11 @@ def curvature_at(
     # only term is the intercept.
     terms_of_output = likelihood.terms + [likelihood.matrix[:1]] * layout.auxiliaries
     dense = _dense_part(terms_of_output, information)
-    dense[layout.auxiliary, layout.auxiliary] += AUXILIARY_CURVATURE * np.eye(layout.auxiliaries)
+    of_priors = np.maximum(prior.auxiliary_curvature(position), LEAST_AUXILIARY_CURVATURE)
+    dense[layout.auxiliary, layout.auxiliary] += np.diag(of_priors)
     cross, diagonal = _group_parts(terms_of_output, information, likelihood)
     dense = _positive_definite(dense, cross, diagonal)
+    dense += JITTER[location.dtype.type] * np.diag(dense.diagonal())
 
     # The approximation's gradient, linear - H x, is to be the true one at `position`.
     gradient = likelihood.gradient(position, location)
@@ -119,5 +121,4 @@ def _positive_definite(dense: Array, cross: Array, diagonal: Array) -> Array:
     """
     through_groups = cross.T @ (cross / diagonal[:, None])
     eigenvalues, vectors = np.linalg.eigh(dense - through_groups)
-    dense = (vectors * np.abs(eigenvalues)) @ vectors.T + through_groups
-    return np.asarray(dense + JITTER * np.diag(dense.diagonal()))
+    return np.asarray((vectors * np.abs(eigenvalues)) @ vectors.T + through_groups)

@@ -48,6 +48,10 @@ class Layout:
         """The terms that the spread's slopes multiply. They follow the intercept."""
         return slice(1, 1 + self.spread_terms)
 
+    def place_of(self, span: slice | None) -> int | None:
+        """In the position, of the first of these auxiliary outputs, if there are any."""
+        return span and int(self.auxiliary.start + span.start - self.locations)
+
     def predictors(self, position: Array) -> Array:
         """(predictors, terms): the coefficients of each location, and then those of any spread."""
         if not self.spread_terms:

@@ -2,7 +2,8 @@
 
     log likelihood = sum over rows i of weight[i] * log p(y[i] | location[i], auxiliary)
 
-Work over rows is in float32, which halves the memory that each pass must read.
+Work over rows is in float32, which halves the memory that each pass must read; unless the inputs
+all but determine the outcome, so that its noise would be lost in the rounding.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,11 @@ from howsure.arrays import Array
 from howsure.bayes.layout import Layout
 from howsure.bayes.spread import limited, limited_slope
 from howsure.bayes.terms import GroupIntercepts
-from howsure.families import Family, Observations, Outputs
+from howsure.families import Family, Observations, Outputs, Role
 from howsure.families.family import DIFFERENCE_STEP
+
+LEAST_SINGLE_LOG_SD = -6.0
+"""A noise of 1 / 400 of the outcome's sd. Under that, a curvature in float32 is no guide."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,7 @@ class Likelihood:
 
     def location(self, position: Array) -> Array:
         """(predictors, rows): each location, and then any spread."""
-        layout, position = self.layout, position.astype(np.float32)
+        layout, position = self.layout, position.astype(self._precision(position))
         predictors = [coef @ self.matrix for coef in layout.coef(position)]
         if layout.spread_terms:
             predictors.append(position[layout.spread] @ self.matrix[layout.spread_sources])
@@ -48,14 +52,14 @@ class Likelihood:
 
     def by_row(self, position: Array, location: Array) -> Array:
         """(rows,): the log likelihoods, before their weights."""
-        auxiliary = position[self.layout.auxiliary].astype(np.float32)
+        auxiliary = position[self.layout.auxiliary].astype(location.dtype)
         outputs = self.outputs(location, auxiliary)
         return np.asarray(self.family.log_likelihood(self.observed, outputs))
 
     def gradient(self, position: Array, location: Array) -> Array:
         """By the position: each output's score, summed over the rows against its terms."""
         layout = self.layout
-        scores = self._scores(location, position[layout.auxiliary].astype(np.float32))
+        scores = self._scores(location, position[layout.auxiliary].astype(location.dtype))
         of_predictors = [score * self.weights for score in scores[: len(location)]]
         parts = [terms @ score for terms, score in zip(self.terms, of_predictors, strict=True)]
         parts.append(np.array([score @ self.weights for score in scores[len(location) :]]))
@@ -83,7 +87,7 @@ class Likelihood:
 
         steps = DIFFERENCE_STEP * np.eye(predictors + len(auxiliary))
         differences = np.array([scores(-step) - scores(step) for step in steps])
-        return np.asarray(differences / (2 * DIFFERENCE_STEP) * self.weights, dtype=np.float32)
+        return np.asarray(differences / (2 * DIFFERENCE_STEP) * self.weights, location.dtype)
 
     def outputs(self, location: Array, auxiliary: Array) -> Outputs:
         """The family's, for each row."""
@@ -92,6 +96,14 @@ class Likelihood:
             return outputs
         of_location, log_sigma, *others = outputs
         return (of_location, log_sigma + limited(location[-1]), *others)
+
+    def _precision(self, position: Array) -> type[np.floating]:
+        place = self._log_sd_place
+        return np.float64 if place and position[place] < LEAST_SINGLE_LOG_SD else np.float32
+
+    @cached_property
+    def _log_sd_place(self) -> int | None:
+        return self.layout.place_of(self.family.span_of(Role.SCALE))
 
     def _scores(self, location: Array, auxiliary: Array) -> list[Array]:
         """By each predictor, and then by each auxiliary output."""

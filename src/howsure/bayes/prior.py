@@ -23,6 +23,7 @@ from howsure.bayes.layout import Layout
 from howsure.bayes.spread import SpreadSlopes
 from howsure.bayes.terms import GroupIntercepts, Pool, TermBlock
 from howsure.families import Family
+from howsure.families.family import DIFFERENCE_STEP
 
 SLAB_SD = 2.5
 """The weakly informative scale for standardised coefficients, of Gelman et al. (2008)."""
@@ -130,6 +131,11 @@ class Prior:
         for prior, place in self.family.auxiliary_priors:
             gradient[place] = prior.gradient(gradient[place])
         return gradient
+
+    def auxiliary_curvature(self, position: Array) -> Array:
+        """Minus the second derivatives. The priors are independent, so all can be moved at once."""
+        below, above = (self.auxiliary_gradient(position + way * DIFFERENCE_STEP) for way in (-1, 1))
+        return np.asarray((below - above) / (2 * DIFFERENCE_STEP))
 
     def _auxiliary_log_density(self, position: Array) -> float:
         auxiliary, total = position[self.layout.auxiliary], 0.0

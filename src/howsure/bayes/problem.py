@@ -49,15 +49,9 @@ class Problem:
         """See `PosteriorDensity.noise_place`. In a crowded table, the noise's sd sets the
         coefficients' curvature. But with a spread or a warp, it is too bound up with these to move
         alone."""
+        is_alone = self.family.has_units and not self.layout.spread_terms
         scale = self.family.span_of(Role.SCALE)
-        if (
-            scale is None
-            or not self.is_crowded
-            or self.layout.spread_terms
-            or not self.family.has_units
-        ):
-            return None
-        return int(self.layout.auxiliary.start + scale.start - self.layout.locations)
+        return self.layout.place_of(scale) if self.is_crowded and is_alone else None
 
     @cached_property
     def may_separate(self) -> bool:
