@@ -13,6 +13,7 @@ In reading order:
 | `curvature`, `metric`               | A Gaussian approximation, which preconditions the moves. |
 | `state`, `kernels`, `scale_moves`   | The sampler's state, and pure functions that move it.    |
 | `adaptation`, `chain`, `sampling`   | The warm-up, one chain, and the run of several.          |
+| `stalls`                            | What to change when the chains do not meet.              |
 | `coefficients`, `posterior`         | The draws: for prediction, and for users to read.        |
 | `warp_errors`, `outputs`            | From draws to a family's outputs.                        |
 | `regression`                        | The fitted function.                                     |

@@ -100,18 +100,13 @@ class Chain:
         self.sweeps = 0
 
     @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
-    def warm_up(self, advance: Callable[[int], None], earlier: Tuning | None = None) -> Tuning:
-        """With an `earlier` tuning that mixed badly, it goes on from there, and takes more care."""
-        if earlier is None:
-            self.state, curvature = adaptation.climb(self.state, self.density)
-            climbs: tuple[int, ...] = CLIMBS
-            tuning = Tuning(curvature, adaptation.FIRST_STEP_SIZES)
-            aim = adaptation.HAMILTONIAN_ACCEPTANCE
-        else:
-            tuning, climbs, aim = earlier, (), adaptation.CAREFUL_ACCEPTANCE
+    def warm_up(self, advance: Callable[[int], None], aim: float) -> Tuning:
+        """`aim` is the share of Hamiltonian moves that should be accepted."""
+        self.state, curvature = adaptation.climb(self.state, self.density)
+        tuning = Tuning(curvature, adaptation.FIRST_STEP_SIZES)
         averaged = 0
         for sweep in range(WARM_UP_SWEEPS):
-            if sweep in climbs:
+            if sweep in CLIMBS:
                 self.state, curvature = adaptation.climb(self.state, self.density)
                 tuning = tuning._replace(curvature=curvature)
             elif sweep in MEASUREMENTS:
@@ -150,17 +145,25 @@ class Chain:
         return np.array(kept)
 
     @np.errstate(all="ignore")
-    def states_under(self, weights: Array, tuning: Tuning, steps: int) -> list[State]:
-        """From here on, weight the rows thus; and give the next few states."""
-        self.density = self.density._replace(
-            likelihood=replace(self.density.likelihood, weights=weights)
-        )
+    def states(self, tuning: Tuning, steps: int) -> list[State]:
+        """The next few."""
         _, offers = self._draw_input_model(steps)
         states = []
         for turn, offered in enumerate(offers):
             self._step(offered, tuning, turn)
             states.append(self.state)
         return states
+
+    def switch_to(self, problem: Problem) -> None:
+        """Go on from this state, with other weights or another input sampler."""
+        likelihood = replace(self.density.likelihood, weights=problem.weights)
+        self.problem, self.density = problem, self.density._replace(likelihood=likelihood)
+
+    def fill_sds(self) -> Array:
+        """(rows,): roughly how far fills move each row's first location."""
+        blanks, (coef, *_) = self.problem.blanks, self.problem.layout.coef(self.state.position)
+        _, offers = self._draw_input_model(self.problem.steps_per_sweep)
+        return np.asarray(blanks.sum_by_row(coef[blanks.term], offers.T).std(axis=1))
 
     def _draw_input_model(self, fills: int) -> tuple[Statistics, Array]:
         """Its statistics, and (fills, blanks): what to offer the design's blanks in each step."""

@@ -21,7 +21,8 @@ from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.prior import Prior
 
 LEAST_AUXILIARY_CURVATURE = 1.0
-"""For each auxiliary output's prior, which spans about a unit of the log, however flat it is here."""
+"""For each auxiliary output's prior, which spans about a unit of the log, however flat it is
+here."""
 
 JITTER = {np.float32: 1e-7, np.float64: 1e-14}
 """As a share of the diagonal: the rounding error, which could make H indefinite."""

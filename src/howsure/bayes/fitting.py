@@ -54,7 +54,9 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     regression = _regression(problem, sampled, data, kept_groups, rng)
-    return BayesianPredictor(regression, sampled.posterior, settings.family_was_picked)
+    return BayesianPredictor(
+        regression, sampled.posterior, settings.family_was_picked, sampled.remarks
+    )
 
 
 def _posterior(problem: Problem, draws: Draws) -> Posterior:

@@ -97,6 +97,12 @@ def summary_table(
     return table
 
 
+def effective_draws(draws: Array) -> Array:
+    """(parameters,), from (chains, draws, ..., parameters): the least over the axes between."""
+    ess = _diagnostics(_side_by_side([draws]))[1]
+    return np.asarray(np.nan_to_num(ess).reshape(-1, draws.shape[-1]).min(axis=0))
+
+
 def _shown(draws: dict[str, Array]) -> dict[str, Array]:
     """The prior's scale is no finding about the outcome, so nobody waits for it to converge."""
     return {name: own for name, own in draws.items() if name != "prior_scale"}

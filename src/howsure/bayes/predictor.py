@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
 from howsure.bayes.crossing import Crossing
-from howsure.bayes.posterior import Posterior, summary_table
+from howsure.bayes.posterior import LEAST_ESS, Posterior, effective_draws, summary_table
 from howsure.bayes.projection import Projection
 from howsure.bayes.regression import Regression
 from howsure.bayes.terms import Curve
@@ -19,6 +20,9 @@ from howsure.imputation import InputModel, balanced
 from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
 from howsure.prediction import Source
 
+SLOWEST_FACTOR = 2
+"""A column is named as slow if its ESS is within this of the least."""
+
 
 @dataclass(frozen=True, eq=False)
 class BayesianPredictor(Predictor):
@@ -27,6 +31,7 @@ class BayesianPredictor(Predictor):
     regression: Regression
     posterior: Posterior
     family_was_picked: bool  # by "auto"
+    remarks: tuple[str, ...]  # on what was done about a stall
 
     @property
     def family(self) -> Family:
@@ -116,7 +121,17 @@ class BayesianPredictor(Predictor):
                 "Rows are weighted, so estimates are for the weighted population. Intervals "
                 "reflect Kish's effective sample size, and not clusters or strata."
             )
-        return [*lines, self._convergence()]
+        return [*lines, *self.remarks, self._convergence()]
+
+    def slowest_columns(self) -> list[str]:
+        """Those with the least effective draws of a coefficient, if that is too few."""
+        schema = self.input_model.regressors
+        ess = effective_draws(self.posterior.draws["coef"])
+        by_column = np.array([ess[span].min() for span in schema.spans])
+        bar = min(SLOWEST_FACTOR * by_column.min(), LEAST_ESS)
+        return [
+            schema.columns[place].name for place in np.argsort(by_column) if by_column[place] < bar
+        ]
 
     def _convergence(self) -> str:
         posterior = self.posterior

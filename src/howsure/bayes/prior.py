@@ -134,7 +134,9 @@ class Prior:
 
     def auxiliary_curvature(self, position: Array) -> Array:
         """Minus the second derivatives. The priors are independent, so all can be moved at once."""
-        below, above = (self.auxiliary_gradient(position + way * DIFFERENCE_STEP) for way in (-1, 1))
+        below, above = (
+            self.auxiliary_gradient(position + way * DIFFERENCE_STEP) for way in (-1, 1)
+        )
         return np.asarray((below - above) / (2 * DIFFERENCE_STEP))
 
     def _auxiliary_log_density(self, position: Array) -> float:

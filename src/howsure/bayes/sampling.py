@@ -1,15 +1,18 @@
 """Running the chains: a warm-up, and then more draws until they have converged."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from itertools import islice
 from threading import Event
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.bayes.adaptation import CAREFUL_ACCEPTANCE, HAMILTONIAN_ACCEPTANCE
 from howsure.bayes.chain import WARM_UP_SWEEPS, Chain
-from howsure.bayes.posterior import Posterior
+from howsure.bayes.posterior import LEAST_ESS, Posterior
 from howsure.bayes.problem import Problem
+from howsure.bayes.stalls import eased
 from howsure.bayes.state import Tuning
 from howsure.imputation import Statistics
 from howsure.work import each, progress
@@ -20,8 +23,8 @@ Advance = Callable[[int], None]
 DRAWS = 500
 """Kept from each chain. Four such chains can show an ESS of 400 even if they mix rather slowly."""
 
-MOST_R_HAT_TO_GO_ON = 1.05
-"""Past this after the first draws, the warm-up had not settled, and is done again."""
+STALLED_R_HAT, LEAST_ESS_GROWTH = 1.05, 1.3
+"""A run has stalled if its chains are so far apart, or if doubling it gains less than this."""
 
 BUDGET = 6e9
 """Work for one chain, counted in numbers touched. A limit in seconds would not be repeatable."""
@@ -47,6 +50,7 @@ class Run(NamedTuple):
     draws: Draws
     posterior: Posterior
     statistics: list[Statistics]  # of the input model, for each chain that has any
+    remarks: tuple[str, ...]  # on what was done about a stall
 
 
 def run_chains(
@@ -57,48 +61,69 @@ def run_chains(
     rng: np.random.Generator,
     may_give_up: bool,
 ) -> Run | None:
-    """Without a `draw_count`, the run doubles until it has converged or its budget is spent.
+    """Without a `draw_count`, the run goes on until it has converged or its budget is spent.
 
-    Each doubling keeps every other draw, so a saved model has the same size however long it took.
-    A run that `may_give_up` gives None if even a second warm-up leaves its chains apart.
+    If it stalls, the problem is eased, and the chains warm up again with more care. If they stall
+    once more, a run that `may_give_up` gives None.
     """
     chains = [Chain(problem, stream) for stream in rng.spawn(chain_count)]
-    work = _work_per_step(problem)
-    threads = work > LEAST_THREADED_WORK
+    affordable = BUDGET / (DRAWS * (_work_per_step(problem) + WORK_PER_STEP))
+    most_growth = 1 if draw_count else np.clip(affordable, *GROWTH_RANGE)
 
-    def warm_up(earlier: Sequence[Tuning | None]) -> list[Tuning]:
-        def task(place: int, advance: Advance) -> Tuning:
-            return chains[place].warm_up(advance, earlier[place])
+    def attempt(aim: float, stops_if_stalled: bool) -> Run | None:
+        earlier = None
+        for draws in islice(
+            _ever_longer(chains, draw_count or DRAWS, aim), 1 + int(np.log2(most_growth))
+        ):
+            posterior = summarise(draws)
+            if posterior.converged:
+                break
+            if stops_if_stalled and _has_stalled(posterior, earlier):
+                return None
+            earlier = posterior
+        return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics], ())
 
-        return _on_each_chain(task, chain_count, "Warming up", WARM_UP_SWEEPS, threads)
+    if run := attempt(HAMILTONIAN_ACCEPTANCE, stops_if_stalled=not draw_count):
+        return run
+    problem, remarks = eased(problem, chains)
+    for chain in chains:
+        chain.switch_to(problem)
+    run = attempt(CAREFUL_ACCEPTANCE, stops_if_stalled=may_give_up)
+    return run and run._replace(remarks=tuple(remarks))
+
+
+def _ever_longer(chains: list[Chain], count: int, aim: float) -> Iterator[Draws]:
+    """After a warm-up, `count` draws from each chain; then from a run twice as long, and so on.
+
+    Each doubling keeps every other draw, so a saved model has the same size however long it took.
+    """
+    problem = chains[0].problem
+    threads = _work_per_step(problem) > LEAST_THREADED_WORK
+
+    def warm_up(place: int, advance: Advance) -> Tuning:
+        return chains[place].warm_up(advance, aim)
+
+    tunings = _on_each_chain(warm_up, len(chains), "Warming up", WARM_UP_SWEEPS, threads)
 
     def run(title: str, steps: int, thinning: int) -> Array:
         def task(place: int, advance: Advance) -> Array:
             return chains[place].sample(tunings[place], steps, thinning, advance)
 
-        return np.array(_on_each_chain(task, chain_count, title, steps, threads))
+        return np.array(_on_each_chain(task, len(chains), title, steps, threads))
 
-    def summarised(kept: Array) -> tuple[Draws, Posterior]:
-        draws = Draws(*np.split(kept, [problem.layout.size], axis=-1))
-        return draws, summarise(draws)
-
-    tunings = warm_up([None] * chain_count)
-    kept, thinning = run("Sampling", draw_count or DRAWS, 1), 1
-    draws, posterior = summarised(kept)
-    if not draw_count and not posterior.r_hat < MOST_R_HAT_TO_GO_ON:
-        tunings = warm_up(tunings)
-        kept = run("Sampling", DRAWS, 1)
-        draws, posterior = summarised(kept)
-        if may_give_up and not posterior.r_hat < MOST_R_HAT_TO_GO_ON:
-            return None
-
-    affordable = BUDGET / (DRAWS * (work + WORK_PER_STEP))
-    most_growth = 1 if draw_count else np.clip(affordable, *GROWTH_RANGE)
-    while not posterior.converged and 2 * thinning <= most_growth:
-        steps_so_far, thinning = DRAWS * thinning, 2 * thinning
+    kept, thinning = run("Sampling", count, 1), 1
+    while True:
+        yield Draws(*np.split(kept, [problem.layout.size], axis=-1))
+        steps_so_far, thinning = count * thinning, 2 * thinning
         kept = np.concatenate([kept[:, 1::2], run("Sampling on", steps_so_far, thinning)], axis=1)
-        draws, posterior = summarised(kept)
-    return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics])
+
+
+def _has_stalled(posterior: Posterior, at_half_length: Posterior | None) -> bool:
+    if not posterior.r_hat < STALLED_R_HAT:
+        return True
+    if at_half_length is None:
+        return False
+    return posterior.ess < min(LEAST_ESS, LEAST_ESS_GROWTH * at_half_length.ess)
 
 
 def _work_per_step(problem: Problem) -> int:

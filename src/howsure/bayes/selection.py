@@ -9,12 +9,13 @@ of its next states predict that fold. These predictions are scored in three ways
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.bayes.adaptation import HAMILTONIAN_ACCEPTANCE
 from howsure.bayes.chain import Chain
 from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.outputs import for_prediction, packed
@@ -105,12 +106,13 @@ def _held_out(
     """For the rows of one fold after another, each from states that have not seen it."""
     problem = setup.problem(form)
     chain = Chain(problem, rng)
-    tuning = chain.warm_up(lambda _: None)
+    tuning = chain.warm_up(lambda _: None, HAMILTONIAN_ACCEPTANCE)
     states = []
     for fold in folds:
         weights = problem.weights.copy()
         weights[fold] = 0
-        states += chain.states_under(weights, tuning, SETTLING_STEPS + KEPT_STEPS)[SETTLING_STEPS:]
+        chain.switch_to(replace(problem, weights=weights))
+        states += chain.states(tuning, SETTLING_STEPS + KEPT_STEPS)[SETTLING_STEPS:]
 
     positions = np.array([state.position for state in states])
     group_sd = np.array([state.scales.pooled[Pool.GROUPS] for state in states])

@@ -120,6 +120,18 @@ class Schema:
             )
         return schema
 
+    def leaving_out(self, names: list[str], why: str) -> Self:
+        """A tick-all answer goes as a whole, as its boxes are blank together."""
+        boxes = {box: name for name, own in self.ticks.items() for box in own.names}
+        gone = dict.fromkeys((boxes.get(name, name) for name in names), why)
+        return replace(
+            self,
+            columns=tuple(own for own in self.columns if boxes.get(own.name, own.name) not in gone),
+            left_out=self.left_out | gone,
+            ticks={name: own for name, own in self.ticks.items() if name not in gone},
+            codebook=self.codebook.for_saving(dict.fromkeys(gone, ())),
+        )
+
     @cached_property
     def fields(self) -> tuple[str, ...]:
         """The training table's names, with each box in the place of its tick-all answer."""

@@ -13,11 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from howsure import bayes
 from howsure.arrays import Array
-from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT, Posterior
+from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT
 from howsure.bayes.warp_errors import with_warp
 from howsure.columns import Classes, Schema
 from howsure.columns.labels import Label
-from howsure.errors import HowsureError, hint, require_choice, require_count
+from howsure.errors import HowsureError, hint, listed, require_choice, require_count
 from howsure.estimator.estimator import (
     BOUNDS_SETTING,
     EVENT_SETTING,
@@ -31,8 +31,9 @@ from howsure.estimator.estimator import (
 )
 from howsure.estimator.table import RandomState
 from howsure.families import Gaussian, Transformation
-from howsure.model import Training
+from howsure.model import Model, Training
 from howsure.model.choice import class_family, likely_families, number_family
+from howsure.model.sanity import is_worse_than_no_inputs
 
 Auto: TypeAlias = Literal["auto"]
 Pairs: TypeAlias = Sequence[Sequence[str | int]]
@@ -119,14 +120,19 @@ class Bayesian(Estimator):
 
     def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
         predictor = bayes.fit(data, self._settings(data), rng)
-        if not predictor.posterior.converged:
-            warnings.warn(
-                self._not_converged(predictor.posterior), ConvergenceWarning, stacklevel=3
-            )
         schema = data.schema
         if schema.groups and not self.keep_groups:
             schema = replace(schema, groups=replace(schema.groups, labels=()))
         return Learned(schema, predictor, with_warp(data.outcome, predictor.regression.warp_errors))
+
+    def _check(self, model: Model, data: Training) -> None:
+        predictor = cast(bayes.BayesianPredictor, model.predictor)
+        if predictor.posterior.converged:
+            return
+        message = self._not_converged(predictor)
+        if is_worse_than_no_inputs(model, data):
+            raise HowsureError(f"The fit is worse than no inputs, even on its own rows. {message}")
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _settings(self, data: Training) -> bayes.Settings:
         require_choice("prior", self.prior, ["normal", "sparse"])
@@ -153,12 +159,15 @@ class Bayesian(Estimator):
             draws=self.draws,
         )
 
-    def _not_converged(self, posterior: Posterior) -> str:
+    def _not_converged(self, predictor: bayes.BayesianPredictor) -> str:
+        posterior, columns = predictor.posterior, predictor.slowest_columns()
+        slowest = f" The slowest are {listed(columns)}." if columns else ""
         when = "after the draws asked for" if self.draws else "when its budget ran out"
         return (
             f"The sampler had not converged {when}: R-hat is up to {posterior.r_hat:.3f} (aim: "
-            f"under {MOST_R_HAT}) and ESS down to {posterior.ess:.0f} (aim: over {LEAST_ESS}). "
-            "Intervals may be off. Ask for more draws, or drop columns that are mostly blank."
+            f"under {MOST_R_HAT}) and ESS down to {posterior.ess:.0f} (aim: over {LEAST_ESS})."
+            f"{slowest} Intervals may be off. Ask for more draws, or drop columns that are mostly "
+            "blank or repeat others."
         )
 
 

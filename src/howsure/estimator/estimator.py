@@ -85,8 +85,13 @@ class Estimator(TableEstimator, ABC):
         schema, predictor, outcome = self._learn(data, self._rng())
         cohort = Cohort.of(data, weighted=sample_weight is not None)
         wording = Wording.of(getattr(X, "attrs", {}), [*schema.names, *data.outcome.names])
-        self.model_ = Model(schema, predictor, outcome, cohort, wording)
+        model = Model(schema, predictor, outcome, cohort, wording)
+        self._check(model, data)
+        self.model_ = model
         return self
+
+    def _check(self, model: Model, data: Training) -> None:
+        """Warn of a doubtful fit, or refuse a bad one."""
 
     def read_outcomes(
         self,

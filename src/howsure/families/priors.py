@@ -67,4 +67,5 @@ class FlooredHalfNormal:
 
 NOISE_PRIOR = FlooredHalfNormal(sd=2.5, floor=1e-4)
 """For the noise of an outcome that is standardised to an sd of 1, so that it is barely informative.
-With n rows, the floor holds it above 1e-4 * sqrt(2 / n), and so above the inputs' rounding errors."""
+With n rows, the floor holds it above 1e-4 * sqrt(2 / n), and so above the inputs' rounding
+errors."""

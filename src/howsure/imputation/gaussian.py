@@ -5,8 +5,10 @@ covariance given a completed table, then the blanks given these, and so on.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -122,6 +124,7 @@ class GaussianSampler(InputSampler):
         self.known = schema.encode(values)
         self.weights = effective_weights(weights)
         self.prior = NormalInverseWishart(terms, self.weights)
+        self.held: list[Moments] = []
 
     def init(self, rng: np.random.Generator) -> Array:
         """The fills ignore the answers, so that chains start apart."""
@@ -130,11 +133,19 @@ class GaussianSampler(InputSampler):
         return terms
 
     def step(self, terms: Array, count: int, rng: np.random.Generator) -> tuple[Moments, Fills]:
-        moments = self.prior.posterior(terms, rng)
+        if self.held:
+            moments = self.held[rng.integers(len(self.held))]
+        else:
+            moments = self.prior.posterior(terms, rng)
         mean, precision = moments.draw(rng)
         given = Conditional(self.blanks, self.known, mean, precision, np.float32)
         values = given.draw(random_uniforms(rng, (len(self.blanks), count)))
         return moments, Fills(self.known, self.blanks, values)
+
+    def held_at(self, versions: Sequence[Statistics]) -> Self:
+        sampler = copy(self)
+        sampler.held = [Moments(*own) for own in versions]
+        return sampler
 
     def chain(
         self, keep: int, rng: np.random.Generator, advance: Callable[[float], None] | None = None

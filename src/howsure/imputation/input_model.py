@@ -6,7 +6,7 @@ own columns, unless there are too many, and it offers a few summaries of them in
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.special import chdtr
@@ -99,6 +99,10 @@ class InputSampler(ABC):
 
         The fills ignore the outcome. It is for the caller to accept or reject them.
         """
+
+    def held_at(self, versions: Sequence[Statistics]) -> Self:
+        """One whose `step` draws among these statistics, and no longer from the completed table."""
+        return self
 
     @abstractmethod
     def fitted(self, steps: Sequence[Statistics], rng: np.random.Generator) -> InputModel:

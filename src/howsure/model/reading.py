@@ -9,6 +9,7 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns import (
+    Cells,
     Censoring,
     Classes,
     Codebook,
@@ -17,6 +18,7 @@ from howsure.columns import (
     as_outcome,
     as_table,
     as_weights,
+    has_outcome,
 )
 from howsure.columns.codes import declared, without
 from howsure.columns.labels import Label
@@ -26,6 +28,11 @@ from howsure.model.notes import notes_on
 from howsure.model.training import Training
 
 Codes = dict[str, tuple[Label, ...]]
+
+HARDLY_ANSWERED = "hardly ever answered beside an outcome"
+
+LEAST_ANSWERS, LEAST_ANSWERED_SHARE = 10, 0.1
+"""An input needs so many answers beside an outcome; or in a small table, this share of its rows."""
 
 
 class Outcomes(NamedTuple):
@@ -130,8 +137,23 @@ def read_training(
     table = table if outcomes.used.all() else table[outcomes.used]
     schema = Schema.learn(table, named, categorical, group, outcomes.codes, outcomes.codebook)
     cells = schema.read(table)
+    if unusable := _hardly_answered(schema, cells, has_outcome(outcomes.observed.points)):
+        schema = schema.leaving_out(unusable, HARDLY_ANSWERED)
+        cells = schema.read(table)
     data = Training(schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, [])
     return replace(data, notes=[*outcomes.notes, *notes_on(data, table)])
+
+
+def _hardly_answered(schema: Schema, cells: Cells, is_known: Array) -> list[str]:
+    """The columns whose effect the rows with an outcome cannot show. They would stall a sampler."""
+    answers = (~cells.blank[:, is_known]).sum(axis=1)
+    is_too_few = answers < min(LEAST_ANSWERS, LEAST_ANSWERED_SHARE * is_known.sum())
+    if is_too_few.all():
+        raise HowsureError(
+            f"No column has {LEAST_ANSWERS} answers in the rows that have an outcome. If each "
+            "visit has a row of its own, put the inputs and the outcome in the same row."
+        )
+    return [column.name for column, few in zip(schema.columns, is_too_few, strict=True) if few]
 
 
 def without_codes(table: pd.DataFrame, codes: Codes) -> pd.DataFrame:

@@ -202,6 +202,7 @@ def _regression(fitted: Record, settings: Record) -> Record:
         "coefficients": old["coef"],
         "spread_slopes": None,
         "warps": None,
+        "remarks": [],
         "auxiliary_outputs": old["shared"],
         "groups": {"effects": old["effects"], "sd": old["group_sd"]} if has_groups else None,
         "uniforms": old["ranks"],

@@ -23,6 +23,7 @@ def write(predictor: BayesianPredictor) -> Record:
         "kind": "regression",
         "family": parts.write_family(predictor.sampled_family),
         "family_picked": predictor.family_was_picked,
+        "remarks": predictor.remarks,
         "input_model": parts.write_input_model(regression.inputs),
         "terms": [_write_block(block) for block in regression.design.blocks],
         "coefficients": coefficients.coef,
@@ -63,7 +64,9 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     sampled = record["posterior"]
     r_hat, ess = float(sampled["largest_r_hat"]), float(sampled["smallest_ess"])
     posterior = Posterior(sampled["draws"], r_hat, ess)
-    return BayesianPredictor(regression, posterior, record["family_picked"])
+    return BayesianPredictor(
+        regression, posterior, record["family_picked"], tuple(record["remarks"])
+    )
 
 
 def _write_block(block: DenseBlock) -> Record:
