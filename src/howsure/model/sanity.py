@@ -1,5 +1,7 @@
 """A last check on a fit that may have gone wrong: it must beat no inputs, on its own rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from howsure.arrays import Array
@@ -23,6 +25,9 @@ def is_worse_than_no_inputs(model: Model, data: Training) -> bool:
     def squared_errors(expected: Array) -> Array:
         return np.asarray(np.square(y - expected).sum(axis=1))
 
-    ours = squared_errors(model.predict_cells(data.cells[rows]).expected())
+    cells = data.cells[rows]
+    if cells.groups is not None:  # the model may not have kept their effects
+        cells = replace(cells, groups=np.full(len(rows), np.nan))
+    ours = squared_errors(model.predict_cells(cells).expected())
     losses = (ours - squared_errors(np.average(y, axis=0, weights=weights))) * weights
     return bool(losses.mean() > CLEAR_ERRORS * losses.std() / np.sqrt(len(rows)))
