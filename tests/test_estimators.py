@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import howsure
 from howsure import HowsureError
+from howsure.scales import Scale
 from tests.conftest import clinic
 from tests.oracles import cohort
 
@@ -74,9 +76,15 @@ def test_rows_with_many_blanks_are_filled_in_batches_to_the_same_result(model, m
         clone(model).fit(NEW, [0, 1] * 40)
 
 
+def latent(regressor):
+    """Without its floor. A thinned mixture has the whole one's moments on this scale."""
+    model = regressor.model_
+    return replace(model, outcome=replace(model.outcome, scales=(Scale(),)))
+
+
 @pytest.mark.parametrize("name", ["bayes score", "neural score"])
 def test_the_thinned_mixture_keeps_the_mean_and_sd(models, name):
-    p = models[name].predict_dist(NEW)
+    p = latent(models[name]).predict_dist(NEW)
     parts = p.components()
     mean, square = (
         (parts["weight"] * values).groupby(parts["row"]).sum()
@@ -86,7 +94,7 @@ def test_the_thinned_mixture_keeps_the_mean_and_sd(models, name):
 
 
 def test_the_parts_add_up_and_only_blanks_are_missing(model):
-    p = model.predict_dist(NEW)
+    p = (model if is_classifier(model) else latent(model)).predict_dist(NEW)
     parts, complete = p.uncertainty(), NEW.notna().all(axis=1)
     if is_classifier(model):
         variance = p.proba().prod(axis=1)
