@@ -43,7 +43,7 @@ def chain():
     X, y = oracles.cohort(40, 3, 0.2, "gaussian")
     data, rng = training(np.c_[X, np.arange(40) % 4], y, group="3"), np.random.default_rng(0)
     chain = Chain(Setup.of(data, SETTINGS, rng).problem(*SETTINGS.forms), rng)
-    return chain, chain.warm_up(lambda done: None)
+    return chain, chain.warm_up(lambda done: None, aim=0.85)
 
 
 KERNELS = {
