@@ -32,7 +32,7 @@ MOST_SUBGROUP_VALUES = 12
 SHARES_BLANKED = (0, 0.25, 0.5, 0.75, 1)
 MOST_SINGLE_COLUMNS, LEAST_BLANKED_ROWS = 60, 200
 
-MAIN_SCORES = {"log_loss": "log loss", "nll": "NLL", "brier": "Brier score"}
+MAIN_SCORES = {"log_loss": "log loss", "nll": "NLL", "crps": "CRPS", "brier": "Brier score"}
 
 Mask = Callable[[tuple[int, ...]], Array]
 """From the shape of some cells, to which of them are to be blanked."""

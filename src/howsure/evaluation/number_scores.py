@@ -34,7 +34,6 @@ class NumberScores:
     """
 
     headline = ("nll", "crps", "rmse", "mae", "coverage", "width")
-    main = "nll"
     brief_rows = 2500  # that `brief` can score in a moment
 
     def __init__(self, prediction: NumberPrediction, observed: Observations) -> None:
@@ -43,6 +42,8 @@ class NumberScores:
         self.remarks: list[str] = []
         self.titles = list(prediction.outcome.names)
         self.suffixes = [f"_{name}" if len(self.titles) > 1 else "" for name in self.titles]
+        # The NLL's baseline is a normal, which a skewed outcome's own shape beats with no inputs.
+        self.main = "crps" if len(self.titles) == 1 else "nll"
         uniform = np.random.default_rng(0).random(self.y.shape)
         by_row = prediction.in_one_pass(lambda part, at: _by_row(part, observed[at], uniform[at]))
         self.parts = dict(by_row)
