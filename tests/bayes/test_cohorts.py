@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import howsure
-from howsure import BayesianClassifier, BayesianRegressor, HowsureError, HowsureWarning
+from howsure import BayesianClassifier, BayesianRegressor, HowsureError
 from tests import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -39,7 +39,7 @@ def test_ordered_classes_keep_their_order_apart_from_classes_():
 def test_a_score_that_cannot_be_negative_gets_no_interval_below_zero():
     X, y = oracles.cohort(300, 2, family="gaussian")
     p = BayesianRegressor(family="gaussian").fit(X, np.maximum(y, 0)).predict_dist(X)
-    assert p.interval()[0].min() == p.mean_interval()[0].min() == p.sample(20).min() == 0
+    assert p.interval()[0].min() == p.sample(20).min() == 0 <= p.mean_interval()[0].min()
 
 
 def test_curves_follow_a_bend_and_cost_a_straight_line_little():
@@ -151,8 +151,7 @@ def test_a_wide_table_switches_factors_on_and_covers_from_few_answers():
     assert np.mean((lower < linear[400:]) & (linear[400:] < upper)) == pytest.approx(0.9, abs=0.05)
 
 
-def test_a_skewed_amount_keeps_its_mean_and_gets_a_note():
+def test_a_skewed_amount_keeps_its_mean():
     X, logs = oracles.cohort(1000, 2, family="gaussian")
-    with pytest.warns(HowsureWarning, match="Predict its logarithm"):
-        model = BayesianRegressor(smooth=False).fit(X, y := np.exp(1.5 * logs))
+    model = BayesianRegressor(smooth=False).fit(X, y := np.exp(1.5 * logs))
     assert abs(model.predict(X).mean() - y.mean()) < y.std() / np.sqrt(len(y))

@@ -20,7 +20,7 @@ In reading order:
 | `crossing`, `projection`            | Two ways to run it on rows with blanks.                  |
 | `predictor`                         | What a `Model` holds.                                    |
 | `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
-| `selection`, `fitting`              | Which family to take; and everything in order.           |
+| `pilot`, `selection`, `fitting`     | Which family to take; and everything in order.           |
 | `imputer`                           | The input model by itself, to complete tables.           |
 """
 

@@ -147,9 +147,8 @@ class Chain:
     @np.errstate(all="ignore")
     def states(self, tuning: Tuning, steps: int) -> list[State]:
         """The next few."""
-        _, offers = self._draw_input_model(steps)
         states = []
-        for turn, offered in enumerate(offers):
+        for turn, offered in enumerate(self.offers(steps)):
             self._step(offered, tuning, turn)
             states.append(self.state)
         return states
@@ -159,11 +158,9 @@ class Chain:
         likelihood = replace(self.density.likelihood, weights=problem.weights)
         self.problem, self.density = problem, self.density._replace(likelihood=likelihood)
 
-    def fill_sds(self) -> Array:
-        """(rows,): roughly how far fills move each row's first location."""
-        blanks, (coef, *_) = self.problem.blanks, self.problem.layout.coef(self.state.position)
-        _, offers = self._draw_input_model(self.problem.steps_per_sweep)
-        return np.asarray(blanks.sum_by_row(coef[blanks.term], offers.T).std(axis=1))
+    def offers(self, count: int) -> Array:
+        """(count, blanks): fills from the input model, which ignore the outcome."""
+        return self._draw_input_model(count)[1]
 
     def _draw_input_model(self, fills: int) -> tuple[Statistics, Array]:
         """Its statistics, and (fills, blanks): what to offer the design's blanks in each step."""

@@ -1,7 +1,6 @@
 """Which form of the outcome to take: the simplest, unless another predicts held-out rows better.
 
-Each form gets one short chain. After its warm-up, the chain leaves out each fold in turn, and a few
-of its next states predict that fold. These predictions are scored in three ways:
+Each form's `pilot` predictions are scored in three ways:
 
 - The log score ranks the forms, as it is the quickest to see a spread of the wrong shape.
 - The CRPS rules out a form that gains on a few rows, and is further off on most.
@@ -9,33 +8,23 @@ of its next states predict that fold. These predictions are scored in three ways
 """
 
 import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Array
-from howsure.bayes.adaptation import HAMILTONIAN_ACCEPTANCE
-from howsure.bayes.chain import Chain
-from howsure.bayes.coefficients import Coefficients
-from howsure.bayes.outputs import for_prediction, packed
+from howsure.arrays import TINY, Array
+from howsure.bayes.pilot import Pilot
 from howsure.bayes.settings import Form
 from howsure.bayes.setup import Setup
-from howsure.bayes.terms import Pool
-from howsure.bayes.warp_errors import with_warp
-from howsure.model.folds import balanced_folds
 from howsure.model.ties import with_ties_as_intervals
-from howsure.prediction import NumberPrediction, Prediction, Rows
-from howsure.prediction.outputs import StoredOutputs
+from howsure.prediction import NumberPrediction
 from howsure.work import one_blas_thread, progress
 
 LEAST_ROWS, MOST_ROWS = 20, 3000
 """Fewer cannot tell forms apart. More would show only differences that are too small to matter."""
 
 MOST_SPREAD_TERMS, LEAST_ROWS_PER_SPREAD_TERM = 150, 5
-
-FOLDS, SETTLING_STEPS, KEPT_STEPS = 5, 3, 8
-"""A Hamiltonian step all but forgets where it began, so a few are enough to forget a fold."""
 
 SAMPLES = 100_000
 """Over all the rows, for their CRPS and their means."""
@@ -74,20 +63,21 @@ def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
         data = data.take(rows)
         setup = Setup.of(data, setup.settings, rng)
 
-    known = np.flatnonzero(data.known)
-    folds = balanced_folds(data.y[known, 0], False, FOLDS, int(rng.integers(2**31)))
-    folds = [known[fold] for fold in folds]
-    rows = np.concatenate(folds)
-    judge = Judge(setup.weights[rows].astype(float), data.y[rows, 0])
-    scores: list[Scores] = []
+    pilot = Pilot(setup, rng)
     with progress("Choosing a family", len(forms)) as advance, one_blas_thread():
-        for place, (form, stream) in enumerate(zip(forms, rng.spawn(len(forms)), strict=True)):
+        simplest = pilot.predict(forms[0])
+        noise, model, missing = simplest.uncertainty().to_numpy().T
+        weights, y = setup.weights[pilot.rows].astype(float), data.y[pilot.rows, 0]
+        judge = Judge(weights, y, 1 - missing / (noise + model + missing + TINY))
+        scores = [_scores(simplest, setup, pilot.rows)]
+        advance(1)
+        for place, form in enumerate(forms[1:], start=1):
             # The last form joins the ideas of two others, and is the slowest. If neither helped,
             # it is not tried.
             is_joint = place > 1 and place == len(forms) - 1 and form.has_spread
             if is_joint and judge.choice(scores) == 0:
                 break
-            scores.append(_scores(_held_out(setup, form, folds, stream), setup, rows))
+            scores.append(_scores(pilot.predict(form), setup, pilot.rows))
             advance(1)
     best, plain = forms[judge.choice(scores)], sum(not form.has_spread for form in forms)
     return [best, forms[judge.choice(scores[:plain])]] if best.has_spread else [best]
@@ -98,35 +88,6 @@ def _affords_spread(setup: Setup) -> bool:
     terms = len(setup.design.schema.terms)
     most = min(MOST_SPREAD_TERMS, setup.weights.sum() / LEAST_ROWS_PER_SPREAD_TERM)
     return setup.design.schema is setup.data.schema and bool(terms <= most)
-
-
-def _held_out(
-    setup: Setup, form: Form, folds: list[Array], rng: np.random.Generator
-) -> NumberPrediction:
-    """For the rows of one fold after another, each from states that have not seen it."""
-    problem = setup.problem(form)
-    chain = Chain(problem, rng)
-    tuning = chain.warm_up(lambda _: None, HAMILTONIAN_ACCEPTANCE)
-    states = []
-    for fold in folds:
-        weights = problem.weights.copy()
-        weights[fold] = 0
-        chain.switch_to(replace(problem, weights=weights))
-        states += chain.states(tuning, SETTLING_STEPS + KEPT_STEPS)[SETTLING_STEPS:]
-
-    positions = np.array([state.position for state in states])
-    group_sd = np.array([state.scales.pooled[Pool.GROUPS] for state in states])
-    sampled = Coefficients.from_draws(problem.layout, positions, group_sd, kept_groups=0)
-    family, coefficients, warp_errors = for_prediction(problem, sampled, setup.data.outcome)
-    predictors = np.stack([state.location for state in states], axis=-1, dtype=float)
-    predictors[0] = problem.units.shift + problem.units.slope * predictors[0]
-
-    outputs = packed(predictors, coefficients, warp_errors)
-    by_fold = np.split(outputs, FOLDS, axis=1)
-    own = np.concatenate([draws[fold] for draws, fold in zip(by_fold, folds, strict=True)])
-    source = StoredOutputs(family, own.swapaxes(0, 1))
-    outcome = with_warp(setup.data.outcome, warp_errors)
-    return cast(NumberPrediction, Prediction.of(source, Rows.complete(len(own)), outcome))
 
 
 def _scores(prediction: NumberPrediction, setup: Setup, rows: Array) -> Scores:
@@ -146,10 +107,17 @@ def _scores(prediction: NumberPrediction, setup: Setup, rows: Array) -> Scores:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """For the held-out rows. `weights` add up to their effective number."""
+    """For the held-out rows.
+
+    Attributes:
+        weights: add up to their effective number.
+        answered_shares: of each row's variance, that which is not down to blanks. A row's log score
+            counts by this, as the rest tests the pilot's few fills, and not the form.
+    """
 
     weights: Array
     y: Array
+    answered_shares: Array
 
     def choice(self, scores: list[Scores]) -> int:
         """A form's place. Each in turn must be clearly better than the choice so far."""
@@ -157,7 +125,8 @@ class Judge:
         for place in others:
             with np.errstate(invalid="ignore"):  # both may give an outcome no probability
                 gains = np.nan_to_num(scores[chosen].log_loss - scores[place].log_loss)
-            if self._is_clear(np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN), LEAST_LOG_SCORE_GAIN):
+            gains = np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN) * self.answered_shares
+            if self._is_clear(gains, LEAST_LOG_SCORE_GAIN):
                 chosen = place
         return chosen
 

@@ -52,4 +52,6 @@ def _swamped_rows(problem: Problem, chains: list[Chain]) -> Array:
     if place is None or not len(problem.blanks):
         return np.zeros(len(problem.weights), bool)
     chain = min(chains, key=lambda own: own.state.position[place])
-    return np.asarray(chain.fill_sds() > MOST_FILL_SDS * np.exp(chain.state.position[place]))
+    blanks, (coef,) = problem.blanks, problem.layout.coef(chain.state.position)
+    shifts = blanks.sum_by_row(coef[blanks.term], chain.offers(problem.steps_per_sweep).T)
+    return np.asarray(shifts.std(axis=1) > MOST_FILL_SDS * np.exp(chain.state.position[place]))

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from howsure import bayes
 from howsure.arrays import Array
 from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT
+from howsure.bayes.sampling import STALLED_R_HAT
 from howsure.bayes.warp_errors import with_warp
 from howsure.columns import Classes, Schema
 from howsure.columns.labels import Label
@@ -130,7 +131,8 @@ class Bayesian(Estimator):
         if predictor.posterior.converged:
             return
         message = self._not_converged(predictor)
-        if is_worse_than_no_inputs(model, data):
+        has_stalled = not predictor.posterior.r_hat < STALLED_R_HAT
+        if has_stalled and is_worse_than_no_inputs(model, data):
             raise HowsureError(f"The fit is worse than no inputs, even on its own rows. {message}")
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

@@ -4,30 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Array
 from howsure.model.model import Model
 from howsure.model.training import Training
+from howsure.prediction import NumberPrediction
 
 MOST_ROWS, CLEAR_ERRORS = 2000, 3
 
 
 def is_worse_than_no_inputs(model: Model, data: Training) -> bool:
-    """By the squared error of its means or probabilities, over the outcomes that are exact."""
-    lower, upper = (
-        ends.reshape(len(ends), -1) for ends in (data.observed.lower, data.observed.upper)
-    )
-    rows = np.flatnonzero((lower == upper).all(axis=1))
-    if len(rows) < data.known.sum():  # the exact ones are then no fair sample
+    """By the Brier score or the CRPS. Censored outcomes have neither, and are not checked."""
+    if not data.observed.all_exact:
         return False
+    rows = np.flatnonzero(data.known)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
-    y, weights = data.outcome_columns[rows], data.weights[rows]
-
-    def squared_errors(expected: Array) -> Array:
-        return np.asarray(np.square(y - expected).sum(axis=1))
-
-    cells = data.cells[rows]
+    cells, y, weights = data.cells[rows], data.outcome_columns[rows], data.weights[rows]
     if cells.groups is not None:  # the model may not have kept their effects
         cells = replace(cells, groups=np.full(len(rows), np.nan))
-    ours = squared_errors(model.predict_cells(cells).expected())
-    losses = (ours - squared_errors(np.average(y, axis=0, weights=weights))) * weights
+    prediction, shares = model.predict_cells(cells), weights / weights.sum()
+
+    if isinstance(prediction, NumberPrediction):
+        distances = np.abs(y - y.T) @ shares
+        losses = prediction.crps(y[:, 0]) - (distances - distances @ shares / 2)
+    else:
+        losses = (np.square(y - prediction.expected()) - np.square(y - shares @ y)).sum(axis=1)
+    losses *= weights
     return bool(losses.mean() > CLEAR_ERRORS * losses.std() / np.sqrt(len(rows)))
