@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 from howsure import HowsureError, Prediction, families
 from howsure.prediction import NumberPrediction
-from howsure.scales import Bounds, Compression, Scale
+from howsure.scales import Bounds, Compression, Rounding, Scale
 
 SAMPLES = 40_000
 LOG = Compression(0, 0.05).as_warp(0, 60).standardised(4.5, 1.3)
@@ -140,10 +140,18 @@ rng = np.random.default_rng(0)
         (np.maximum(rng.normal(0, 1, 200), -1), 0, (-1, np.inf)),
         (rng.integers(1, 6, 100), 1, (1, 5)),
         (np.repeat(rng.normal(size=40), 10), 0, (-np.inf, np.inf)),  # a value for each site
+        (np.repeat(rng.normal(170, 8, 60).round(), 6), 1, (0, np.inf)),  # and for each person
+        (
+            np.repeat([0.125, 0.417, 0.75, 1.5, 4, 7, 10, 15], [11, 10, 31, 88, 105, 82, 70, 204]),
+            0.001,
+            (0.125, 15),
+        ),
+        (np.r_[-20, -1e-12, np.zeros(200), rng.lognormal(5, 1, 80)], 0, (0, np.inf)),  # a refund
+        (rng.poisson(8, 5000) - 20, 1, (-np.inf, np.inf)),
     ],
 )
 def test_auto_finds_piles_and_nothing_else(y, step, expected):
-    found = Bounds.learn("auto", "y", y, step)
+    found = Bounds.learn("auto", "y", y, Rounding.learn(y, step))
     assert (found.low, found.high) == expected
 
 
@@ -153,4 +161,4 @@ def test_auto_finds_piles_and_nothing_else(y, step, expected):
 )
 def test_bad_bounds_are_named(setting, cause):
     with pytest.raises(HowsureError, match=cause):
-        Bounds.learn(setting, "y", np.array([1.0, 7.0]), 1)
+        Bounds.learn(setting, "y", np.array([1.0, 7.0]), Rounding())

@@ -34,9 +34,13 @@ def packed(
     if not len(coefficients.auxiliary):
         by_location = predictors[0][None] if len(predictors) == 1 else np.asarray(predictors)
         return np.moveaxis(by_location, 0, -1)
-    outputs = [*predictors[: coefficients.locations], *coefficients.auxiliary]
+    if coefficients.spread is None and warp_errors is None:
+        return stack_last([*predictors, *coefficients.auxiliary])
+
+    # Both are for a family with just a location and a width.
+    location, (log_sigma,) = predictors[0], coefficients.auxiliary
     if coefficients.spread is not None:
-        outputs[1] = outputs[1] + limited(predictors[-1])
+        log_sigma = log_sigma + limited(predictors[1])
     if warp_errors is not None:
-        outputs[:2] = warp_errors.on_common_scale(*outputs)
-    return stack_last(outputs)
+        location, log_sigma = warp_errors.on_common_scale(location, log_sigma)
+    return stack_last([location, log_sigma])

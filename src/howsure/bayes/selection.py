@@ -13,21 +13,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import TINY, Array
+from howsure.arrays import Array
 from howsure.bayes.pilot import Pilot
 from howsure.bayes.settings import Form
 from howsure.bayes.setup import Setup
-from howsure.model.ties import with_ties_as_intervals
 from howsure.prediction import NumberPrediction
 from howsure.work import one_blas_thread, progress
 
 LEAST_ROWS, MOST_ROWS = 20, 3000
 """Fewer cannot tell forms apart. More would show only differences that are too small to matter."""
 
-MOST_SPREAD_TERMS, LEAST_ROWS_PER_SPREAD_TERM = 150, 5
+MOST_SPREAD_TERMS, LEAST_ROWS_PER_TERM = 150, 5
+"""A spread doubles the coefficients, and each row says less of a variance than of a mean."""
+
+MOST_MISSING_SHARE = 0.75
+"""Of a row's variance, for it to tell of the noise."""
+
+LEAST_TELLING_ROWS, LEAST_TELLING_SHARE = 100, 0.98
+"""It is worth starting again on the telling rows if there are so many, and under this share."""
 
 SAMPLES = 100_000
-"""Over all the rows, for their CRPS and their means."""
+"""Over all the rows, for their CRPS and their means. Their error is then under half a percent."""
 
 CLEAR_ERRORS = 2.0
 """A difference is clear from so many standard errors."""
@@ -37,7 +43,7 @@ LEAST_LOG_SCORE_GAIN, MOST_ROW_GAIN = 0.01, 5.0
 say, so that a gross miss does not hide all the other rows' evidence in the standard error."""
 
 LEAST_CRPS_LOSS = 0.01
-"""As a share."""
+"""As a share. A smaller loss is within the noise of so short a chain."""
 
 BIAS_ERRORS, LEAST_BIAS = 1.5, 0.03
 """Predictions may average so many standard errors, or so many of the outcome's sds, off its
@@ -54,45 +60,65 @@ class Scores(NamedTuple):
 
 def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
     """The best; and if that has a spread, which can stall the sampler, the best without."""
-    data = setup.data
     forms = [form for form in setup.settings.forms if not form.has_spread or _affords_spread(setup)]
-    if len(forms) == 1 or data.known.sum() < LEAST_ROWS:
+    if len(forms) == 1 or setup.data.known.sum() < LEAST_ROWS:
         return forms[:1]
-    if len(data.known) > MOST_ROWS:
-        rows = np.sort(rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
-        data = data.take(rows)
-        setup = Setup.of(data, setup.settings, rng)
 
-    pilot = Pilot(setup, rng)
     with progress("Choosing a family", len(forms)) as advance, one_blas_thread():
-        simplest = pilot.predict(forms[0])
-        noise, model, missing = simplest.uncertainty().to_numpy().T
-        weights, y = setup.weights[pilot.rows].astype(float), data.y[pilot.rows, 0]
-        judge = Judge(weights, y, 1 - missing / (noise + model + missing + TINY))
-        scores = [_scores(simplest, setup, pilot.rows)]
-        advance(1)
-        for place, form in enumerate(forms[1:], start=1):
-            # The last form joins the ideas of two others, and is the slowest. If neither helped,
-            # it is not tried.
-            is_joint = place > 1 and place == len(forms) - 1 and form.has_spread
-            if is_joint and judge.choice(scores) == 0:
-                break
-            scores.append(_scores(pilot.predict(form), setup, pilot.rows))
+        pilot, simplest = _pilot_on_telling_rows(setup, forms[0], rng)
+        judge = Judge(
+            pilot.setup.weights[pilot.rows].astype(float), pilot.setup.data.y[pilot.rows, 0]
+        )
+        scores = {forms[0]: _scores(simplest, pilot)}
+        for form in forms[1:]:
             advance(1)
-    best, plain = forms[judge.choice(scores)], sum(not form.has_spread for form in forms)
-    return [best, forms[judge.choice(scores[:plain])]] if best.has_spread else [best]
+            # A warp and a spread together are slow, and are not tried if neither helped alone.
+            has_both = form.has_spread and form.family is not forms[0].family
+            if not (has_both and judge.choice(scores) == forms[0]):
+                scores[form] = _scores(pilot.predict(form), pilot)
+    best = judge.choice(scores)
+    without_spread = {form: own for form, own in scores.items() if not form.has_spread}
+    return [best, judge.choice(without_spread)] if best.has_spread else [best]
+
+
+def _pilot_on_telling_rows(
+    setup: Setup, simplest: Form, rng: np.random.Generator
+) -> tuple[Pilot, NumberPrediction]:
+    """And its prediction under the simplest form.
+
+    A row whose blanks swamp its noise says little of that noise's shape, and in a short chain its
+    fills look like outliers. Such rows are left out, if enough others remain.
+    """
+
+    def pilot_on(rows: Array) -> Pilot:
+        return Pilot(Setup.of(data.take(np.sort(rows)), setup.settings, rng), rng)
+
+    data = setup.data
+    if len(data.known) > MOST_ROWS:
+        pilot = pilot_on(rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
+    else:
+        pilot = Pilot(setup, rng)
+    prediction, data = pilot.predict(simplest), pilot.setup.data
+    parts = prediction.uncertainty()
+    is_telling = (parts["missing"] <= MOST_MISSING_SHARE * parts.sum(axis=1)).to_numpy()
+    enough = max(LEAST_TELLING_ROWS, LEAST_ROWS_PER_TERM * len(setup.design.schema.terms))
+    if is_telling.mean() < LEAST_TELLING_SHARE and is_telling.sum() >= enough:
+        pilot = pilot_on(pilot.rows[is_telling])
+        prediction = pilot.predict(simplest)
+    return pilot, prediction
 
 
 def _affords_spread(setup: Setup) -> bool:
     """It is for the user's own columns, and not for factor scores."""
     terms = len(setup.design.schema.terms)
-    most = min(MOST_SPREAD_TERMS, setup.weights.sum() / LEAST_ROWS_PER_SPREAD_TERM)
+    most = min(MOST_SPREAD_TERMS, setup.weights.sum() / LEAST_ROWS_PER_TERM)
     return setup.design.schema is setup.data.schema and bool(terms <= most)
 
 
-def _scores(prediction: NumberPrediction, setup: Setup, rows: Array) -> Scores:
-    observed = setup.data.observed[rows].map(np.ravel)
-    tied = with_ties_as_intervals(observed, setup.data.outcome.scales[0].bounds)
+def _scores(prediction: NumberPrediction, pilot: Pilot) -> Scores:
+    rows = pilot.rows
+    observed = pilot.setup.data.observed[rows].map(np.ravel)
+    tied = prediction.outcome.with_shared_as_intervals(observed)
     log_loss = -prediction.log_likelihood(tied.map(lambda ends: ends[:, None]))
     if not observed.all_exact:
         return Scores(log_loss, np.zeros(len(rows)), np.zeros(len(rows)))
@@ -107,39 +133,35 @@ def _scores(prediction: NumberPrediction, setup: Setup, rows: Array) -> Scores:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """For the held-out rows.
-
-    Attributes:
-        weights: add up to their effective number.
-        answered_shares: of each row's variance, that which is not down to blanks. A row's log score
-            counts by this, as the rest tests the pilot's few fills, and not the form.
-    """
+    """For the held-out rows. `weights` add up to their effective number."""
 
     weights: Array
     y: Array
-    answered_shares: Array
 
-    def choice(self, scores: list[Scores]) -> int:
-        """A form's place. Each in turn must be clearly better than the choice so far."""
-        chosen, *others = self._near_best_crps(scores, self._keeping_the_mean(scores))
-        for place in others:
+    def choice(self, scores: dict[Form, Scores]) -> Form:
+        """Each form in turn must be clearly better than the choice so far."""
+        scores = self._near_best_crps(self._keeping_the_mean(scores))
+        chosen, *others = scores
+        for form in others:
             with np.errstate(invalid="ignore"):  # both may give an outcome no probability
-                gains = np.nan_to_num(scores[chosen].log_loss - scores[place].log_loss)
-            gains = np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN) * self.answered_shares
-            if self._is_clear(gains, LEAST_LOG_SCORE_GAIN):
-                chosen = place
+                gains = np.nan_to_num(scores[chosen].log_loss - scores[form].log_loss)
+            if self._is_clear(np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN), LEAST_LOG_SCORE_GAIN):
+                chosen = form
         return chosen
 
-    def _keeping_the_mean(self, scores: list[Scores]) -> list[int]:
-        biases = [abs(self._mean(own.errors)) for own in scores]
-        standard_error = min(self._standard_error(own.errors) for own in scores)
-        allowed = max(BIAS_ERRORS * standard_error, LEAST_BIAS * self._sd(self.y), min(biases))
-        return [place for place, bias in enumerate(biases) if bias <= allowed]
+    def _keeping_the_mean(self, scores: dict[Form, Scores]) -> dict[Form, Scores]:
+        biases = {form: abs(self._mean(own.errors)) for form, own in scores.items()}
+        standard_error = min(self._standard_error(own.errors) for own in scores.values())
+        allowed = max(BIAS_ERRORS * standard_error, LEAST_BIAS * self._sd(self.y))
+        allowed = max(allowed, min(biases.values()))  # one form at least must remain
+        return {form: own for form, own in scores.items() if biases[form] <= allowed}
 
-    def _near_best_crps(self, scores: list[Scores], places: list[int]) -> list[int]:
-        best = min((scores[place].crps for place in places), key=self._mean)
+    def _near_best_crps(self, scores: dict[Form, Scores]) -> dict[Form, Scores]:
+        best = min((own.crps for own in scores.values()), key=self._mean)
         margin = LEAST_CRPS_LOSS * self._mean(best)
-        return [place for place in places if not self._is_clear(scores[place].crps - best, margin)]
+        return {
+            form: own for form, own in scores.items() if not self._is_clear(own.crps - best, margin)
+        }
 
     def _is_clear(self, differences: Array, least: float) -> bool:
         return self._mean(differences) > max(

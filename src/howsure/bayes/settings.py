@@ -1,12 +1,13 @@
 """What the user asked for, once it is checked."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from howsure.families import Family
 
 
-class Form(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Form:
     """One way to model the outcome."""
 
     family: Family

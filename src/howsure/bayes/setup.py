@@ -20,7 +20,6 @@ from howsure.errors import HowsureError
 from howsure.families import Family, Observations, Rescaling, WarpedFamily
 from howsure.imputation import Blanks, FactorSampler, GaussianSampler, InputSampler
 from howsure.model import Training, outcome_units
-from howsure.model.ties import with_ties_as_intervals
 
 MOST_COEFFICIENTS = 3000
 """Each step takes a Cholesky factor of this size, which then lasts a good part of a second."""
@@ -86,7 +85,7 @@ def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
     if isinstance(data.outcome, Targets):
         (scale,) = data.outcome.within(family.support).scales
         if isinstance(family, WarpedFamily):
-            observed = with_ties_as_intervals(observed, scale.bounds)
+            observed = data.outcome.with_shared_as_intervals(observed)
         observed, _ = on_latent_scale(observed, (scale,))
 
     def standardised(ends: Array) -> Array:

@@ -33,7 +33,8 @@ class SpreadSlopes(TermBlock):
 
 
 def limited(linear: Array) -> Array:
-    """All but the identity up to half of LIMIT, and never past LIMIT."""
+    """x / (1 + (x / LIMIT)**4)**(1 / 4): all but the identity up to half of LIMIT, and never past
+    LIMIT."""
     return np.asarray(linear / np.sqrt(np.sqrt(_excess(linear))))
 
 

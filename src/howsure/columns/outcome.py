@@ -14,12 +14,12 @@ from howsure.columns.censoring import Censoring
 from howsure.columns.codes import CODE_FORMS, codes_for, is_among, remedy, suspects, written
 from howsure.columns.labels import TRUTH, Label, is_yes_no, match, merged_spellings, spelling, tally
 from howsure.columns.number import recording_step
-from howsure.columns.parsing import commonest_unit, finite_numbers, in_unit, limit_signs
+from howsure.columns.parsing import as_typed, commonest_unit, finite_numbers, in_unit, limit_signs
 from howsure.columns.table import each_column, first_of
 from howsure.columns.times import learn_follow_up, looks_like_times, true_times
 from howsure.errors import HowsureError, counted, listed, require_choice
 from howsure.families import Observations, Support
-from howsure.scales import Bounds, Scale
+from howsure.scales import Bounds, Rounding, Scale
 
 MOST_CLASSES = 1000
 
@@ -136,7 +136,7 @@ class Targets:
     Attributes:
         scales: for each target, its bounds, and any warp that the model learned.
         codes: for each target, the values that would be codes beside those of training.
-        steps: for each target, the step that it was recorded in, or 0 if that is not known.
+        roundings: for each target, what its recorded values stand for.
         is_time: whether the one target is a time to an event. See `times`.
         censoring: the two columns that the one target came in, if it did.
     """
@@ -144,7 +144,7 @@ class Targets:
     names: tuple[str, ...]
     scales: tuple[Scale, ...]
     codes: tuple[Array, ...] = ()
-    steps: tuple[float, ...] = ()
+    roundings: tuple[Rounding, ...] = ()
     is_time: bool = False
     censoring: Censoring | None = None
 
@@ -155,25 +155,37 @@ class Targets:
         """`bounds` is the regressors' setting: for all the targets, or by name."""
         names, recorded = tuple(outcome.columns), _recorded(outcome)
         codes = tuple(codes_for(np.sort(recorded[:, t].finite_ends)) for t in range(len(names)))
+        had_censoring = np.isposinf(recorded.upper).any()
         recorded = cls(names, (), codes)._without_codes(recorded)
+        if had_censoring and censoring and not np.isposinf(recorded.upper).any():
+            raise HowsureError(
+                f"Every row without an event has a code such as 999 for its {names[0]!r}. Give the "
+                "time for which each was followed instead, or all risks would be far too high."
+            )
         y = recorded.points
         known = y[has_outcome(y)]
         if not len(known):
             raise HowsureError(f"The outcome {listed(names)} is blank in every row.")
         settings = _bounds_by_target(bounds, names)
-        if censoring and (censoring.has_status or looks_like_times(recorded)):
-            if not isinstance(settings[0], str):
+        is_auto = isinstance(settings[0], str)
+        if censoring and (censoring.has_status or (is_auto and looks_like_times(recorded))):
+            if not is_auto:
                 raise HowsureError(
                     f"{names[0]!r} is a time to an event, which runs from 0 to the longest "
                     "follow-up, and takes no other bounds."
                 )
-            follow_up, step = learn_follow_up(names[0], recorded)
-            return cls(names, (Scale(follow_up),), codes, (step,), True, censoring)
+            follow_up, rounding = learn_follow_up(names[0], recorded)
+            return cls(names, (Scale(follow_up),), codes, (rounding,), True, censoring)
         learned = [
-            _bounds_and_step(names[t], recorded[:, t], settings[t]) for t in range(len(names))
+            _bounds_and_rounding(names[t], recorded[:, t], settings[t]) for t in range(len(names))
         ]
-        scales, steps = zip(*((Scale(own), step) for own, step in learned), strict=True)
-        return cls(names, scales, codes, steps, censoring=censoring)
+        scales, roundings = zip(*((Scale(own), rounding) for own, rounding in learned), strict=True)
+        return cls(names, scales, codes, roundings, censoring=censoring)
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        """For each target, the step that it was recorded in, or 0 if that is not known."""
+        return tuple(rounding.step for rounding in self.roundings)
 
     @property
     def follow_up(self) -> float:
@@ -193,8 +205,20 @@ class Targets:
         """(rows, targets), with NaN for a blank."""
         recorded = self._without_codes(_recorded(outcome))
         if self.is_time:
-            return true_times(self.name, recorded, self.steps[0], self.follow_up)
+            return true_times(self.name, recorded, self.roundings[0], self.follow_up)
         return recorded
+
+    def with_shared_as_intervals(self, observed: Observations) -> Observations:
+        """For the first target, shaped (rows,); see `Rounding`.
+
+        A flexible density would otherwise win by putting spikes on the values that rows share. An
+        interval's probability cannot be won so, and is comparable with that of a count.
+        """
+        down, up = self.roundings[0].reach(observed.lower, of_all=False)
+        is_exact = observed.lower == observed.upper
+        return Observations.between(
+            observed.lower - down * is_exact, observed.upper + up * is_exact
+        )
 
     def within(self, support: Support) -> Self:
         """Without any floor that a family with this support keeps to by itself."""
@@ -212,7 +236,8 @@ class Targets:
         return np.stack(by_target, axis=-1)
 
     def notes(self, outcome: pd.DataFrame) -> list[str]:
-        """On the values that `observe` takes for codes, and on those that might be."""
+        """On the values that `observe` takes for codes, on those that might be, and on those that
+        lie beyond a bound."""
         recorded, notes = _recorded(outcome), []
         y = np.where(self._coded(recorded.upper), recorded.upper, recorded.points)
         for name, values, coded in zip(self.names, y.T, self._coded(y).T, strict=True):
@@ -227,6 +252,15 @@ class Targets:
                 notes.append(
                     f"The outcome {name!r}: {written(doubtful)} may be a code for a missing "
                     f"answer. {remedy(name, doubtful[0])}"
+                )
+        for name, values, scale in zip(
+            self.names, np.where(self._coded(y), np.nan, y).T, self.scales, strict=True
+        ):
+            if count := int(scale.bounds.is_beyond(values).sum()):
+                notes.append(
+                    f"The outcome {name!r} lies outside {scale.bounds.low:.6g} to "
+                    f"{scale.bounds.top:.6g} in {counted(count, 'row')}. The model allows no such "
+                    "value, and counts it as one at the bound. To allow it, fit with wider bounds."
                 )
         return notes
 
@@ -273,7 +307,9 @@ def _bounds_by_target(bounds: object, names: tuple[str, ...]) -> list[object]:
     return [bounds.get(name, "auto") for name in names]
 
 
-def _bounds_and_step(name: str, recorded: Observations, setting: object) -> tuple[Bounds, float]:
+def _bounds_and_rounding(
+    name: str, recorded: Observations, setting: object
+) -> tuple[Bounds, Rounding]:
     """Of one target that is no time."""
     values = recorded.finite_ends
     if not len(values):
@@ -284,13 +320,14 @@ def _bounds_and_step(name: str, recorded: Observations, setting: object) -> tupl
             f"The outcome {name!r} is {values[0]:g} in all {counted(rows, 'sample')}, "
             "so there is nothing to learn."
         )
+    if recorded.has_intervals and isinstance(setting, str) and setting == "auto":
+        setting = (0 if values.min() >= 0 else None, None)  # rows at a limit are no pile
+    exact = recorded.lower[recorded.lower == recorded.upper]
+    rounding = Rounding.learn(exact, recording_step(np.unique(values)))
+    bounds = Bounds.learn(setting, name, exact, rounding)
     if recorded.has_intervals:
-        if isinstance(setting, str) and setting == "auto":  # rows at a limit are no pile
-            setting = (0 if values.min() >= 0 else None, None)
-    else:
-        values = recorded.lower[~np.isnan(recorded.lower)]
-    step = recording_step(np.unique(values))
-    return Bounds.learn(setting, name, values, step), step
+        bounds.require_within(name, values)
+    return bounds, rounding
 
 
 def _recorded(outcome: pd.DataFrame) -> Observations:
@@ -299,7 +336,8 @@ def _recorded(outcome: pd.DataFrame) -> Observations:
     def ends(name: str) -> tuple[Array, Array]:
         if isinstance(intervals := outcome[name].array, pd.arrays.IntervalArray):
             return intervals.left.to_numpy(float), intervals.right.to_numpy(float)
-        series = in_unit(outcome[name], commonest_unit(outcome[name]))
+        series = as_typed(outcome[name])
+        series = in_unit(series, commonest_unit(series))
         y, signs = finite_numbers(series, f"The outcome {name!r}"), limit_signs(series)
         # The ends are closed, and a count of <5 is not 5.
         y = np.where(signs == "<", np.nextafter(y, -np.inf), y)

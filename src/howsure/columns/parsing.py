@@ -167,3 +167,11 @@ def in_unit(series: pd.Series, unit: str) -> pd.Series:
         return f"{figure.bound}{float(figure.number()) * scale:.15g}"
 
     return replaced(series, converted) if unit and series.dtype.kind == "O" else series
+
+
+def as_typed(series: pd.Series) -> pd.Series:
+    """Single precision as the decimals that it stands for: 0.3, and not 0.30000001192."""
+    if series.dtype.kind != "f" or series.dtype.itemsize >= np.dtype(float).itemsize:
+        return series
+    singles = series.to_numpy(np.float32, na_value=np.nan)
+    return pd.Series(singles.astype(str).astype(float), series.index, name=series.name)

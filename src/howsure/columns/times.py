@@ -6,7 +6,7 @@
 | an event at t                    | [t, t]                   |
 | an event at t, recorded in steps | (t - step, t]            |
 
-So the CDF at t is the risk by t, for whole days and weeks too.
+So the CDF at t is the risk by t, for whole days and weeks too. A step is as `Rounding` has it.
 """
 
 import numpy as np
@@ -15,17 +15,14 @@ from howsure.arrays import Array
 from howsure.columns.number import recording_step
 from howsure.errors import HowsureError
 from howsure.families import Observations
-from howsure.scales import Bounds
+from howsure.scales import Bounds, Rounding
 
 MOST_STEPS = 5000
 """In the follow-up. Finer times count as exact: in single precision, which networks train in, the
 difference of two CDFs so close together would keep too few digits."""
 
-JUST_AFTER_0 = float(np.finfo(np.float32).tiny)
-"""Events at time 0 are the floor's pile, which an interval that starts at 0 itself takes in."""
-
-STEP_DECIMALS, STEP_TOLERANCE = 10, 1e-3
-"""0.3 - 0.1 must be the same time as 0.2, and so must 0.2 in single precision."""
+STEP_DECIMALS = 10
+"""0.3 - 0.1 must be the same time as 0.2."""
 
 
 def looks_like_times(recorded: Observations) -> bool:
@@ -33,8 +30,7 @@ def looks_like_times(recorded: Observations) -> bool:
     return bool(np.isposinf(recorded.upper).any() and recorded.finite_ends.min() >= 0)
 
 
-def learn_follow_up(name: str, recorded: Observations) -> tuple[Bounds, float]:
-    """The bounds, and the recording step or 0."""
+def learn_follow_up(name: str, recorded: Observations) -> tuple[Bounds, Rounding]:
     if not np.isfinite(recorded.upper).any():
         raise HowsureError(
             f"No row of {name!r} had the event, so there is nothing to learn. Check that the "
@@ -45,30 +41,25 @@ def learn_follow_up(name: str, recorded: Observations) -> tuple[Bounds, float]:
     if longest == 0:
         raise HowsureError(f"The time {name!r} is 0 in every row, so there is nothing to learn.")
     step = step if step * MOST_STEPS >= longest else 0.0
-    longest = float(_on_steps(times[-1], step))
-    return Bounds(0.0, longest, is_open_ended=True), step
+    events = recorded.lower[recorded.lower == recorded.upper]
+    return Bounds(0.0, longest, is_open_ended=True), Rounding.learn(events, step)
 
 
-def true_times(name: str, recorded: Observations, step: float, longest: float) -> Observations:
+def true_times(
+    name: str, recorded: Observations, rounding: Rounding, longest: float
+) -> Observations:
     """The intervals of the table above."""
     if (recorded.finite_ends < 0).any():
         raise HowsureError(f"{name!r} is a time to an event, and y holds negative numbers.")
-    lower, upper = (_on_steps(ends, step) for ends in (recorded.lower, recorded.upper))
-    is_event = lower == upper
-    is_after_0 = (is_event & (upper > 0)) | np.isposinf(upper)
-    if step:
-        lower = np.where(is_event, _on_steps(lower - step, step), lower)
-    else:  # the ceiling's pile is for those who have had no event
-        is_last = is_event & (upper == longest)
-        lower, upper = (np.where(is_last, np.nextafter(longest, 0), t) for t in (lower, upper))
-    lower = np.maximum(lower, np.where(is_after_0, JUST_AFTER_0, 0))
+    lower, upper = recorded.lower, recorded.upper
+    lower = np.maximum(np.where(lower == upper, step_before(upper, rounding), lower), 0)
+    # The ceiling's pile is for those who have had no event.
+    is_last = (lower == longest) & (upper == longest)
+    lower, upper = (np.where(is_last, np.nextafter(longest, 0), ends) for ends in (lower, upper))
     return Observations.between(lower, upper)
 
 
-@np.errstate(invalid="ignore")
-def _on_steps(times: Array, step: float) -> Array:
-    """Without the rounding errors of those that are whole steps."""
-    if not step:
-        return times
-    whole = np.round(np.round(times / step) * step, STEP_DECIMALS)
-    return np.where(np.abs(times - whole) < STEP_TOLERANCE * step, whole, times)
+def step_before(times: Array, rounding: Rounding) -> Array:
+    """When the step began at whose end each time was recorded."""
+    half_steps, _ = rounding.reach(times)
+    return np.where(half_steps > 0, np.round(times - 2 * half_steps, STEP_DECIMALS), times)

@@ -8,9 +8,11 @@ import numpy as np
 
 from howsure.arrays import TINY, Array
 from howsure.columns import Classes, Targets
-from howsure.columns.times import JUST_AFTER_0
 from howsure.errors import HowsureError, counted
 from howsure.families import Observations
+
+MOST_STRADDLING_SHARE = 0.05
+"""Of the rows. Each is given a time that ignores its inputs, so more would slander a good model."""
 
 
 def chosen_horizon(
@@ -25,7 +27,7 @@ def chosen_horizon(
         return None
     if setting is None:
         median = float(np.quantile(_last_seen(observed), 0.5, method="lower"))
-        return min(median, outcome.follow_up) if median > JUST_AFTER_0 else 0.0
+        return min(median, outcome.follow_up)
     if not (isinstance(setting, Real) and float(setting) >= 0):
         raise HowsureError(f"The horizon must be a time of 0 or more, not {setting!r}.")
     return float(setting)
@@ -64,6 +66,16 @@ class Horizon:
                 f"by {time:.12g} cannot be checked. Choose an earlier time."
             )
         return horizon
+
+    def why_unchecked(self) -> str | None:
+        """A sentence, if these rows cannot show whether a risk by this time is right."""
+        if self.straddling > MOST_STRADDLING_SHARE * len(self.had_event):
+            cause = f"in {counted(self.straddling, 'row')} the event may have been before or after"
+        elif len(np.unique(self.had_event[~self.is_lost])) < 2:
+            cause = f"{'every' if self.had_event.any() else 'no'} row had the event by then"
+        else:
+            return None
+        return f"The risk by {self.time:.12g} cannot be checked, as {cause}."
 
     def weights(self, rows: Array, weights: Array) -> Array:
         """`weights`, shaped (repeats, rows), over each row's chance of being followed long enough.

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 
 from howsure.arrays import TINY, Array
 from howsure.evaluation.bootstrap import departs
+from howsure.evaluation.histogram import baseline_nll
 from howsure.evaluation.row_scores import USUAL_LEVEL, as_given, crps, number_losses
 from howsure.families import NegativeBinomial, Observations
 from howsure.prediction import NumberPrediction, Prediction
@@ -42,7 +43,7 @@ class NumberScores:
         self.remarks: list[str] = []
         self.titles = list(prediction.outcome.names)
         self.suffixes = [f"_{name}" if len(self.titles) > 1 else "" for name in self.titles]
-        # The NLL's baseline is a normal, which a skewed outcome's own shape beats with no inputs.
+        # The NLL's baseline is only roughly the outcome's own shape. That of the CRPS is exactly.
         self.main = "crps" if len(self.titles) == 1 else "nll"
         uniform = np.random.default_rng(0).random(self.y.shape)
         by_row = prediction.in_one_pass(lambda part, at: _by_row(part, observed[at], uniform[at]))
@@ -72,9 +73,11 @@ class NumberScores:
         return {"nll": weights @ self.losses[rows]} | by_target
 
     def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
-        """Of the observed distribution; for `nll`, of a normal or a negative binomial."""
+        """Of the observed distribution; for `nll`, of a normal or a negative binomial, or of a
+        histogram where the outcome has piles or a warp."""
         row_weights, scores = weights / weights.sum(), {"nll": 0.0}
-        for y, suffix in zip(self.y[rows].T, self.suffixes, strict=True):
+        scales = self.prediction.outcome.scales
+        for y, suffix, scale in zip(self.y[rows].T, self.suffixes, scales, strict=True):
             if not (known := ~np.isnan(y)).any():
                 continue
             share = row_weights[known].sum()
@@ -84,6 +87,10 @@ class NumberScores:
             if self.prediction.is_count and mean > 0:
                 outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
                 scores["nll"] += share * weights @ NegativeBinomial().nll(outputs, y)
+            elif scale.warp is not None or np.isin([scale.bounds.low, scale.bounds.high], y).any():
+                scores["nll"] += share * baseline_nll(
+                    Observations.exactly(y), scale.bounds, weights
+                )
             else:
                 scores["nll"] += share * (0.5 * np.log(2 * np.pi * variance) + 0.5)
             lower, upper = y[order][np.searchsorted(reached, [0.05, 0.95])]

@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from howsure.errors import HowsureError
 from howsure.evaluation.censored_scores import CensoredScores
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.horizon import Horizon, chosen_horizon
@@ -21,11 +22,20 @@ def scorer_for(
     time = chosen_horizon(prediction.outcome, observed, horizon)
     if isinstance(prediction, TimePrediction):
         assert time is not None
-        return TimeScores(prediction, observed, time)
+        if (why := Horizon.at(time, observed).why_unchecked()) is None:
+            return TimeScores(prediction, observed, time)
+        if horizon is not None:
+            raise HowsureError(f"{why} Choose another time, or none.")
+        scorer = CensoredScores(prediction, observed)
+        scorer.remarks = [why, *scorer.remarks]
+        return scorer
     if isinstance(prediction, NumberPrediction):
         kind = CensoredScores if observed.has_intervals else NumberScores
         return kind(prediction, observed)
     assert isinstance(prediction, ClassPrediction)
     if threshold is None or threshold.time is None:
         return ClassScores(prediction, observed)
-    return RiskScores(prediction, Horizon.at(threshold.time, observed), not threshold.is_at_least)
+    at_time = Horizon.at(threshold.time, observed)
+    if why := at_time.why_unchecked():
+        raise HowsureError(f"{why} Choose another time.")
+    return RiskScores(prediction, at_time, not threshold.is_at_least)

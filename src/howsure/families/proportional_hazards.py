@@ -10,7 +10,7 @@ from howsure.families.extreme_value import HIGHEST_Z, ExtremeValue
 from howsure.families.family import Outputs
 from howsure.families.observations import Observations, Support
 from howsure.families.parameters import IDENTITY, LOG, Parameter, Role
-from howsure.families.warped import STANDARD_NORMAL, WarpedFamily, random_walk
+from howsure.families.warped import SHAPE_PRIOR, WarpedFamily, random_walk
 from howsure.scales import Bounds, Compression, IncreasingSplines
 
 EARLIEST_SHARE = 0.01
@@ -29,6 +29,7 @@ class ProportionalHazards(WarpedFamily):
 
     name = "proportional_hazards"
     ratio = "hazard_ratio"
+    # A support leaves out its lowest value, and a time may be 0.
     support = Support("times, which are never negative", lowest=float(np.nextafter(0, -1)))
     reports_intercept = False
     reported_sign = -1
@@ -36,7 +37,7 @@ class ProportionalHazards(WarpedFamily):
 
     @classmethod
     def learn(cls, observed: Observations, bounds: Bounds) -> Self:
-        events = observed.upper[np.isfinite(observed.upper)]
+        events = observed.upper[np.isfinite(observed.upper)]  # by when each had happened
         last = bounds.high if np.isfinite(bounds.high) else observed.points.max()
         earliest = events.min(where=events > 0, initial=last)
         width = earliest if (events <= 0).any() else EARLIEST_SHARE * earliest
@@ -47,7 +48,7 @@ class ProportionalHazards(WarpedFamily):
     def parameters(self) -> tuple[Parameter, ...]:
         return (
             Parameter("location", IDENTITY, Role.LOCATION),
-            Parameter("shape", LOG, Role.SHAPE, self.splines.size, STANDARD_NORMAL),
+            Parameter("shape", LOG, Role.SHAPE, self.splines.size, SHAPE_PRIOR),
         )
 
     @cached_property

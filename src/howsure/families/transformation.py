@@ -13,7 +13,7 @@ from howsure.families.normal import LOG_ROOT_TWO_PI
 from howsure.families.observations import Observations
 from howsure.families.parameters import IDENTITY, LOG, Parameter, Role
 from howsure.families.priors import NOISE_PRIOR
-from howsure.families.warped import STANDARD_NORMAL, WarpedFamily, random_walk
+from howsure.families.warped import SHAPE_PRIOR, WarpedFamily, random_walk
 from howsure.scales import Bounds, Compression, IncreasingSplines
 from howsure.scales.compression import normal_plot
 
@@ -34,7 +34,7 @@ class Transformation(WarpedFamily):
 
     @classmethod
     def learn(cls, observed: Observations, bounds: Bounds) -> Self:
-        y = observed.points
+        y = observed.map(lambda ends: np.clip(ends, bounds.low, bounds.high)).points
         values, scores = normal_plot(y, bounds)
         splines = IncreasingSplines.learn(Compression.learn(y, bounds), values)
         spreads, centres = np.polyfit(scores, splines(values).T, 1)
@@ -48,7 +48,7 @@ class Transformation(WarpedFamily):
         return (
             Parameter("location", IDENTITY, Role.LOCATION),
             Parameter("sigma", LOG, Role.SCALE, prior=NOISE_PRIOR),
-            Parameter("shape", LOG, Role.SHAPE, self.splines.size - 1, STANDARD_NORMAL),
+            Parameter("shape", LOG, Role.SHAPE, self.splines.size - 1, SHAPE_PRIOR),
         )
 
     @cached_property

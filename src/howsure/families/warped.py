@@ -19,13 +19,15 @@ from howsure.errors import HowsureError
 from howsure.families.family import Family, Outputs, Settings
 from howsure.families.numbers import NumberFamily
 from howsure.families.observations import REALS, Observations
+from howsure.families.parameters import Role
 from howsure.families.priors import LogNormal
 from howsure.scales import Bounds, Compression, IncreasingSplines, Warp
 
 STEP_SD = 0.75
 """Of the random walk in the weights' logs: neighbouring slopes often differ by a factor of two."""
 
-STANDARD_NORMAL = LogNormal(mean=0, sd=1)
+SHAPE_PRIOR = LogNormal(mean=0, sd=1)
+"""The outputs behind h are logs, and these are standard normal."""
 
 FAR = 200.0
 """Stands for an interval's open end, in widths of the noise."""
@@ -36,12 +38,12 @@ class OnBasis(Observations):
     """Outcomes, with the basis worked out at each.
 
     Attributes:
-        levels: (size, rows), at an exact outcome, or at an interval's first finite end.
+        heights: (size, rows), at an exact outcome, or at an interval's first finite end.
         rises: (size, rows): the slopes at an exact outcome, and the rises over a finite interval.
         inexact: the rows that are intervals.
     """
 
-    levels: Array
+    heights: Array
     rises: Array
     inexact: Array
 
@@ -59,7 +61,7 @@ class WarpedFamily(Family):
     """
     Attributes:
         centres: (size,), taken off the splines, so that the location's intercept stays near 0.
-        spreads: (size,), how much each spline adds to the spread of h.
+        spreads: (size,), how much each spline stretches h; empty if its stretch is free.
         span: the outcomes past which h is straight.
     """
 
@@ -112,33 +114,34 @@ class WarpedFamily(Family):
         first = np.where(
             np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, self.span[0])
         )
-        levels = self.basis(first)
-        rises = self.basis(np.where(is_finite, upper, first)) - levels
+        heights = self.basis(first)
+        rises = self.basis(np.where(is_finite, upper, first)) - heights
         is_exact = lower == upper
         rises[:, is_exact] = self.splines.slopes(first[is_exact])
-        arrays = (np.ascontiguousarray(part, dtype) for part in (levels, rises))
-        return OnBasis(lower, upper, next(arrays), next(arrays), np.flatnonzero(~is_exact))
+        heights, rises = np.ascontiguousarray(heights, dtype), np.ascontiguousarray(rises, dtype)
+        return OnBasis(lower, upper, heights, rises, inexact=np.flatnonzero(~is_exact))
 
     def log_likelihood(self, observed: Observations, outputs: Outputs) -> Array:
         assert isinstance(observed, OnBasis)
-        return self._terms(observed, *self._standardised(observed, outputs), False).log_likelihood
+        z, rise = self._standardised(observed, outputs)
+        return self._terms(observed, z, rise, with_derivatives=False).log_likelihood
 
     def score(self, observed: Observations, outputs: Outputs) -> list[Array]:
         """By the chain rule, through z and its rise, which are both linear in the weights."""
         assert isinstance(observed, OnBasis)
         z, rise = self._standardised(observed, outputs)
-        _, by_z, by_rise = self._terms(observed, z, rise, True)
+        _, by_z, by_rise = self._terms(observed, z, rise, with_derivatives=True)
         precision = np.exp(-self.log_sigma(outputs))
-        by_weight = observed.levels * (by_z * precision) + observed.rises * (by_rise * precision)
+        by_weight = observed.heights * (by_z * precision) + observed.rises * (by_rise * precision)
         by_shape = self.jacobian(outputs[-1]).T.astype(by_weight.dtype) @ by_weight
-        by_log_sigma = [-(by_z * z + by_rise * rise)] * (len(outputs) - 2)
+        by_log_sigma = [-(by_z * z + by_rise * rise)] if self.span_of(Role.SCALE) else []
         return [-by_z * precision, *by_log_sigma, *by_shape]
 
     def _standardised(self, observed: OnBasis, outputs: Outputs) -> tuple[Array, Array]:
         """z = (h - location) / sigma; and its slope, or its rise over the interval."""
         weights = self.weights(outputs[-1]).astype(outputs[0].dtype)
         precision = np.exp(-self.log_sigma(outputs))
-        z = (weights @ observed.levels - outputs[0]) * precision
+        z = (weights @ observed.heights - outputs[0]) * precision
         return z, weights @ observed.rises * precision
 
     def _terms(self, observed: OnBasis, z: Array, rise: Array, with_derivatives: bool) -> Terms:

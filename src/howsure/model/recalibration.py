@@ -16,6 +16,9 @@ LEAST_ROWS = 5
 MOST_ROWS = 20_000
 """They fix a shift to about a hundredth of the noise's sd."""
 
+MOST_SHARE_BEYOND = 0.05
+"""Of the rows. Fewer count as lying at the bound, which hardly moves the result."""
+
 COMPONENTS = 48
 """Of each row's mixture. The search evaluates its likelihood about a hundred times."""
 
@@ -35,6 +38,14 @@ def recalibrated(
     ):
         if (count := np.count_nonzero(~np.isnan(values))) < LEAST_ROWS:
             raise HowsureError(f"Recalibrating takes {LEAST_ROWS} rows with {name!r}, not {count}.")
+    for name, scale, values in zip(
+        model.outcome.names, model.outcome.scales, observed.points[rows].T, strict=False
+    ):
+        if scale.bounds.is_beyond(values).mean() > MOST_SHARE_BEYOND:
+            raise HowsureError(
+                f"Many of these outcomes lie beyond the model's bounds for {name!r}, which "
+                "recalibrating cannot move. Fit it anew, with wider bounds."
+            )
     if family.support.excludes(observed.points[rows]).any():
         raise HowsureError(f"The model predicts {family.support.name}, and y holds other numbers.")
     rows = np.sort(rng.permutation(rows)[:MOST_ROWS])

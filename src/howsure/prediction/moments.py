@@ -13,12 +13,15 @@ from functools import lru_cache
 import numpy as np
 
 from howsure.arrays import TINY, Array, slices
-from howsure.families import NumberFamily, Parameters, Role
+from howsure.families import NumberFamily, Parameters
 from howsure.scales import Scale
 
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(40)
 REACH_SDS = 16
+"""Together they give a normal's moments to five digits, and reach into a longer tail too."""
+
 COMPONENTS_AT_ONCE = 4096
+"""Their nodes fit in a processor's cache."""
 
 TABLE_LOCATIONS, TABLE_MARGIN = 2048, 4.0
 """The table spans the warp's knots, and so much of the latent scale on either side."""
@@ -60,7 +63,8 @@ def component_moments(
     parameters = tuple(own.astype(float, copy=False) for own in parameters)
     if scale.warp is None and family.has_tail_moments:
         return _from_tails(family, scale, parameters)
-    if scale.warp is not None and len(parameters) == 2 and family.span_of(Role.SCALE):
+    is_location_and_width = len(parameters) == 2 and family.has_units
+    if scale.warp is not None and is_location_and_width:
         return _looked_up(family, scale, parameters)
     return _integrated(family, scale, parameters)
 
@@ -125,7 +129,7 @@ def _looked_up(family: NumberFamily, scale: Scale, parameters: Parameters) -> tu
     up = np.arcsinh(width / LEVEL_UNIT) / LEVEL_STEP
     column = np.clip(across, 0, TABLE_LOCATIONS - 2).astype(np.intp)
     level = np.minimum(up, MOST_LEVELS).astype(np.intp)
-    across -= column
+    across -= column  # from here on, both are shares of the way through one cell
     up -= level
 
     lowest = int(level.min())

@@ -10,7 +10,7 @@ from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import ClassFamily, Family
 from howsure.prediction.block import RowBlock, Source
-from howsure.scales import Scale
+from howsure.scales import Rounding, Scale
 
 
 class StoredOutputs(Source):
@@ -34,7 +34,7 @@ def unnamed_outcome(family: Family) -> Classes | Targets:
         return Classes.of("y", tuple(range(family.classes)))
     count = family.locations
     names = ("y",) if count == 1 else tuple(f"y{target}" for target in range(count))
-    return Targets(names, (Scale(),) * count, steps=(0.0,) * count)
+    return Targets(names, (Scale(),) * count, roundings=(Rounding(),) * count)
 
 
 def _copied(outputs: Tensor) -> Array:

@@ -15,13 +15,14 @@ import pandas as pd
 from howsure.arrays import TINY, Array
 from howsure.columns import Classes, Targets
 from howsure.columns.labels import Label
-from howsure.columns.times import STEP_DECIMALS
+from howsure.columns.times import step_before
 from howsure.errors import HowsureError, counted
 from howsure.families import Bernoulli, ClassFamily, Family, NumberFamily, Observations
 from howsure.prediction.block import RowBlock, Source
+from howsure.scales import Rounding
 
-STEP_TOLERANCE = 1e-6
-"""In steps. 0.3 / 0.1 is a hair under 3, and must count as 3."""
+CERTAIN_LOG_ODDS = 800.0
+"""For what the bounds settle. They give a probability of exactly 0 or 1, and are still finite."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class Threshold:
     def time(self) -> float | None:
         """For a time to an event: the one by which the answer is settled."""
         if isinstance(self.outcome, Targets) and self.outcome.is_time:
-            return self._boundary(self.outcome.steps[0])
+            return self._boundary(self.outcome.roundings[0])
         return None
 
     def observe(self, observed: Observations) -> Observations:
@@ -117,6 +118,9 @@ class Threshold:
             is_event = self.holds(np.arange(float(family.classes)))
             probabilities = family.probabilities(outputs)
             yes, no = probabilities @ is_event, probabilities @ (1 - is_event)
+        elif np.isinf(boundary := cast(float, self.latent_boundary(family))):
+            sign = 1 if (boundary < 0) == self.is_at_least else -1
+            return np.full((*outputs.shape[:-1], 1), sign * CERTAIN_LOG_ODDS)
         else:
             below = self._cdf(cast(NumberFamily, family), outputs)
             yes, no = (1 - below, below) if self.is_at_least else (below, 1 - below)
@@ -134,25 +138,20 @@ class Threshold:
         """The latent value at which the answer changes. Classes have none."""
         if isinstance(self.outcome, Classes):
             return None
-        boundary = self._boundary(1 if family.support.whole else self.outcome.steps[self.target])
+        rounding = Rounding(step=1) if family.support.whole else self.outcome.roundings[self.target]
+        boundary = self._boundary(rounding)
         return float(self.outcome.scales[self.target].latent_at_most(np.asarray(boundary)))
 
-    def _boundary(self, step: float) -> float:
-        """Halfway between the last recorded value on one side, and the first on the other.
-
-        A score of 10 or more is anything that rounds to 10 or more, and so starts at 9.5. This is
-        the usual continuity correction. A time is recorded at the end of its step, and needs none.
-        """
-        if not step:  # a pile at the value itself counts toward the event
-            return float(np.nextafter(self.value, -np.inf)) if self.is_at_least else self.value
-        if cast(Targets, self.outcome).is_time:
-            steps_before = np.ceil(self.value / step - STEP_TOLERANCE) - 1
-            return (
-                round(float(steps_before * step), STEP_DECIMALS) if self.is_at_least else self.value
-            )
-        if self.is_at_least:
-            return float((np.ceil(self.value / step - STEP_TOLERANCE) - 0.5) * step)
-        return float((np.floor(self.value / step + STEP_TOLERANCE) + 0.5) * step)
+    def _boundary(self, rounding: Rounding) -> float:
+        """A time is recorded at the end of its step, and any other outcome in the middle."""
+        if not cast(Targets, self.outcome).is_time:
+            return rounding.boundary(self.value, is_above=not self.is_at_least)
+        if not self.is_at_least:
+            return self.value
+        # A time between two steps was never recorded, and so can only be meant as the true one.
+        is_recorded = rounding.boundary(self.value, True) != rounding.boundary(self.value, False)
+        start = float(step_before(np.asarray(self.value), rounding)) if is_recorded else self.value
+        return start if start > 0 or self.value > 0 else -np.inf
 
 
 class ThresholdSource(Source):

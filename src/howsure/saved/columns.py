@@ -17,7 +17,7 @@ from howsure.columns import (
     Ticks,
 )
 from howsure.saved.container import Record
-from howsure.scales import Bounds, Scale, Warp
+from howsure.scales import Bounds, Rounding, Scale, Warp
 
 
 def write_schema(schema: Schema) -> Record:
@@ -112,7 +112,7 @@ def write_outcome(outcome: Classes | Targets) -> Record:
             "names": outcome.names,
             "scales": [_write_scale(scale) for scale in outcome.scales],
             "codes": outcome.codes,
-            "steps": outcome.steps,
+            "roundings": [{"step": own.step, "shared": own.shared} for own in outcome.roundings],
             "is_time": outcome.is_time,
             "censoring": outcome.censoring and asdict(outcome.censoring),
         }
@@ -132,7 +132,7 @@ def read_outcome(record: Record) -> Classes | Targets:
             names=tuple(record["names"]),
             scales=tuple(_read_scale(scale) for scale in record["scales"]),
             codes=tuple(record["codes"]),
-            steps=tuple(record["steps"]),
+            roundings=tuple(Rounding(own["step"], own["shared"]) for own in record["roundings"]),
             is_time=record.get("is_time", False),
             censoring=censoring and Censoring(tuple(censoring["columns"]), censoring["has_status"]),
         )

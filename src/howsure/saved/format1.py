@@ -136,7 +136,10 @@ def _column(old: Record) -> Record:
 def _outcome(old: Record) -> Record:
     if old["class"] == "Targets":
         names = old["names"]
-        unknown = {"codes": [], "steps": [0.0] * len(names)}
+        unknown = {
+            "codes": [],
+            "roundings": [{"step": 0.0, "shared": np.zeros((3, 0))}] * len(names),
+        }
         plain = {"gaps": [0.0, 0.0], "open_ended": False, "warp": None}
         scales = [{"bounds": np.array([least, np.inf]), **plain} for least in old["least"]]
         return {"kind": "numbers", "names": names, "scales": scales, **unknown}

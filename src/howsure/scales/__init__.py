@@ -10,8 +10,9 @@ warp, Z is the outcome itself.
 
 from howsure.scales.bounds import Bounds
 from howsure.scales.compression import Compression
+from howsure.scales.rounding import Rounding
 from howsure.scales.scale import Scale
 from howsure.scales.splines import IncreasingSplines
 from howsure.scales.warp import Warp
 
-__all__ = ["Bounds", "Compression", "IncreasingSplines", "Scale", "Warp"]
+__all__ = ["Bounds", "Compression", "IncreasingSplines", "Rounding", "Scale", "Warp"]

@@ -9,20 +9,25 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.errors import HowsureError, counted, listed
+from howsure.scales.rounding import Rounding
 
-LEAST_MISSING_ROWS = 5
+LEAST_LACKING_ROWS = 5
 """Where so many rows are expected, the chance of none is under 1%."""
 
-STANDS_OUT = 3
-"""Times the usual number of ties. Rows that share a site's value tie too, and are no pile."""
+MOST_ANSWERS = 12
+"""An outcome with so few values is a rating or a band, whose ties are no accident."""
+
+STRAYS_PER_PILE, LEAST_STRAYED_SHARE = 1 / 20, 0.1
+"""A refund does not undo the floor of a cost. So few rows may lie beyond a pile that is so
+large."""
 
 
 @dataclass(frozen=True)
 class Bounds:
     """
     Attributes:
-        low_gap, high_gap: half of the recording step, at a bound that outcomes reach. A score of
-            0 stands for all that would round to it, so its *pile* takes what lies under 0.5.
+        low_gap, high_gap: how far a bound that outcomes reach stands for; see `Rounding`. So the
+            *pile* at a score of 0 takes all that lies under 0.5.
         is_open_ended: whether the ceiling is only as far as anyone looked, as is the end of
             follow-up. Its pile then stands for "not by then".
     """
@@ -34,21 +39,30 @@ class Bounds:
     is_open_ended: bool = False
 
     @classmethod
-    def learn(cls, setting: object, name: str, y: Array, step: float) -> Self:
-        """`setting` is "auto" or (low, high). `y` holds the known outcomes."""
+    def learn(cls, setting: object, name: str, y: Array, rounding: Rounding) -> Self:
+        """`setting` is "auto" or (low, high). `y` holds the exact outcomes."""
         if isinstance(setting, str) and setting == "auto":
-            low, high = _found(y, step)
+            low, high = _found(y)
         else:
             low, high = _given(setting)
-        if len(outside := y[(y < low) | (y > high)]):
+            cls(low, high).require_within(name, y)
+        low_gap = float(rounding.reach(np.asarray(low))[1]) if low in y else 0.0
+        high_gap = float(rounding.reach(np.asarray(high))[0]) if high in y else 0.0
+        return cls(low, high, low_gap, high_gap)
+
+    def require_within(self, name: str, y: Array) -> None:
+        if len(outside := y[self.is_beyond(y)]):
             raise HowsureError(
                 f"The outcome {name!r} lies outside its bounds in {counted(len(outside), 'row')} "
-                f"({listed((float(f'{value:.6g}') for value in np.unique(outside)), 3)}). Correct "
+                f"({listed((float(f'{value:.12g}') for value in np.unique(outside)), 3)}). Correct "
                 "these, declare them blank, or widen the bounds."
             )
-        return cls(low, high, step / 2 * bool(y.min() == low), step / 2 * bool(y.max() == high))
+
+    def is_beyond(self, y: Array) -> Array:
+        return np.asarray((y < self.low) | (y > self.top))
 
     def __bool__(self) -> bool:
+        """Whether there is any bound."""
         return math.isfinite(self.low) or math.isfinite(self.high)
 
     @property
@@ -90,24 +104,32 @@ def _given(setting: object) -> tuple[float, float]:
     )
 
 
-def _found(y: Array, step: float) -> tuple[float, float]:
+def _found(y: Array) -> tuple[float, float]:
     """A bound where outcomes pile up; and a floor at 0 for an outcome that is never negative."""
     values, counts = np.unique(y, return_counts=True)
-    low = 0.0 if values[0] >= 0 else -math.inf
-    if _starts_with_pile(values, counts, step):
-        low = float(values[0])
-    has_ceiling = _starts_with_pile(values[::-1], counts[::-1], step)
-    return low, float(values[-1]) if has_ceiling else math.inf
+    low, high = 0.0 if values[0] >= 0 else -math.inf, math.inf
+    if (place := _first_pile(counts)) is not None:
+        low = float(values[place])
+    if (place := _first_pile(counts[::-1])) is not None and values[::-1][place] > low:
+        high = float(values[::-1][place])
+    return low, high
 
 
-def _starts_with_pile(values: Array, counts: Array, step: float) -> bool:
-    """Whether the distinct values stop short at the first, where a tail would have gone on.
+def _first_pile(counts: Array) -> int | None:
+    """Among the distinct values' counts, the place at which they stop short, if they do.
 
-    A geometric tail would put counts[0]**2 / counts[1] rows at the next value out.
+    Past a value with c rows, whose inner neighbour has d, a geometric tail would have c * c / d
+    more; or at least c, if the counts are rising outward. These *lacking* rows are the evidence.
     """
-    if len(values) < 2:
-        return False
-    missing_rows = counts[0] * min(counts[0] / counts[1], 1)
-    is_next_step = abs(values[1] - values[0]) < 1.5 * step
-    stands_out = counts[0] >= STANDS_OUT * np.median(counts[1:])
-    return bool(missing_rows >= LEAST_MISSING_ROWS and (is_next_step or stands_out))
+    is_rating, place, largest = len(counts) <= MOST_ANSWERS, 0, int(counts.argmax())
+    has_strays = 0 < counts[:largest].sum() <= STRAYS_PER_PILE * counts[largest]
+    if has_strays and not is_rating and counts[largest] >= LEAST_STRAYED_SHARE * counts.sum():
+        # The peak of a count's own distribution has neighbours nearly as large. A pile has none.
+        place = largest if np.partition(counts, -2)[-2] < counts[largest] / 2 else 0
+    own, inner = counts[place], counts[place + 1 :]
+    if not len(inner):
+        return None
+    lacking_rows = own * min(own / inner[0], 1)
+    # The rows of one person or site may share a value, and are then one piece of evidence.
+    rows_per_piece = 1 if is_rating else np.quantile(inner, 0.25)
+    return place if lacking_rows >= LEAST_LACKING_ROWS * rows_per_piece else None

@@ -50,11 +50,15 @@ class Scale:
         """What is known of Z, if the outcome lies in this interval.
 
         An interval that reaches a pile takes in all that lies beyond. An outcome past a bound
-        counts as one at it.
+        counts as one at it. But a value under a detection limit is not taken for a floor that no
+        outcome was seen to reach.
         """
         low_edge, high_edge = self.bounds.edges
-        reaches_floor = (lower < low_edge) | (lower <= self.bounds.low)
-        reaches_ceiling = (upper > high_edge) | (lower >= self.bounds.high)
-        lower = np.where(reaches_floor, -np.inf, np.minimum(lower, high_edge))
-        upper = np.where(reaches_ceiling, np.inf, np.maximum(upper, low_edge))
+        bounds = self.bounds
+        # Halfway into a gap, as a neighbour's interval ends at its edge, give or take rounding.
+        takes_in_floor = (lower < bounds.low + bounds.low_gap / 2) & (bounds.low_gap > 0)
+        reaches_floor = takes_in_floor | (upper <= bounds.low)
+        reaches_ceiling = (upper > bounds.high - bounds.high_gap / 2) | (lower >= bounds.high)
+        lower = np.where(reaches_floor, -np.inf, np.clip(lower, low_edge, high_edge))
+        upper = np.where(reaches_ceiling, np.inf, np.clip(upper, low_edge, high_edge))
         return self.warped(lower), self.warped(upper)
