@@ -76,7 +76,9 @@ def _check_density_and_peaks(one, drawn, error):
         )
 
     modes = one.modes()
-    assert modes["weight"].sum() == pytest.approx(1)
+    assert modes["weight"].sum() == pytest.approx(
+        one.cdf(bounds.high)[0], abs=0.03 * bounds.is_open_ended + 1e-9
+    )
     assert modes["value"].is_unique
     assert modes["value"].between(bounds.low, bounds.high).all()
 
@@ -113,7 +115,7 @@ def test_moments_agree_with_scipys_integral(name, sd):
 
 
 def test_a_pile_is_a_peak_and_what_lies_past_it_is_impossible():
-    p = scaled(families.Gaussian(), Scale(Bounds(0)), [[[-1.0, 0.0], [1.5, 0.0]]])
+    p = scaled(families.Gaussian(), Scale(Bounds(0, low_gap=1e-9)), [[[-1.0, 0.0], [1.5, 0.0]]])
     pile = stats.norm.cdf(-1.5)
     expected = [[0, 0, 1], [1, 0, pile], [1, 1.5, 1 - pile]]
     np.testing.assert_allclose(p.modes(), expected, atol=0.01)

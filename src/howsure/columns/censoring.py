@@ -10,6 +10,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.columns.labels import TRUTH, distinct, spelling
 from howsure.columns.parsing import (
+    as_typed,
     commonest_unit,
     finite_numbers,
     in_unit,
@@ -156,7 +157,7 @@ def _times(series: pd.Series) -> Array:
         raise HowsureError(
             f"The time {series.name!r} holds dates. Subtract the date on which follow-up began."
         )
-    times = finite_numbers(_bare(series), f"The time {series.name!r}")
+    times = finite_numbers(as_typed(_bare(series)), f"The time {series.name!r}")
     if (is_negative := times < 0).any():
         raise HowsureError(
             f"The time {series.name!r} is negative {first_of(series, is_negative)}. Times count "
@@ -180,6 +181,6 @@ def _status(series: pd.Series) -> Array:
 
 
 def _end(series: pd.Series, open_end: float) -> Array:
-    ends = numbers(_bare(series), f"Column {series.name!r}")
+    ends = numbers(as_typed(_bare(series)), f"Column {series.name!r}")
     finite_numbers(pd.Series(ends, series.index).mask(ends == open_end), f"Column {series.name!r}")
     return np.where(np.isnan(ends), open_end, ends)

@@ -78,6 +78,8 @@ def compare(
     horizon = chosen_horizon(outcomes.outcome, observed, horizon)
     at_horizon = None if horizon is None else Horizon.at(horizon, observed)
     is_censored = horizon is not None or observed.has_intervals
+    if at_horizon and at_horizon.why_unchecked():  # the log score still ranks them
+        horizon = at_horizon = None
     score = partial(_censored_losses, horizon) if is_censored else _losses
 
     weights = None if sample_weight is None else as_weights(sample_weight, len(X))

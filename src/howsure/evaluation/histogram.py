@@ -13,14 +13,16 @@ MOST_STEPS, TOLERANCE = 500, 1e-6
 def baseline_nll(observed: Observations, bounds: Bounds, weights: Array) -> float:
     """For outcomes shaped (rows,), none of them blank.
 
-    There are n^(1/3) bins between quantiles of the recorded values, and an open one at each end.
+    There are 2 n^(1/3) bins between quantiles of the recorded values, and an open one at each end.
+    Those in the tails hold fewer rows, as the density changes fastest there.
     Their probabilities are fitted by Turnbull's (1976) self-consistency algorithm: share each row
     among the bins that its interval meets, and add up the shares.
     """
     latent = Observations(*Scale(bounds).latent_interval(observed.lower, observed.upper))
     if not len(recorded := latent.finite_ends) or np.ptp(recorded) == 0:
         return np.nan
-    levels = np.linspace(0, 1, int(np.ceil(len(weights) ** (1 / 3))) + 1)
+    shares = np.linspace(0, 1, 2 * int(np.ceil(len(weights) ** (1 / 3))) + 1)
+    levels = np.square(np.sin(shares * np.pi / 2))
     likelihoods = _likelihoods(latent, np.unique(np.quantile(recorded, levels, method="lower")))
 
     weights, nll = weights / weights.sum(), np.inf

@@ -40,6 +40,7 @@ REFINEMENTS = 8
 def peaks(marginal: Marginal) -> list[Array]:
     """For each row, (peaks, 2): where each peak lies, and its weight."""
     piles, edges = marginal.piles(), marginal.scale.bounds.edges
+    piles[0] *= marginal.scale.bounds.low_gap > 0  # a floor that no outcome reached is no peak
     is_single, coarse_brackets = np.zeros(len(marginal), bool), np.zeros((len(marginal), 3))
     if marginal.latent.family.is_symmetric and marginal.scale.warp is None:
         is_single, coarse_brackets = _single_peaks(marginal.latent)
