@@ -214,6 +214,8 @@ class Targets:
         A flexible density would otherwise win by putting spikes on the values that rows share. An
         interval's probability cannot be won so, and is comparable with that of a count.
         """
+        if self.is_time:  # `observe` has done so
+            return observed
         down, up = self.roundings[0].reach(observed.lower, of_all=False)
         is_exact = observed.lower == observed.upper
         return Observations.between(
