@@ -15,6 +15,8 @@ from benchmarks.health import SUPPORT_LEAKS
 
 FOLDS = 5
 RIDGES = 0.003, 0.01, 0.03, 0.1, 0.3, 1
+BLANKED_ROWS = 4500
+"""A small cohort is blanked anew until it has about so many, as one mask moves its score by 2%."""
 FOREST_TIMES = 50
 """The forest's time and memory grow with the distinct times, so these are rounded up to so many."""
 
@@ -117,13 +119,14 @@ def cross_validated(fit, X, y):
 
     event, time = y.dtype.names
     horizon = float(np.quantile(y[time], 0.5, method="lower"))
-    tables = {"": X, ", half blank": X.mask(np.random.default_rng(0).random(X.shape) < 0.5)}
-    risks = {name: np.empty(len(y)) for name in tables}
+    seeds = range(max(BLANKED_ROWS // len(X), 1))
+    tables = [X, *(X.mask(np.random.default_rng(seed).random(X.shape) < 0.5) for seed in seeds)]
+    risks = np.empty((len(tables), len(y)))
     for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(X, y[event]):
         predict = fit(X.iloc[train], y[train], horizon)
-        for name, new in tables.items():
-            risks[name][test] = predict(new.iloc[test])
-    return {name: brier_score(y, y, 1 - own, horizon)[1][0] for name, own in risks.items()}
+        risks[:, test] = [predict(new.iloc[test]) for new in tables]
+    as_given, *blanked = (brier_score(y, y, 1 - own, horizon)[1][0] for own in risks)
+    return {"": as_given, ", half blank": np.mean(blanked)}
 
 
 def brier():

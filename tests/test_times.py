@@ -67,9 +67,9 @@ def test_the_table_has_the_restricted_mean_and_says_not_by_then():
 
 def test_the_end_of_follow_up_is_no_peak():
     modes = normal_times(np.array([10.0, 24.0, 33.0, 90.0]), Y).modes()
-    assert modes["row"].tolist() == [0, 0, 1]  # the first has a pile of events at time 0
-    assert_allclose(modes["value"], [0, 10, 24], atol=0.05)
-    assert modes["weight"].iloc[2] == pytest.approx(stats.norm.cdf(1), abs=0.01)
+    assert modes["row"].tolist() == [0, 1]
+    assert_allclose(modes["value"], [10, 24], atol=0.05)
+    assert modes["weight"].iloc[1] == pytest.approx(stats.norm.cdf(1), abs=0.01)
 
 
 def test_the_plot_is_the_survival_curve():
