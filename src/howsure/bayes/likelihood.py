@@ -85,9 +85,11 @@ class Likelihood:
             moved = location + step[:predictors, None]
             return np.array(self._scores(moved, auxiliary + step[predictors:]))
 
-        steps = DIFFERENCE_STEP * np.eye(predictors + len(auxiliary))
-        differences = np.array([scores(-step) - scores(step) for step in steps])
-        return np.asarray(differences / (2 * DIFFERENCE_STEP) * self.weights, location.dtype)
+        outputs = predictors + len(auxiliary)
+        information = np.empty((outputs, outputs, len(self.weights)), location.dtype)
+        for own, step in zip(information, DIFFERENCE_STEP * np.eye(outputs), strict=True):
+            own[:] = (scores(-step) - scores(step)) / (2 * DIFFERENCE_STEP) * self.weights
+        return information
 
     def outputs(self, location: Array, auxiliary: Array) -> Outputs:
         """The family's, for each row."""

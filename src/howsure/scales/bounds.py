@@ -14,8 +14,9 @@ from howsure.scales.rounding import Rounding
 LEAST_LACKING_ROWS = 5
 """Where so many rows are expected, the chance of none is under 1%."""
 
-MOST_ANSWERS = 12
-"""An outcome with so few values is a rating or a band, whose ties are no accident."""
+MOST_ANSWERS, ANSWERED_SHARE = 12, 0.98
+"""An outcome with nearly all its rows on so few values is a rating or a band. Its ties are no
+accident."""
 
 STRAYS_PER_PILE, LEAST_STRAYED_SHARE = 1 / 20, 0.1
 """A refund does not undo the floor of a cost. So few rows may lie beyond a pile that is so
@@ -121,7 +122,8 @@ def _first_pile(counts: Array) -> int | None:
     Past a value with c rows, whose inner neighbour has d, a geometric tail would have c * c / d
     more; or at least c, if the counts are rising outward. These *lacking* rows are the evidence.
     """
-    is_rating, place, largest = len(counts) <= MOST_ANSWERS, 0, int(counts.argmax())
+    is_rating = np.sort(counts)[-MOST_ANSWERS:].sum() >= ANSWERED_SHARE * counts.sum()
+    place, largest = 0, int(counts.argmax())
     has_strays = 0 < counts[:largest].sum() <= STRAYS_PER_PILE * counts[largest]
     if has_strays and not is_rating and counts[largest] >= LEAST_STRAYED_SHARE * counts.sum():
         # The peak of a count's own distribution has neighbours nearly as large. A pile has none.
