@@ -46,6 +46,17 @@ def test_a_threshold_on_a_shared_value_takes_in_all_of_it(y, value):
     assert risk(p.at_most(value)) == pytest.approx(np.mean(y <= round(value, 6)), abs=SHARE_ERROR)
 
 
+def test_an_interval_for_a_coarse_outcome_ends_on_recorded_values():
+    y = np.clip(np.round(3 + X["a"] + 0.5 * z), 1, 5).to_numpy()
+    p = fit(y).predict_dist(X)
+    (lower, upper), (low_quantile, high_quantile) = p.interval(), p.quantile([0.05, 0.95])
+    assert np.mean((lower <= y) & (y <= upper)) >= 0.9
+    assert np.mean((low_quantile <= y) & (y <= high_quantile)) < np.mean(
+        (lower <= y) & (y <= upper)
+    )
+    assert np.abs([lower - low_quantile, upper - high_quantile]).max() < 0.5
+
+
 def test_months_give_the_same_risks_in_years():
     in_months, in_years = (
         fit(howsure.censored(np.minimum(months, 18) / unit, months <= 18)).predict_dist(X)

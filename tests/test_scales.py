@@ -149,6 +149,7 @@ rng = np.random.default_rng(0)
             (0.125, 15),
         ),
         (np.r_[-20, -1e-12, np.zeros(200), rng.lognormal(5, 1, 80)], 0, (0, np.inf)),  # a refund
+        (rng.integers(1, 32, 1000), 1, (1, 31)),
         (rng.poisson(8, 5000) - 20, 1, (-np.inf, np.inf)),
     ],
 )

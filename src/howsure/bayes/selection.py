@@ -2,9 +2,12 @@
 
 Each form's `pilot` predictions are scored in three ways:
 
-- The log score ranks the forms, as it is the quickest to see a spread of the wrong shape.
-- The CRPS rules out a form that gains on a few rows, and is further off on most.
-- The error of the mean rules out one that fits the bulk by giving up the tail, and so the total.
+- The error of the mean rules out a form that fits the bulk by giving up the tail, and so the total.
+- The log score is the quickest to see a spread of the wrong shape.
+- The CRPS sees a form that gains on a few rows, and is further off on most.
+
+The forms are taken in turn. To be chosen, one must be clearly better than the choice so far in one
+of the last two scores, and not clearly worse in the other.
 """
 
 import math
@@ -13,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
 from howsure.bayes.pilot import Pilot
 from howsure.bayes.settings import Form
 from howsure.bayes.setup import Setup
@@ -42,12 +45,15 @@ LEAST_LOG_SCORE_GAIN, MOST_ROW_GAIN = 0.01, 5.0
 """In nats. The first is worth a percent of an interval's width. The second caps one row's
 say, so that a gross miss does not hide all the other rows' evidence in the standard error."""
 
-LEAST_CRPS_LOSS = 0.01
-"""As a share. A smaller loss is within the noise of so short a chain."""
+LEAST_CRPS_GAIN = 0.02
+"""As a share. A smaller one is within the noise of so short a chain."""
 
 BIAS_ERRORS, LEAST_BIAS = 1.5, 0.03
 """Predictions may average so many standard errors, or so many of the outcome's sds, off its
 mean."""
+
+BIAS_PER_GAIN = 0.1
+"""A form that halves the CRPS may be off by half of this many sds more."""
 
 
 class Scores(NamedTuple):
@@ -139,34 +145,38 @@ class Judge:
     y: Array
 
     def choice(self, scores: dict[Form, Scores]) -> Form:
-        """Each form in turn must be clearly better than the choice so far."""
-        scores = self._near_best_crps(self._keeping_the_mean(scores))
-        chosen, *others = scores
+        """The first of `scores` is the simplest form's."""
+        chosen, *others = self._keeping_the_mean(scores)
         for form in others:
-            with np.errstate(invalid="ignore"):  # both may give an outcome no probability
-                gains = np.nan_to_num(scores[chosen].log_loss - scores[form].log_loss)
-            if self._is_clear(np.clip(gains, -MOST_ROW_GAIN, MOST_ROW_GAIN), LEAST_LOG_SCORE_GAIN):
+            if sum(self._verdicts(scores[form], scores[chosen])) > 0:
                 chosen = form
         return chosen
 
-    def _keeping_the_mean(self, scores: dict[Form, Scores]) -> dict[Form, Scores]:
-        biases = {form: abs(self._mean(own.errors)) for form, own in scores.items()}
-        standard_error = min(self._standard_error(own.errors) for own in scores.values())
-        allowed = max(BIAS_ERRORS * standard_error, LEAST_BIAS * self._sd(self.y))
-        allowed = max(allowed, min(biases.values()))  # one form at least must remain
-        return {form: own for form, own in scores.items() if biases[form] <= allowed}
+    def _keeping_the_mean(self, scores: dict[Form, Scores]) -> list[Form]:
+        """If none does, the one that comes nearest."""
+        simplest_crps = self._mean(next(iter(scores.values())).crps) + TINY
+        by_chance = BIAS_ERRORS * min(self._standard_error(own.errors) for own in scores.values())
+        excesses = {}
+        for form, own in scores.items():
+            gain = max(1 - self._mean(own.crps) / simplest_crps, 0)
+            allowed = max(by_chance, (LEAST_BIAS + BIAS_PER_GAIN * gain) * self._sd(self.y))
+            excesses[form] = max(abs(self._mean(own.errors)) - allowed, 0)
+        return [form for form, excess in excesses.items() if excess == min(excesses.values())]
 
-    def _near_best_crps(self, scores: dict[Form, Scores]) -> dict[Form, Scores]:
-        best = min((own.crps for own in scores.values()), key=self._mean)
-        margin = LEAST_CRPS_LOSS * self._mean(best)
-        return {
-            form: own for form, own in scores.items() if not self._is_clear(own.crps - best, margin)
-        }
-
-    def _is_clear(self, differences: Array, least: float) -> bool:
-        return self._mean(differences) > max(
-            least, CLEAR_ERRORS * self._standard_error(differences)
+    def _verdicts(self, new: Scores, old: Scores) -> tuple[int, int]:
+        """By the log score and by the CRPS: 1 if `new` is clearly better, and -1 if worse."""
+        with np.errstate(invalid="ignore"):  # both may give an outcome no probability
+            gains = np.clip(
+                np.nan_to_num(old.log_loss - new.log_loss), -MOST_ROW_GAIN, MOST_ROW_GAIN
+            )
+        return (
+            self._clear_sign(gains, LEAST_LOG_SCORE_GAIN),
+            self._clear_sign(old.crps - new.crps, LEAST_CRPS_GAIN * self._mean(old.crps)),
         )
+
+    def _clear_sign(self, gains: Array, least: float) -> int:
+        mean, margin = self._mean(gains), max(least, CLEAR_ERRORS * self._standard_error(gains))
+        return int(mean > margin) - int(mean < -margin)
 
     def _mean(self, values: Array) -> float:
         return float(np.average(values, weights=self.weights))

@@ -217,10 +217,11 @@ class Targets:
         if self.is_time:  # `observe` has done so
             return observed
         down, up = self.roundings[0].reach(observed.lower, of_all=False)
-        is_exact = observed.lower == observed.upper
-        return Observations.between(
-            observed.lower - down * is_exact, observed.upper + up * is_exact
-        )
+        is_shared = (observed.lower == observed.upper) & (up > 0)
+        lower = np.where(is_shared, observed.lower - down, observed.lower)
+        # Just short of the next one's interval, so that a count on the boundary is not in both.
+        upper = np.where(is_shared, np.nextafter(observed.upper + up, -np.inf), observed.upper)
+        return Observations.between(lower, upper)
 
     def within(self, support: Support) -> Self:
         """Without any floor that a family with this support keeps to by itself."""

@@ -68,9 +68,15 @@ class NumberPrediction(Prediction):
         return self._squeezed(by_level.reshape(*leading, len(self), -1))
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
-        """The central interval for the outcome itself."""
-        lower, upper = self.quantile(tails(level))
-        return lower, upper
+        """The central interval for the outcome itself.
+
+        Where that is recorded coarsely, as a rating is, the ends move out to recorded values.
+        """
+        ends = self.quantile(tails(level)).reshape(2, len(self), -1)
+        if not (self.is_count or self.outcome.is_time):
+            for target, rounding in enumerate(self.outcome.roundings):
+                ends[..., target] = rounding.widened(*ends[..., target])
+        return self._squeezed(ends[0]), self._squeezed(ends[1])
 
     def mean_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where the expected outcome would lie, with every answer and unlimited training data."""
@@ -151,9 +157,11 @@ class NumberPrediction(Prediction):
         )
 
     def outline(self, row: int, target: int = 0) -> Outline:
+        lower, upper = np.reshape(self[row].interval(), (2, -1))[:, target].tolist()
+
         def on_block(distribution: Distribution, positions: Array) -> Array:
             found = np.empty(1, dtype=object)
-            found[0] = outline_of(Marginal.of_each_target(distribution)[target])
+            found[0] = outline_of(Marginal.of_each_target(distribution)[target], lower, upper)
             return found
 
         outline: Outline = self[row].map(on_block)[0]

@@ -8,8 +8,8 @@ from howsure.arrays import Array
 from howsure.prediction.marginal import Marginal
 
 POINTS = 300
-SPAN, INTERVAL = (0.002, 0.998), (0.05, 0.95)
-"""As quantiles: the picture's ends, and those of its shaded part."""
+SPAN = 0.002, 0.998
+"""As quantiles: the picture's ends."""
 
 LEAST_PILE = 0.005
 """A smaller one would be labelled 0%."""
@@ -30,11 +30,10 @@ class Outline(NamedTuple):
     piles: dict[float, float]
 
 
-def outline_of(marginal: Marginal) -> Outline:
+def outline_of(marginal: Marginal, lower: float, upper: float) -> Outline:
     """Of a single row. Each point has its cell's mean density, so no spike dwarfs the rest."""
     bounds = marginal.scale.bounds
     first, last = (min(marginal.quantile(level)[0], bounds.high) for level in SPAN)
-    lower, upper = (float(marginal.quantile(level)[0]) for level in INTERVAL)
     if marginal.is_count:
         grid = np.unique(np.round(np.linspace(first, last, POINTS)))
         probabilities = marginal.cdf(grid[:, None]) - marginal.cdf(grid[:, None] - 1)

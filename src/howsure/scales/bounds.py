@@ -109,20 +109,22 @@ def _found(y: Array) -> tuple[float, float]:
     """A bound where outcomes pile up; and a floor at 0 for an outcome that is never negative."""
     values, counts = np.unique(y, return_counts=True)
     low, high = 0.0 if values[0] >= 0 else -math.inf, math.inf
-    if (place := _first_pile(counts)) is not None:
+    is_gapless = np.allclose(np.diff(values), np.ptp(values) / max(len(values) - 1, 1), atol=0)
+    if (place := _first_pile(counts, is_gapless)) is not None:
         low = float(values[place])
-    if (place := _first_pile(counts[::-1])) is not None and values[::-1][place] > low:
+    if (place := _first_pile(counts[::-1], is_gapless)) is not None and values[::-1][place] > low:
         high = float(values[::-1][place])
     return low, high
 
 
-def _first_pile(counts: Array) -> int | None:
+def _first_pile(counts: Array, is_gapless: bool) -> int | None:
     """Among the distinct values' counts, the place at which they stop short, if they do.
 
     Past a value with c rows, whose inner neighbour has d, a geometric tail would have c * c / d
     more; or at least c, if the counts are rising outward. These *lacking* rows are the evidence.
     """
     is_rating = np.sort(counts)[-MOST_ANSWERS:].sum() >= ANSWERED_SHARE * counts.sum()
+    is_rating |= is_gapless and counts[0] >= np.median(counts) / 2  # such as days of the month
     place, largest = 0, int(counts.argmax())
     has_strays = 0 < counts[:largest].sum() <= STRAYS_PER_PILE * counts[largest]
     if has_strays and not is_rating and counts[largest] >= LEAST_STRAYED_SHARE * counts.sum():

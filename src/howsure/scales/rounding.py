@@ -20,6 +20,10 @@ MOST_STRAY_SHARE = 0.1
 """Between two shared values, so few rows beside theirs are strays, such as prorated scores. They
 are nobody's neighbour."""
 
+COARSE_SHARE = 0.2
+"""Of an interval. A value that stands for more than this holds several percent of the
+probability."""
+
 TOLERANCE = 1e-6
 """As a share of a step or a gap. 0.3 / 0.1 is a hair under 3, and must count as 3."""
 
@@ -77,3 +81,15 @@ class Rounding:
         if is_above:
             return (math.floor(value / self.step + TOLERANCE) + 0.5) * self.step
         return (math.ceil(value / self.step - TOLERANCE) - 0.5) * self.step
+
+    def widened(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """Intervals that take in any coarse value whose reach they end within.
+
+        One from 2.3 to 4.6 on a rating would leave out most of the 2s and 5s that it speaks for.
+        """
+        coarse = COARSE_SHARE * (upper - lower)
+        for value, down, up in self.shared.T:
+            is_coarse = down + up > coarse
+            lower = np.where(is_coarse & (value < lower) & (lower < value + up), value, lower)
+            upper = np.where(is_coarse & (value - down < upper) & (upper < value), value, upper)
+        return lower, upper
