@@ -67,6 +67,11 @@ def test_months_give_the_same_risks_in_years():
     assert risk(in_months.at_most(2)) + risk(in_months.at_least(3)) == pytest.approx(1)
 
 
+def test_a_new_amount_may_lie_nearer_to_a_pile_than_any_before():
+    y = np.maximum(z, 0)
+    assert np.isfinite(fit(y).predict_dist(X[:1]).log_prob(y[y > 0].min() / 10))
+
+
 def test_a_refund_does_not_undo_the_floor_of_a_cost():
     with pytest.warns(HowsureWarning, match="outside 0 to inf in 1 row"):
         p = fit(np.r_[-20, cost[1:]]).predict_dist(X)

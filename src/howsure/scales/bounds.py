@@ -18,7 +18,7 @@ MOST_ANSWERS, ANSWERED_SHARE = 12, 0.98
 """An outcome with nearly all its rows on so few values is a rating or a band. Its ties are no
 accident."""
 
-STRAYS_PER_PILE, LEAST_STRAYED_SHARE = 1 / 20, 0.1
+STRAYS_PER_PILE, LEAST_STRAYED_SHARE = 1 / 100, 0.1
 """A refund does not undo the floor of a cost. So few rows may lie beyond a pile that is so
 large."""
 
@@ -126,7 +126,7 @@ def _first_pile(counts: Array, is_gapless: bool) -> int | None:
     is_rating = np.sort(counts)[-MOST_ANSWERS:].sum() >= ANSWERED_SHARE * counts.sum()
     is_rating |= is_gapless and counts[0] >= np.median(counts) / 2  # such as days of the month
     place, largest = 0, int(counts.argmax())
-    has_strays = 0 < counts[:largest].sum() <= STRAYS_PER_PILE * counts[largest]
+    has_strays = 0 < counts[:largest].sum() <= math.ceil(STRAYS_PER_PILE * counts[largest])
     if has_strays and not is_rating and counts[largest] >= LEAST_STRAYED_SHARE * counts.sum():
         # The peak of a count's own distribution has neighbours nearly as large. A pile has none.
         place = largest if np.partition(counts, -2)[-2] < counts[largest] / 2 else 0

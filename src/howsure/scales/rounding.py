@@ -20,6 +20,10 @@ MOST_STRAY_SHARE = 0.1
 """Between two shared values, so few rows beside theirs are strays, such as prorated scores. They
 are nobody's neighbour."""
 
+MOST_CHANCE_TIES, FINE_SHARE = 2, 1e-3
+"""A neighbour with so few rows is one of a continuum, and a new value may well lie nearer. Toward
+it a shared value reaches half a step; or without a step, this share of the way."""
+
 COARSE_SHARE = 0.2
 """Of an interval. A value that stands for more than this holds several percent of the
 probability."""
@@ -48,10 +52,13 @@ class Rounding:
         for left, right in pairwise(np.flatnonzero(is_shared)):
             most_strays = max(MOST_STRAY_SHARE * min(counts[left], counts[right]), 1)
             is_kept[left + 1 : right] = counts[left + 1 : right].sum() > most_strays
-        values, is_shared = values[is_kept], is_shared[is_kept]
+        values, counts, is_shared = values[is_kept], counts[is_kept], is_shared[is_kept]
         if len(values) < 2:
             return cls(step)
-        half_gaps = np.pad(np.diff(values) / 2, 1, mode="edge")
+        half_gaps = np.diff(values) / 2
+        is_continuum = np.minimum(counts[:-1], counts[1:]) <= MOST_CHANCE_TIES
+        half_gaps = np.where(is_continuum, step / 2 or FINE_SHARE * half_gaps, half_gaps)
+        half_gaps = np.pad(half_gaps, 1, mode="edge")
         return cls(step, np.array([values, half_gaps[:-1], half_gaps[1:]])[:, is_shared])
 
     def reach(self, y: Array, of_all: bool = True) -> tuple[Array, Array]:
