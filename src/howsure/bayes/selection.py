@@ -48,9 +48,8 @@ say, so that a gross miss does not hide all the other rows' evidence in the stan
 LEAST_CRPS_GAIN = 0.02
 """As a share. A smaller one is within the noise of so short a chain."""
 
-BIAS_ERRORS, LEAST_BIAS = 1.5, 0.03
-"""Predictions may average so many standard errors, or so many of the outcome's sds, off its
-mean."""
+BIAS_ERRORS, LEAST_BIAS = 1.0, 0.02
+"""A form may be so many standard errors, or so many of the outcome's sds, further off the mean."""
 
 BIAS_PER_GAIN = 0.1
 """A form that halves the CRPS may be off by half of this many sds more."""
@@ -153,15 +152,16 @@ class Judge:
         return chosen
 
     def _keeping_the_mean(self, scores: dict[Form, Scores]) -> list[Form]:
-        """If none does, the one that comes nearest."""
+        """Those whose bias is not much more than the least that any has."""
+        biases = {form: abs(self._mean(own.errors)) for form, own in scores.items()}
         simplest_crps = self._mean(next(iter(scores.values())).crps) + TINY
         by_chance = BIAS_ERRORS * min(self._standard_error(own.errors) for own in scores.values())
-        excesses = {}
-        for form, own in scores.items():
-            gain = max(1 - self._mean(own.crps) / simplest_crps, 0)
-            allowed = max(by_chance, (LEAST_BIAS + BIAS_PER_GAIN * gain) * self._sd(self.y))
-            excesses[form] = max(abs(self._mean(own.errors)) - allowed, 0)
-        return [form for form, excess in excesses.items() if excess == min(excesses.values())]
+
+        def allowance(form: Form) -> float:
+            gain = max(1 - self._mean(scores[form].crps) / simplest_crps, 0)
+            return max(by_chance, (LEAST_BIAS + BIAS_PER_GAIN * gain) * self._sd(self.y))
+
+        return [form for form in scores if biases[form] <= min(biases.values()) + allowance(form)]
 
     def _verdicts(self, new: Scores, old: Scores) -> tuple[int, int]:
         """By the log score and by the CRPS: 1 if `new` is clearly better, and -1 if worse."""
