@@ -90,6 +90,15 @@ def test_the_quick_prediction_agrees_with_every_fill_under_every_draw(name, fami
     np.testing.assert_allclose(full.cdf(quick.quantile(0.95)), 0.95, atol=0.012)
 
 
+def test_as_many_columns_as_rows_get_no_transformation():
+    wide, y = oracles.cohort(60, 60, family="gaussian")
+    model = BayesianRegressor(**SHORT).fit(wide, np.exp(y / 3))
+    assert model.family_ in ("gaussian", "student")
+    assert model.posterior_["sigma"].mean() > 0.1 * np.exp(y / 3).std()
+    with pytest.raises(HowsureError, match="takes 2 rows for each"):
+        BayesianRegressor(family="transformation").fit(wide, y)
+
+
 def test_a_transformation_finds_the_lognormal():
     p = fitted("lognormal").predict_dist(X[TEST])
     for level in (0.05, 0.5, 0.95):

@@ -20,6 +20,8 @@ from howsure.arrays import TINY, Array
 from howsure.bayes.pilot import Pilot
 from howsure.bayes.settings import Form
 from howsure.bayes.setup import Setup
+from howsure.errors import HowsureError
+from howsure.families import Transformation
 from howsure.prediction import NumberPrediction
 from howsure.work import one_blas_thread, progress
 
@@ -28,6 +30,10 @@ LEAST_ROWS, MOST_ROWS = 20, 3000
 
 MOST_SPREAD_TERMS, LEAST_ROWS_PER_TERM = 150, 5
 """A spread doubles the coefficients, and each row says less of a variance than of a mean."""
+
+WARP_ROWS_PER_TERM = 2
+"""With fewer, the coefficients can fit any warp exactly. A chain then sticks to that fit, never
+forgets a fold, and seems to predict it well."""
 
 MOST_MISSING_SHARE = 0.75
 """Of a row's variance, for it to tell of the noise."""
@@ -65,7 +71,15 @@ class Scores(NamedTuple):
 
 def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
     """The best; and if that has a spread, which can stall the sampler, the best without."""
-    forms = [form for form in setup.settings.forms if not form.has_spread or _affords_spread(setup)]
+    simplest_form, *others = setup.settings.forms
+    if isinstance(simplest_form.family, Transformation) and not _is_affordable(
+        simplest_form, setup
+    ):
+        raise HowsureError(
+            f"Family 'transformation' takes {WARP_ROWS_PER_TERM} rows for each of the inputs' "
+            f"{len(setup.design.schema.terms):,} terms. Use fewer columns, or set factors."
+        )
+    forms = [simplest_form, *(form for form in others if _is_affordable(form, setup))]
     if len(forms) == 1 or setup.data.known.sum() < LEAST_ROWS:
         return forms[:1]
 
@@ -113,11 +127,13 @@ def _pilot_on_telling_rows(
     return pilot, prediction
 
 
-def _affords_spread(setup: Setup) -> bool:
-    """It is for the user's own columns, and not for factor scores."""
-    terms = len(setup.design.schema.terms)
-    most = min(MOST_SPREAD_TERMS, setup.weights.sum() / LEAST_ROWS_PER_TERM)
-    return setup.design.schema is setup.data.schema and bool(terms <= most)
+def _is_affordable(form: Form, setup: Setup) -> bool:
+    """A spread is for the user's own columns, and not for factor scores."""
+    terms, rows = len(setup.design.schema.terms), setup.weights.sum()
+    if form.has_spread:
+        is_of_columns = setup.design.schema is setup.data.schema
+        return is_of_columns and bool(terms <= min(MOST_SPREAD_TERMS, rows / LEAST_ROWS_PER_TERM))
+    return not isinstance(form.family, Transformation) or bool(rows >= WARP_ROWS_PER_TERM * terms)
 
 
 def _scores(prediction: NumberPrediction, pilot: Pilot) -> Scores:
