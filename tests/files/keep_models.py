@@ -97,6 +97,9 @@ def fitted():
     visits = pd.Series(rng.poisson(np.exp((score - 30) / 8)), name="visits")
     both = pd.DataFrame({"score": score, "change": score / 4 + rng.normal(size=300) - 7})
     arrays = rng.normal(size=(300, 3))
+    bent = X[["age"]].assign(bend=(X["age"] - 50) ** 2)
+    decades = X["age"].round(-1)
+    stepped = pd.DataFrame({"age": decades, "bend": decades * 7 % 50})
 
     short, small = {"chains": 1, "draws": 50}, {"members": 2, "hidden": (4,), "steps": 50}
     straight = short | {"smooth": False}
@@ -134,6 +137,9 @@ def fitted():
         "own_network": howsure.NeuralRegressor(network=network, members=2, steps=50).fit(
             arrays, arrays[:, 0] + rng.normal(size=300)
         ),
+        "mixture": regressor(**straight).fit(bent, score),
+        "recoded": howsure.NeuralRegressor(**small).fit(stepped, score),
+        "skips": classifier(**straight).fit(X.assign(bmi=X["bmi"].mask(X["smoker"] == "no")), ill),
         "imputer": howsure.BayesianImputer().fit(X),
         "imputer_with_outcome": howsure.BayesianImputer().fit(X.assign(ward="B"), score),
     }

@@ -34,6 +34,7 @@ def test_models_of_every_format_give_the_answers_they_gave(path):
         tables = _with_unfloored_moments(tables, model)
     for name, found in tables.items():
         expected = pd.DataFrame(**pinned["tables"][name])
+        found = found[expected.columns]  # later releases may add some
         expected = expected.astype(found.dtypes).rename_axis(found.index.name)
         for column, error in _monte_carlo_errors(name, tables).items():
             rows = tables["frame"]["blanks"] > 0

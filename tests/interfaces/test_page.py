@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import howsure
 from tests.conftest import clinic, follow_up
+from tests.imputation.test_skips import survey
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -94,6 +95,22 @@ def test_bad_and_unfamiliar_values_are_flagged_at_their_field(page, site):
         "18 to 80 years Unlike the training data (18 to 80). It counts as blank."
     )
     shows(page, site, {})
+
+
+@pytest.mark.filterwarnings("ignore:Does not apply")
+def test_a_question_that_does_not_apply_is_disabled(site, tmp_path):
+    howsure.BayesianClassifier().fit(*survey(500)).save(tmp_path / "model")
+    with serving(tmp_path, "model") as address, site[0].new_page() as page:
+        page.goto(address)
+        cigarettes = page.get_by_label("Cigarettes", exact=True)
+        cigarettes.fill("20")
+        page.get_by_label("Smoker", exact=True).select_option("no")
+        expect(cigarettes).to_be_disabled()
+        expect(cigarettes).to_have_accessible_description("1 to 40 Does not apply, given: Smoker.")
+        expect(page.get_by_text("Cigarettes: 20")).to_have_count(0)
+        page.get_by_label("Smoker", exact=True).select_option("yes")
+        expect(cigarettes).to_be_enabled()
+        expect(page.get_by_text("Cigarettes: 20")).to_be_visible()
 
 
 def test_the_next_question_is_reached_by_keyboard(page, site):

@@ -19,7 +19,7 @@ from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import Pool
 from howsure.families import WarpedFamily
-from howsure.imputation import even_uniforms
+from howsure.imputation import InputModel, even_uniforms
 from howsure.model import Training
 
 KEPT_DRAWS, FILLS = 512, 128
@@ -74,7 +74,8 @@ def _regression(
     problem: Problem, sampled: Run, data: Training, kept_groups: int, rng: np.random.Generator
 ) -> Regression:
     """A few of the draws and some fixed fills: a function that is quick, and always the same."""
-    draw_count, uniforms = _draws_and_fills(problem, data, rng)
+    inputs = problem.inputs.fitted(sampled.statistics, rng)
+    draw_count, uniforms = _draws_and_fills(problem, inputs, data, rng)
     positions, scales = _one_chain_after_another(sampled.draws)
     chosen = np.resize(rng.permutation(len(positions)), draw_count)  # a short run's draws repeat
     coefficients = Coefficients.from_draws(
@@ -89,17 +90,16 @@ def _regression(
     design, stays = pruned(problem.design, coefficients.coef, problem.design.matrix(some_rows))
     coefficients = replace(coefficients, coef=np.ascontiguousarray(coefficients.coef[:, stays]))
 
-    inputs = problem.inputs.fitted(sampled.statistics, rng)
     fill_errors = inputs.estimation_errors(draw_count, rng)
     return Regression(family, inputs, design, coefficients, uniforms, fill_errors, warp_errors)
 
 
 def _draws_and_fills(
-    problem: Problem, data: Training, rng: np.random.Generator
+    problem: Problem, inputs: InputModel, data: Training, rng: np.random.Generator
 ) -> tuple[int, Array]:
     """How many draws to keep; and the uniforms behind the fills, as `Regression` has them."""
     locations = problem.layout.locations
-    columns = len(problem.inputs.regressors.columns) + locations
+    columns = inputs.uniforms_for_fill + locations
     if locations > 1:
         halves = [even_uniforms(rng, columns, CROSSED_FILLS // 2) for _ in range(2)]
         return CROSSED_DRAWS, np.hstack(halves)

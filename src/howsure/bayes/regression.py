@@ -50,8 +50,8 @@ class Regression:
 
     Attributes:
         coefficients: in the outcome's own units.
-        uniforms: (regressors + locations, fills), the fixed chance behind the fills. The last are
-            for the group terms.
+        uniforms: (`inputs.uniforms_for_fill` + locations, fills), the fixed chance behind the
+            fills. The last are for the group terms.
         fill_errors: see `InputModel.estimation_errors`.
         warp_errors: if the outcome's transformation was learned. `family` is then the latent one.
     """

@@ -109,20 +109,20 @@ def _pilot_on_telling_rows(
     fills look like outliers. Such rows are left out, if enough others remain.
     """
 
-    def pilot_on(rows: Array) -> Pilot:
-        return Pilot(Setup.of(data.take(np.sort(rows)), setup.settings, rng), rng)
+    def pilot_on(whole: Setup, rows: Array) -> Pilot:
+        return Pilot(whole.take(np.sort(rows), rng), rng)
 
     data = setup.data
     if len(data.known) > MOST_ROWS:
-        pilot = pilot_on(rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
+        pilot = pilot_on(setup, rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
     else:
         pilot = Pilot(setup, rng)
-    prediction, data = pilot.predict(simplest), pilot.setup.data
+    prediction = pilot.predict(simplest)
     parts = prediction.uncertainty()
     is_telling = (parts["missing"] <= MOST_MISSING_SHARE * parts.sum(axis=1)).to_numpy()
     enough = max(LEAST_TELLING_ROWS, LEAST_ROWS_PER_TERM * len(setup.design.schema.terms))
     if is_telling.mean() < LEAST_TELLING_SHARE and is_telling.sum() >= enough:
-        pilot = pilot_on(pilot.rows[is_telling])
+        pilot = pilot_on(pilot.setup, pilot.rows[is_telling])
         prediction = pilot.predict(simplest)
     return pilot, prediction
 

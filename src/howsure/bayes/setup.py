@@ -18,7 +18,16 @@ from howsure.columns import Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
 from howsure.families import Family, Observations, Rescaling, WarpedFamily
-from howsure.imputation import Blanks, FactorSampler, GaussianSampler, InputSampler
+from howsure.imputation import (
+    Blanks,
+    FactorSampler,
+    GaussianSampler,
+    HeldSampler,
+    InputSampler,
+    Learned,
+    learn_gaussian,
+    learn_richer,
+)
 from howsure.model import Training, outcome_units
 
 MOST_COEFFICIENTS = 3000
@@ -38,6 +47,7 @@ class Setup(NamedTuple):
 
     data: Training
     settings: Settings
+    held: Learned | None  # the input model, if it was learned beforehand
     weights: Array
     inputs: InputSampler
     design: Design
@@ -45,14 +55,25 @@ class Setup(NamedTuple):
 
     @classmethod
     def of(cls, data: Training, settings: Settings, rng: np.random.Generator) -> Self:
+        return cls._with(data, settings, _held_model(data, settings, rng), rng)
+
+    def take(self, rows: Array, rng: np.random.Generator) -> Self:
+        return self._with(self.data.take(rows), self.settings, self.held, rng)
+
+    @classmethod
+    def _with(
+        cls, data: Training, settings: Settings, held: Learned | None, rng: np.random.Generator
+    ) -> Self:
         weights = np.zeros(len(data.known), np.float32)
         weights[data.known] = effective_weights(data.weights[data.known])
-        inputs = _input_sampler(data, settings, rng)
+        inputs = (
+            HeldSampler(held, data.cells.values) if held else _input_sampler(data, settings, rng)
+        )
         design = _design(inputs, data, settings, float(weights.sum()))
-        return cls(data, settings, weights, inputs, design, design.blanks(inputs.blanks))
+        return cls(data, settings, held, weights, inputs, design, design.blanks(inputs.blanks))
 
     def problem(self, form: Form) -> Problem:
-        data, settings, weights, inputs, design, blanks = self
+        data, settings, _, weights, inputs, design, blanks = self
         family = form.family
         groups = None if data.groups is None else GroupIntercepts(data.groups)
         spread = SpreadSlopes(tuple(main_effects(design.schema))) if form.has_spread else None
@@ -95,23 +116,34 @@ def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
     return family.prepared(observed.map(standardised), np.float32)
 
 
+def _held_model(data: Training, settings: Settings, rng: np.random.Generator) -> Learned | None:
+    """The sampler can learn one Gaussian as it goes, but nothing richer; and it cannot see the
+    answers that skipped questions would have had."""
+    if not _has_full_covariance(data, settings):
+        return None
+    sample, schema = data.sample(), data.schema
+    richer = learn_richer(sample, schema, rng)
+    return richer or (learn_gaussian(sample, schema, rng) if schema.skips else None)
+
+
 def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator) -> InputSampler:
-    """This is the one place where the input models are told apart."""
     schema, values, factors = data.schema, data.cells.values, settings.factors
-    if factors == 0 or (factors == "auto" and _affords_full_covariance(data, settings.sparse)):
+    if not schema.skips and _has_full_covariance(data, settings):
         return GaussianSampler(schema, values, data.weights)
     rank = None if factors == "auto" else factors
     interacting = {name for pair in settings.interactions for name in pair}
     return FactorSampler(schema, values, data.outcome_columns, rank, interacting, rng)
 
 
-def _affords_full_covariance(data: Training, sparse: bool) -> bool:
+def _has_full_covariance(data: Training, settings: Settings) -> bool:
+    if settings.factors != "auto":
+        return settings.factors == 0
     terms = len(data.schema.terms)
     if terms <= ALWAYS_FULL_TERMS:
         return True
-    if terms > (MOST_FULL_SPARSE_TERMS if sparse else MOST_FULL_TERMS):
+    if terms > (MOST_FULL_SPARSE_TERMS if settings.sparse else MOST_FULL_TERMS):
         return False
-    blanks_per_row = data.schema.widths @ data.cells.blank
+    blanks_per_row = data.schema.widths @ np.isnan(data.cells.values)
     return bool(np.sum(blanks_per_row**3.0) < MOST_CUBED_BLANKS)
 
 

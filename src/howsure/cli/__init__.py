@@ -9,7 +9,7 @@ import typer
 from platformdirs import user_cache_path
 
 import howsure
-from howsure.cli import checking, demo, models, predicting, serving
+from howsure.cli import checking, demo, imputing, models, predicting, serving
 from howsure.cli.common import inert, note
 from howsure.errors import HowsureError
 
@@ -30,6 +30,7 @@ for command in (
     checking.compare,
     models.recalibrate,
     checking.shortlist,
+    imputing.impute,
     serving.serve,
 ):
     app.command()(command)

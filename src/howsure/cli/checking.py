@@ -119,6 +119,8 @@ def compare(
     weight: common.Weight = None,
     blank: study.Blank = None,
     categorical: study.Categorical = None,
+    skip: study.Skip = None,
+    applies: study.Applies = None,
     seed: study.Seed = 0,
     *,
     reading: "Options",
@@ -147,6 +149,8 @@ def compare(
         weight=weight,
         blank=blank,
         categorical=categorical,
+        skip=skip,
+        applies=applies,
         seed=seed,
     )
     models = {one.value: found.estimator(one) for one in method or found.suitable_methods()}

@@ -55,6 +55,8 @@ def fit(
     weight: common.Weight = None,
     blank: study.Blank = None,
     categorical: study.Categorical = None,
+    skip: study.Skip = None,
+    applies: study.Applies = None,
     sparse: Annotated[
         bool, Option("--sparse", help="Expect a few strong inputs among many (bayes).")
     ] = False,
@@ -98,6 +100,8 @@ def fit(
         weight=weight,
         blank=blank,
         categorical=categorical,
+        skip=skip,
+        applies=applies,
         seed=seed,
     )
     if wording:

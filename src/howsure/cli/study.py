@@ -73,6 +73,18 @@ Categorical = Annotated[
     list[str] | None,
     Option(metavar="COL|GLOB", help="Its numbers stand for categories. Repeatable."),
 ]
+Skip = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL:GATE=ANSWER",
+        help="COL|GLOB does not apply where the column GATE has this answer. Repeatable. By "
+        "default, such columns are found from their blanks.",
+    ),
+]
+Applies = Annotated[
+    list[str] | None,
+    Option(metavar="COL|GLOB", help="It applies to everyone: a blank is only unknown. Repeatable."),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 
 
@@ -119,6 +131,8 @@ class Study:
         weight: str | None,
         blank: list[str] | None,
         categorical: list[str] | None,
+        skip: list[str] | None,
+        applies: list[str] | None,
         seed: int,
     ) -> Self:
         import pandas as pd
@@ -160,7 +174,7 @@ class Study:
             raise HowsureError(f"--target and {second_option} both name {second!r}.")
         targets += filter(None, [second])
         weight = column(weight, names, "--weight")
-        codes = _blank_codes(blank or [], everything, [name for name in names if name != weight])
+        codes = blank_codes(blank or [], everything, [name for name in names if name != weight])
         codebook = Codebook.of(table)
         y = pd.DataFrame(
             {n: without(table[n], codebook.synonyms(n, tuple(codes.get(n, ())))) for n in targets}
@@ -181,6 +195,7 @@ class Study:
                 n for n in columns(categorical or [], everything, "--categorical") if n in X
             ]
             or None,
+            "skips": skips_setting(skip or [], applies or [], [n for n in X if n != group]),
             "random_state": seed,
         }
         y = y if len(targets) > 1 else y.iloc[:, 0]
@@ -235,7 +250,7 @@ def _bounds(text: str) -> tuple[float | None, float | None]:
     raise HowsureError(f"--bounds takes LOW:HIGH, such as 0:27, 0: or :100, and not {text!r}.")
 
 
-def _blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:
+def blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:
     """From options such as `999` and `age=999`. One may name a column that is not `used`."""
     from howsure.columns.codes import matching
 
@@ -246,6 +261,22 @@ def _blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[
             if name in used:
                 codes.setdefault(name, []).append(value)
     return codes
+
+
+def skips_setting(skip: list[str], applies: list[str], names: list[str]) -> object:
+    """From options such as `cigarettes:smoker=no`."""
+    setting: dict[str, dict[str | None, list[str]] | None] = {}
+    for option in skip:
+        pattern, _, condition = option.partition(":")
+        gate, _, answer = condition.partition("=")
+        if not (pattern and gate and answer):
+            raise HowsureError(
+                f"--skip takes COL:GATE=ANSWER, such as cigarettes:smoker=no, and not {option!r}."
+            )
+        for name in columns([pattern], names, "--skip"):
+            gates = setting[name] = setting.get(name) or {}
+            gates.setdefault(column(gate, names, "--skip"), []).append(answer)
+    return dict.fromkeys(columns(applies, names, "--applies")) | setting or "auto"
 
 
 def _codes_beside_two_classes(y: Any) -> list[float]:

@@ -4,6 +4,7 @@ from howsure.columns.category import Category
 from howsure.columns.censoring import Censoring, censored
 from howsure.columns.codebook import Codebook
 from howsure.columns.curves import SplineBasis
+from howsure.columns.finding_skips import find_skips
 from howsure.columns.groups import Groups, numbered
 from howsure.columns.number import Number
 from howsure.columns.outcome import Classes, Targets, as_outcome, has_outcome
@@ -29,6 +30,7 @@ __all__ = [
     "as_table",
     "as_weights",
     "censored",
+    "find_skips",
     "has_outcome",
     "names_in",
     "numbered",

@@ -99,11 +99,14 @@ class Category:
         terms = (indicators - self.centre[:, None]) / self.scale[:, None]
         return np.asarray(terms * ~np.isnan(cells))
 
+    def cells_of(self, terms: Array) -> Array:
+        """From (terms, ...) to the place of the level that these make most probable."""
+        shares = (terms.T * self.scale + self.centre).T
+        of_first = 1 - shares.sum(axis=0, keepdims=True)
+        return np.asarray(np.argmax(np.vstack([of_first, shares]), axis=0))
+
     def decode(self, terms: Array) -> Array:
-        """The level that each column of `terms` makes most probable."""
-        shares = terms * self.scale[:, None] + self.centre[:, None]
-        places = np.argmax(np.vstack([1 - shares.sum(axis=0), shares]), axis=0)
-        return np.asarray(np.array(self.levels, dtype=object)[places])
+        return np.asarray(np.array(self.levels, dtype=object)[self.cells_of(terms)])
 
     def describe(self) -> tuple[str, str]:
         if self.yes_no:

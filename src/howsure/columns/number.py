@@ -125,10 +125,14 @@ class Number:
 
     def decode(self, terms: Array) -> Array:
         """The nearest values that the column could hold."""
-        values = self.nearest(terms[0] * self.sd + self.mean)
+        values = self.cells_of(terms)
         if self.unit == "number":
             return values
         return np.asarray(values * DAY + EPOCH if self.unit == "date" else values * DAY)
+
+    def cells_of(self, terms: Array) -> Array:
+        """From (1, ...) to the nearest cells."""
+        return self.nearest(terms[0].astype(float) * self.sd + self.mean)
 
     def nearest(self, values: Array) -> Array:
         if self.discrete:
@@ -143,6 +147,17 @@ class Number:
             return self.values[np.searchsorted(self.cumulative, q)]
         return np.asarray(np.interp(q, self.cumulative, self.values))
 
+    def rank(self, cells: Array) -> Array:
+        """The share of the training values below each cell, and half of those equal to it."""
+        values, cumulative = self.values, self.cumulative
+        if self.discrete:
+            values, cumulative = values.repeat(2), np.append(0, cumulative.repeat(2)[:-1])
+        from_below, from_above = (
+            np.interp(cells, values, cumulative),
+            np.interp(-cells, -values[::-1], cumulative[::-1]),
+        )
+        return np.asarray((from_below + from_above) / 2)
+
     def written(self, value: float) -> str:
         if self.unit == "date":
             return str(np.datetime_as_string(EPOCH + value * DAY, "D"))
@@ -152,20 +167,20 @@ class Number:
         return self.unit, f"{self.written(self.low)} to {self.written(self.high)}"
 
 
-def _grain(ordered: Array) -> float:
+def grain_of(sd: float) -> float:
     """What values are rounded to, so that a saved model holds nobody's exact measurement."""
-    return float(10 ** np.floor(np.log10(ordered.std() / 100 or 1)))
+    return float(10 ** np.floor(np.log10(sd / 100 or 1)))
 
 
 def _quantiles(ordered: Array) -> tuple[Array, Array]:
-    grain = _grain(ordered)
+    grain = grain_of(ordered.std())
     lowest, highest = np.ceil(ordered[0] / grain - 1e-6), np.floor(ordered[-1] / grain + 1e-6)
     return np.clip(np.round(np.quantile(ordered, KNOTS) / grain), lowest, highest) * grain, KNOTS
 
 
 def _listed(values: Array, counts: Array) -> tuple[Array, Array]:
     """Values that could be one person's are blurred, though never past their third digit."""
-    values, grain = values.copy(), _grain(np.repeat(values, counts))
+    values, grain = values.copy(), grain_of(np.repeat(values, counts).std())
     is_personal = (counts < SHARED_ROWS) | (np.abs(values) >= LEAST_ID)
     for place in np.flatnonzero(is_personal & (values != 0)):
         digits = max(-np.log10(grain), 2 - np.floor(np.log10(abs(values[place]))))

@@ -37,7 +37,9 @@ def remarks_on(schema: Schema, cells: Cells, table: pd.DataFrame) -> list[str]:
     ]
     for name, ticks in schema.ticks.items():
         remarks.append(f"Column {name!r}: each box becomes a yes/no column: {listed(ticks.boxes)}.")
-    for column, values, odd in zip(schema.columns, cells.values, cells.unfamiliar, strict=True):
+    remarks += remarks_on_skips(schema)
+    unfamiliar = cells.unfamiliar if cells.skipped is None else cells.unfamiliar & ~cells.skipped
+    for column, values, odd in zip(schema.columns, cells.values, unfamiliar, strict=True):
         if column.name not in table:
             continue
         series = table[column.name]
@@ -47,6 +49,22 @@ def remarks_on(schema: Schema, cells: Cells, table: pd.DataFrame) -> list[str]:
             found = _on_labels(column, series, odd)
         remarks += [f"Column {column.name!r}: {remark}" for remark in found]
     return remarks
+
+
+def remarks_on_skips(schema: Schema) -> Iterator[str]:
+    conditions: dict[str, list[str]] = {}
+    for skip in schema.skips:
+        conditions.setdefault(schema.columns[skip.column].name, []).append(
+            skip.where(schema.columns)
+        )
+    alike: dict[str, list[str]] = {}
+    for name, own in conditions.items():
+        alike.setdefault(", or where ".join(own), []).append(name)
+    for condition, names in alike.items():
+        yield (
+            f"Does not apply where {condition}: {listed(names, 20)}. There it is not filled, asked "
+            "for or used. If such a blank is only unknown, pass --applies (skips=)."
+        )
 
 
 def _rows(chosen: Array) -> str:

@@ -18,6 +18,7 @@ from howsure.columns.kinds import Column as Column
 from howsure.columns.kinds import learn_column
 from howsure.columns.labels import Label, fold_name
 from howsure.columns.parsing import unit_of_input
+from howsure.columns.skips import Skip, settled
 from howsure.columns.table import as_table, each_column
 from howsure.columns.ticks import Ticks
 from howsure.errors import HowsureError, counted, hint, listed
@@ -27,21 +28,25 @@ MOST_TERMS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A table as a model reads it. `values` is (columns, rows), with NaN for a blank."""
+    """A table as a model reads it. `values` is (columns, rows), with NaN for a blank, and for a
+    cell that is `skipped` because its question does not apply."""
 
     values: Array
     unfamiliar: Array
     index: pd.Index
     groups: Array | None = None  # see Groups.read
+    skipped: Array | None = None
 
     @cached_property
     def blank(self) -> Array:
-        return np.isnan(self.values)
+        blank = np.isnan(self.values)
+        return blank if self.skipped is None else blank & ~self.skipped
 
     def __getitem__(self, rows: Array) -> "Cells":
         groups = None if self.groups is None else self.groups[rows]
+        skipped = None if self.skipped is None else self.skipped.take(rows, axis=1)
         values, unfamiliar = self.values.take(rows, axis=1), self.unfamiliar.take(rows, axis=1)
-        return Cells(values, unfamiliar, self.index[rows], groups)
+        return Cells(values, unfamiliar, self.index[rows], groups, skipped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +62,7 @@ class Schema:
     _: KW_ONLY
     ticks: dict[str, Ticks] = field(default_factory=dict)  # tick-all answers, by name
     codebook: Codebook = field(default_factory=Codebook)
+    skips: tuple[Skip, ...] = ()  # a gate's own come before those that it opens
 
     @classmethod
     def learn(
@@ -222,7 +228,15 @@ class Schema:
             if self.codebook.labels.get(name):
                 labels = self.codebook.as_labels(name, labels, tuple(self.groups.listed), given)
             groups = self.groups.read(labels)
-        return Cells(values, unfamiliar, table.index, groups)
+        return self.with_skips(Cells(values, unfamiliar, table.index, groups))
+
+    def with_skips(self, cells: Cells) -> Cells:
+        """An answer to a question that does not apply is unfamiliar, and is ignored."""
+        if not self.skips:
+            return cells
+        values, skipped = settled(self.skips, self.columns, cells.values)
+        unfamiliar = cells.unfamiliar | (skipped & ~np.isnan(cells.values))
+        return replace(cells, values=values, unfamiliar=unfamiliar, skipped=skipped)
 
     def cells(
         self, column: Column, series: pd.Series, given: Codebook | None = None
@@ -271,7 +285,11 @@ class Schema:
             column = self.columns[place] if place < len(self.columns) else None
             blanked = int((unfamiliar[place] & blank[place]).sum())
             found[names[place], "counts as blank"] = blanked
-            found[names[place], fate_in(column)] = int(unfamiliar[place].sum()) - blanked
+            ignored = 0
+            if column and cells.skipped is not None:
+                ignored = int((unfamiliar[place] & cells.skipped[place]).sum())
+            found[names[place], "does not apply, and is ignored"] = ignored
+            found[names[place], fate_in(column)] = int(unfamiliar[place].sum()) - blanked - ignored
         return +found
 
     def encode(self, values: Array, dtype: Any = float) -> Array:

@@ -71,6 +71,7 @@ class Bayesian(Estimator):
         keep_groups: bool = True,
         categorical: Any = None,
         blank: Any = None,
+        skips: Any = "auto",
         chains: int = 4,
         draws: int | None = None,
         random_state: RandomState = 0,
@@ -85,6 +86,7 @@ class Bayesian(Estimator):
         self.keep_groups = keep_groups
         self.categorical = categorical
         self.blank = blank
+        self.skips = skips
         self.chains = chains
         self.draws = draws
         self.random_state = random_state
@@ -204,6 +206,7 @@ class BayesianClassifier(Classifier, Bayesian):
         keep_groups: bool = True,
         categorical: Any = None,
         blank: Any = None,
+        skips: Any = "auto",
         event: Label | None = None,
         chains: int = 4,
         draws: int | None = None,
@@ -220,6 +223,7 @@ class BayesianClassifier(Classifier, Bayesian):
             keep_groups=keep_groups,
             categorical=categorical,
             blank=blank,
+            skips=skips,
             chains=chains,
             draws=draws,
             random_state=random_state,
@@ -263,6 +267,7 @@ class BayesianRegressor(Regressor, Bayesian):
         keep_groups: bool = True,
         categorical: Any = None,
         blank: Any = None,
+        skips: Any = "auto",
         chains: int = 4,
         draws: int | None = None,
         random_state: RandomState = 0,
@@ -278,6 +283,7 @@ class BayesianRegressor(Regressor, Bayesian):
             keep_groups=keep_groups,
             categorical=categorical,
             blank=blank,
+            skips=skips,
             chains=chains,
             draws=draws,
             random_state=random_state,

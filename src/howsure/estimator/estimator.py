@@ -24,6 +24,7 @@ from howsure.columns import (
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
+from howsure.imputation import Familiarity
 from howsure.model import Cohort, Model, Predictor, Training, Wording
 from howsure.model.ask_next import ask_next
 from howsure.model.concordance import concordance
@@ -36,6 +37,9 @@ TABLE_SETTINGS = """\
         categorical: columns of numbers that stand for categories, by name or position.
         blank: values that stand for a blank: a list for all columns, or lists by name or pattern,
             such as `{"phq*": [7, 9]}`.
+        skips: questions that do not apply to everyone. "auto" finds columns that are blank
+            exactly where another has some answer, and None finds none. A dict overrides "auto" by
+            column: `{"cigarettes": {"smoker": "no"}, "income": None}`.
         random_state: the seed. The same seed and table give the same model."""
 
 EVENT_SETTING = """\
@@ -66,6 +70,7 @@ class Estimator(TableEstimator, ABC):
     categorical: Any
     group: Any
     blank: Any
+    skips: Any
 
     @abstractmethod
     def _learn_outcome(
@@ -82,10 +87,13 @@ class Estimator(TableEstimator, ABC):
         """
         data = self._training(X, y, sample_weight)
         warn(data.notes)
-        schema, predictor, outcome = self._learn(data, self._rng())
+        rng = self._rng()
+        schema, predictor, outcome = self._learn(data, rng)
+        inputs = predictor.input_model
+        familiarity = Familiarity.learn(inputs, data.cells.values, rng) if inputs else None
         cohort = Cohort.of(data, weighted=sample_weight is not None)
         wording = Wording.of(getattr(X, "attrs", {}), [*schema.names, *data.outcome.names])
-        model = Model(schema, predictor, outcome, cohort, wording)
+        model = Model(schema, predictor, outcome, cohort, wording, familiarity=familiarity)
         self._check(model, data)
         self.model_ = model
         return self
@@ -117,7 +125,7 @@ class Estimator(TableEstimator, ABC):
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         table, named = training_table(X)
         outcomes = self.read_outcomes(y, sample_weight, len(table), list(table), Codebook.of(y, X))
-        return read_training(table, named, outcomes, self.categorical, self.group)
+        return read_training(table, named, outcomes, self.categorical, self.group, self.skips)
 
     def predict_dist(self, X: Any) -> Prediction:
         """The full prediction. Columns match by name, and an absent one is blank."""

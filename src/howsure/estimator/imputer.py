@@ -1,5 +1,6 @@
 """The imputer as a scikit-learn transformer."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,10 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from howsure.arrays import Array
 from howsure.bayes import Imputer
-from howsure.columns import Cells, Codebook, Schema, as_outcome, as_table
+from howsure.columns import Cells, Codebook, Schema, as_outcome, as_table, find_skips
 from howsure.columns.kinds import CONSTANT
 from howsure.columns.labels import blanks_in, tally
+from howsure.columns.remarks import remarks_on_skips
 from howsure.errors import require_count
 from howsure.estimator.table import RandomState, TableEstimator, warn
 from howsure.model.reading import training_table
@@ -25,6 +27,7 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     Args:
         categorical: columns of numbers that stand for categories, by name or position.
+        skips: as for the other estimators. A question that does not apply stays blank.
         random_state: the seed. The same seed and table give the same tables.
 
     >>> table = pd.DataFrame({"feet": np.arange(1, 101), "inches": 12 * np.arange(1, 101)})
@@ -35,8 +38,11 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     model_: Imputer
 
-    def __init__(self, *, categorical: Any = None, random_state: RandomState = 0) -> None:
+    def __init__(
+        self, *, categorical: Any = None, skips: Any = "auto", random_state: RandomState = 0
+    ) -> None:
         self.categorical = categorical
+        self.skips = skips
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -44,7 +50,9 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         table, named = training_table(X)
         codebook = Codebook.of(X).among(table.columns)
         schema = Schema.learn(table, named, self.categorical, codebook=codebook, as_written=True)
-        constants, notes = {}, []
+        cells = schema.read(table)
+        schema = replace(schema, skips=find_skips(schema, cells.values, self.skips))
+        constants, notes = {}, list(remarks_on_skips(schema))
         for name, why in schema.left_out.items():
             if why == CONSTANT:
                 constants[name] = next(iter(tally(table[name])))
@@ -52,7 +60,7 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
                 notes.append(f"Column {name!r} ({why}) keeps its blanks.")
         warn(notes)
         outcome = None if y is None else Schema.learn(as_outcome(y, len(table), True), False)
-        values = _with_outcome(schema.read(table), outcome, y)
+        values = _with_outcome(schema.with_skips(cells), outcome, y)
         self.model_ = Imputer.learn(schema, outcome, constants, values, self._rng())
         return self
 

@@ -128,6 +128,7 @@ class NeuralClassifier(Classifier, Neural):
         group: Any = None,
         categorical: Any = None,
         blank: Any = None,
+        skips: Any = "auto",
         event: Label | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -141,6 +142,7 @@ class NeuralClassifier(Classifier, Neural):
         self.group = group
         self.categorical = categorical
         self.blank = blank
+        self.skips = skips
         self.event = event
         self.random_state = random_state
 
@@ -184,6 +186,7 @@ class NeuralRegressor(Regressor, Neural):
         group: Any = None,
         categorical: Any = None,
         blank: Any = None,
+        skips: Any = "auto",
         random_state: RandomState = 0,
     ) -> None:
         self.members = members
@@ -198,6 +201,7 @@ class NeuralRegressor(Regressor, Neural):
         self.group = group
         self.categorical = categorical
         self.blank = blank
+        self.skips = skips
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:

@@ -41,7 +41,7 @@ def shift(model: Model, cells: Cells) -> pd.DataFrame:
         differs = [change.differs] if change.differs else []
 
         blank_before = model.cohort.blank_shares[place]
-        blank = float(np.mean(np.isnan(values) & ~unfamiliar))
+        blank = float(np.mean(cells.blank[place] & ~unfamiliar))
         if abs(blank - blank_before) > max(
             LEAST_BLANK_CHANGE, CLEAR_ERRORS * largest_error_of_share
         ):

@@ -65,6 +65,12 @@ class Fills(NamedTuple):
     blanks: Blanks
     values: Array
 
+    def table(self, fill: int = 0) -> Array:
+        """(terms, rows), as one fill completes it."""
+        terms = self.known.copy()
+        terms.put(self.blanks.flat, self.values[:, fill])
+        return terms
+
     def of(self, span: slice, rows: Array) -> Array:
         """(terms, len(rows), fills): one column's terms under each fill.
 

@@ -1,108 +1,114 @@
-"""The distribution of a table's blanks, given its answers and a Gaussian over all the terms.
+"""The distribution of one table's blanks, given its answers."""
 
-With mean mu and precision Q, a row's blanks b given its known terms k are Gaussian, with
-
-    precision Q[b, b]   and   Q[b, b] @ mean = h = (Q @ mu)[b] - Q[b, k] @ x[k]
-
-Let Q[b, b] = L L'. Column i of L is then the regression of blank i on the later blanks j (Rue and
-Held 2005, section 2.4): its sd is 1 / L[i, i], and its slopes are -L[j, i] / L[i, i]. Its intercept
-comes from forward substitution in h.
-
-Blanks are drawn from the last to the first, each with its column's own shape. So a row's blanks
-are drawn jointly and afresh, and a total that is blank along with its items cannot get stuck.
-"""
-
-from copy import copy
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import DTypeLike
-from scipy.sparse import csr_array
 
 from howsure.arrays import Array
-from howsure.imputation.patterns import Batch, Patterns
+from howsure.columns import Schema
+from howsure.imputation import row_loops
+from howsure.imputation.blanks import Blanks, Fills
+from howsure.imputation.row_loops import Gaussians
+from howsure.imputation.shapes import shapes_of
+from howsure.imputation.skipping import Skipping
+from howsure.imputation.uniforms import random_uniforms
+
+
+class Table:
+    """A table's `values`, laid out once for any number of input models.
+
+    Attributes:
+        terms: (terms, rows), with 0 in each of `unknown`.
+        unknown: the terms of its blanks, and of its cells that do not apply.
+        blanks: of the former alone.
+    """
+
+    def __init__(self, schema: Schema, values: Array) -> None:
+        self.schema = schema
+        self.values = values
+        self.terms = schema.encode(values)
+        self.unknown = Blanks(np.repeat(np.isnan(values), schema.widths, axis=0))
+        self.skipping = Skipping(schema, values, self.unknown) if schema.skips else None
+        self.blanks = self.skipping.blanks if self.skipping else self.unknown
+        self.rows = values.shape[1]
+
+    def applying(self, fills: Fills) -> Fills:
+        """From fills of the `unknown` to fills of the `blanks`."""
+        return self.skipping(fills) if self.skipping else fills
 
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    blanks: Patterns
-    known: Array  # (covariates + terms, rows), with 0 in every blank
-    centre: Array
-    precision: Array
-    dtype: DTypeLike = float
+    """
+    Attributes:
+        shares: (rows, components), each component's probability given the row's answers; or None
+            if there is only one.
+        covariates: the values of any further terms that inform the blanks, and which of these
+            values are unknown. They come first in `gaussians`.
+        finish: turns fills of `table` into those of another, which it stands for.
+    """
+
+    table: Table
+    gaussians: Gaussians
+    shares: Array | None = None
+    covariates: tuple[Array, Array] | None = None
+    finish: Callable[[Fills], Fills] | None = None
 
     def mean(self) -> Array:
-        """(blanks,)."""
-        means = np.empty(len(self.blanks), self.dtype)
-        for batch in self.blanks.batches():
-            means[batch.places] = Regressions(self, batch).mean()
-        return means
+        """(terms, rows), with its conditional mean in each unknown term."""
+        shares = np.ones((self.table.rows, 1), np.float32) if self.shares is None else self.shares
+        expected = row_loops.expected_terms(self.gaussians, *self._all_terms, shares)
+        return expected[-len(self.table.terms) :]
 
-    def draw(self, uniforms: Array, by_column: bool = False, possible: bool = False) -> Array:
-        """(blanks, fills).
+    def fill(self, uniforms: Array, possible: bool = False) -> Fills:
+        """As `InputModel.fill`. In a mixture, the first line of `uniforms` picks the component."""
+        if self.shares is None:
+            return self._draw(None, uniforms, True, possible)
+        components = row_loops.pick(self.shares, np.array(uniforms[:1]))
+        return self._draw(components, uniforms[1:], True, possible)
 
-        Args:
-            uniforms: (blanks, fills); or, `by_column`, (columns, fills) for all the rows alike.
-            possible: keep to values that the columns could hold, at some cost to the means
-                and the covariance.
-        """
-        fills = np.empty((len(self.blanks), uniforms.shape[1]), self.dtype)
-        for batch in self.blanks.batches():
-            if batch.rows == self.blanks.rows:  # the only batch, which needs no copying
-                return Regressions(self, batch).draw(uniforms, by_column, possible)
-            own = uniforms if by_column else uniforms.take(batch.places, axis=0)
-            fills[batch.places] = Regressions(self, batch).draw(own, by_column, possible)
-        return fills
+    def sample(self, count: int, rng: np.random.Generator, possible: bool = False) -> Fills:
+        """Fills that are independent, of each other and from row to row."""
+        return self.sample_with_components(count, rng, possible)[0]
 
+    def sample_with_components(
+        self, count: int, rng: np.random.Generator, possible: bool = False
+    ) -> tuple[Fills, Array | None]:
+        """And (rows, count), the component behind each, if there is a choice."""
+        components = None
+        if self.shares is not None:
+            components = row_loops.pick(self.shares, random_uniforms(rng, (self.table.rows, count)))
+        uniforms = random_uniforms(rng, (len(self.table.unknown), count))
+        return self._draw(components, uniforms, False, possible), components
 
-class Regressions:
-    """Of each blank of one batch, on the later blanks of its row."""
+    @cached_property
+    def _all_terms(self) -> tuple[Array, Array]:
+        """With any covariates; and which of them are unknown."""
+        table = self.table
+        if self.covariates is None:
+            return table.terms, table.unknown.mask
+        values, is_unknown = self.covariates
+        return np.vstack([values, table.terms]), np.vstack([is_unknown, table.unknown.mask])
 
-    def __init__(self, given: Conditional, batch: Batch) -> None:
-        self.batch = batch
-        precision, dtype = given.precision, given.dtype
-        factors = [np.linalg.cholesky(precision.take(gather)).ravel() for gather in batch.gathers]
-        joined = np.concatenate([*factors, []])
-        sd = 1 / joined.take(batch.diagonal)
-        slopes = joined.take(batch.link_place) * batch.per_link(-sd)
-        h = (precision @ given.centre).take(batch.term)
-        h -= (precision @ given.known[:, batch.part]).take(batch.flat)
+    def _draw(
+        self, components: Array | None, uniforms: Array, by_column: bool, possible: bool
+    ) -> Fills:
+        table = self.table
+        if not len(table.unknown):
+            return self._finished(np.zeros((0, uniforms.shape[1]), np.float32))
+        values = row_loops.draw(
+            self.gaussians,
+            shapes_of(table.schema),
+            *self._all_terms,
+            np.zeros((0, 0), np.int16) if components is None else components,
+            np.require(uniforms, np.uint16, ["C", "W"]),
+            by_column,
+            possible,
+        )
+        return self._finished(values)
 
-        self.slopes: dict[int, csr_array] = {}
-        narrow_slopes = slopes.astype(dtype, copy=False)
-        for term, (links, structure) in batch.linked.items():
-            own = batch.of(term)
-            # Forward substitution: each blank passes its share of h on to the later ones.
-            np.add.at(h, structure.indices, slopes[links] * h[own].repeat(batch.links[own]))
-            self.slopes[term] = copy(structure)
-            self.slopes[term].data = narrow_slopes[links]
-        self.intercepts = (h * sd * sd).astype(dtype)[:, None]
-        self.sd = sd.astype(dtype)[:, None]
-
-    def mean(self) -> Array:
-        batch, values = self.batch, np.empty_like(self.intercepts)
-        for term in reversed(range(batch.covariates, len(batch.per_term))):
-            self._regress(term, values)
-        return np.asarray(values[batch.starts[batch.covariates] :, 0])
-
-    def draw(self, uniforms: Array, by_column: bool, possible: bool) -> Array:
-        batch, fills = self.batch, uniforms.shape[1]
-        skipped = batch.starts[batch.covariates]
-        values = np.empty((len(batch), fills), self.sd.dtype)
-        for place, shape in reversed(batch.shapes.items()):
-            span = batch.spans[place]
-            for term in reversed(range(span.start, span.stop)):
-                self._regress(term, values)
-            means = values[batch.of(span)].reshape(span.stop - span.start, -1, fills)
-            first = batch.of(span.start)  # a column takes one uniform, however many terms it has
-            own = place if by_column else slice(first.start - skipped, first.stop - skipped)
-            means[:] = shape.draw(means, self.sd[first], uniforms[own].astype(np.intp), possible)
-        return values[skipped:]
-
-    def _regress(self, term: int, values: Array) -> None:
-        """Put in `values` the term's means, given the later blanks that are there already."""
-        own = self.batch.of(term)
-        if term in self.slopes:
-            np.add(self.slopes[term] @ values, self.intercepts[own], out=values[own])
-        else:
-            values[own] = self.intercepts[own]
+    def _finished(self, values: Array) -> Fills:
+        finish = self.finish or self.table.applying
+        return finish(Fills(self.table.terms, self.table.unknown, values))

@@ -15,11 +15,12 @@ from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.columns import Number, Schema, has_outcome
+from howsure.columns.skips import skipped
 from howsure.errors import counted
 from howsure.imputation.blanks import Blanks, Fills
 from howsure.imputation.factor_analysis import Factors, fit_factors, outer
 from howsure.imputation.input_model import InputModel, InputSampler, Statistics
-from howsure.imputation.shapes import shape_of
+from howsure.imputation.shapes import draw_rows, shapes_of
 from howsure.imputation.uniforms import NORMAL, random_uniforms
 
 SCORE_UNIT = "factor"
@@ -48,7 +49,7 @@ class FactorModel(InputModel):
             for place in range(self.rank)
         ]
         singles = [self.schema.columns[place] for place in self.single_columns]
-        return replace(self.schema, columns=(*scores, *singles))
+        return replace(self.schema, columns=(*scores, *singles), skips=())
 
     @cached_property
     def complete_covariance(self) -> Array:
@@ -70,7 +71,7 @@ class FactorModel(InputModel):
     def uniforms_needed(self) -> int:
         return self.rank + len(self.schema.columns)
 
-    def distances(self, values: Array) -> Array:
+    def distances(self, values: Array, were_learned_from: bool = False) -> Array:
         """By the Woodbury identity: that of the scores, plus that of the noise that they leave."""
         terms, known = self.schema.encode(values), _known_terms(self.schema, values)
         mean, loadings, noise = self.factors
@@ -128,14 +129,14 @@ class Scores:
         mean, loadings, noise = model.factors
         normal = NORMAL[uniforms[: model.rank]].astype(self.dtype, copy=False).swapaxes(0, 1)
         scores = self.roots @ normal + self.means[..., None]  # (incomplete rows, rank, fills)
-        parts = [scores.swapaxes(0, 1)]
+        parts, shapes = [scores.swapaxes(0, 1)], shapes_of(model.regressors)
         for regressor, place in enumerate(model.single_columns, start=model.rank):
             span = model.schema.spans[place]
             blank = self.blanks.mask[model.regressors.spans[regressor].start, self.incomplete]
-            means = (loadings[span] @ scores[blank]).swapaxes(0, 1) + mean[span, None, None]
+            means = (loadings[span] @ scores[blank]).astype(float) + mean[span, None]
             own = uniforms[regressor, blank] if uniforms.shape[1] > 1 else uniforms[regressor]
-            sd = np.sqrt(noise[span][:1])
-            parts.append(shape_of(model.schema.columns[place]).draw(means, sd, own, possible))
+            sd = float(np.sqrt(noise[span.start]))
+            parts.append(draw_rows(shapes, regressor, means, sd, np.array(own), possible))
         values = np.concatenate([part.reshape(-1, fills) for part in parts], dtype=self.dtype)
         return Fills(self.known, self.blanks, values)
 
@@ -205,7 +206,8 @@ def _telling_columns(
 
 
 def _known_terms(schema: Schema, values: Array) -> Array:
-    return np.repeat(~np.isnan(values), schema.widths, axis=0)
+    """A cell that does not apply counts as known, with its terms at 0."""
+    return np.repeat(~np.isnan(values) | skipped(schema.skips, values), schema.widths, axis=0)
 
 
 def _symmetric_root(covariances: Array) -> Array:

@@ -6,31 +6,30 @@ covariance given a completed table, then the blanks given these, and so on.
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from howsure.arrays import Array, effective_weights
 from howsure.columns import Schema
 from howsure.errors import HowsureError
-from howsure.imputation.blanks import Blanks, Fills
-from howsure.imputation.conditional import Conditional
+from howsure.imputation import row_loops
+from howsure.imputation.blanks import Fills
+from howsure.imputation.conditional import Conditional, Table
 from howsure.imputation.covariates import (
     MOST_CHANCE_SHARE,
     Covariate,
     chance_share,
     with_covariates,
 )
-from howsure.imputation.input_model import InputModel, InputSampler, Statistics, average
-from howsure.imputation.patterns import Patterns
-from howsure.imputation.uniforms import random_uniforms
+from howsure.imputation.input_model import ColumnModel, InputSampler, Statistics, average
+from howsure.imputation.row_loops import Gaussians
 from howsure.imputation.wishart import Moments, NormalInverseWishart
 
 MOST_TERMS, MOST_PAIRS = 2000, 200_000_000
-"""Past these, a step would take many seconds, or its layout several GB."""
+"""Past these, a step would take many seconds."""
 
 WARM_UP_STEPS, THINNING = 30, 3
 """For a chain without an outcome. Data augmentation forgets its start at the rate of the share of
@@ -40,70 +39,62 @@ MOST_COVARIATE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianModel(InputModel):
+class GaussianModel(ColumnModel):
     """`moments` are those of the covariates' basis functions, and then of the terms."""
 
     schema: Schema
     moments: Moments
     covariates: tuple[Covariate, ...] = ()
 
-    @cached_property
-    def precision(self) -> Array:
-        return np.linalg.inv(self.moments.covariance)
+    @classmethod
+    def of_steps(
+        cls,
+        schema: Schema,
+        steps: Sequence[Statistics],
+        values: Array,
+        weights: Array,
+        rng: np.random.Generator,
+    ) -> Self:
+        """The mean of a chain's `steps`, with any covariates that its table calls for."""
+        moments = Moments(*average(steps))
+        rows = rng.permutation(len(weights))[:MOST_COVARIATE_ROWS]
+        values, weights = values[:, rows], weights[rows] / weights[rows].sum()
+        if chance_share(schema, weights) > MOST_CHANCE_SHARE:
+            return cls(schema, moments)
+        table = Table(replace(schema, skips=()), values)
+        terms = cls(schema, moments).given(table).sample(1, rng).table()
+        return cls(schema, *with_covariates(moments, schema, terms, np.isnan(values), weights))
 
     @cached_property
-    def of_terms(self) -> "GaussianModel":
-        """Without the covariates."""
+    def gaussians(self) -> Gaussians:
+        return Gaussians.of(self.moments.mean, self.moments.covariance)
+
+    @cached_property
+    def overall(self) -> Moments:
         terms = slice(-len(self.schema.terms), None)
         mean, covariance, rows = self.moments
-        return GaussianModel(self.schema, Moments(mean[terms], covariance[terms, terms], rows))
+        return Moments(mean[terms], covariance[terms, terms], rows)
 
-    def conditional(self, values: Array, dtype: DTypeLike = float) -> tuple[Array, Conditional]:
-        """The terms, with 0 in each blank; and the blanks' distribution."""
-        terms, blank = self.schema.encode(values), np.isnan(values)
-        curves = [
-            covariate.basis(terms[self.schema.spans[covariate.column].start])
-            for covariate in self.covariates
-        ]
-        sources = [own.column for own in self.covariates for _ in range(own.basis.size)]
-        known = np.vstack([*curves, terms])
-        known[: len(sources)] *= ~blank[sources]
-        patterns = Patterns(self.schema, blank, blank[sources])
-        return terms, Conditional(patterns, known, self.moments.mean, self.precision, dtype)
+    def given(self, table: Table) -> Conditional:
+        if not self.covariates:
+            return Conditional(table, self.gaussians)
+        terms = [self.schema.spans[own.column].start for own in self.covariates]
+        curves = [own.basis(table.terms[t]) for own, t in zip(self.covariates, terms, strict=True)]
+        is_unknown = table.unknown.mask[np.repeat(terms, [len(curve) for curve in curves])]
+        return Conditional(table, self.gaussians, covariates=(np.vstack(curves), is_unknown))
 
-    def fill(self, values: Array, uniforms: Array, possible: bool = False) -> Fills:
-        if not np.isnan(values).any():
-            terms = self.schema.encode(values)
-            no_blanks = Blanks(np.zeros(terms.shape, bool))
-            return Fills(terms, no_blanks, np.zeros((0, uniforms.shape[1])))
-        # Rounding to a possible value would magnify float32's errors, which differ by batch.
-        terms, given = self.conditional(values, float if possible else np.float32)
-        return Fills(terms, given.blanks, given.draw(uniforms, by_column=True, possible=possible))
+    def distances(self, values: Array, were_learned_from: bool = False) -> Array:
+        table = Table(self.schema, values)
+        squares = row_loops.distances(self._of_terms, table.terms, table.unknown.mask)[0][:, 0]
+        return self.moments.without_own_row(squares) if were_learned_from else squares
 
-    def expected_terms(self, values: Array) -> Array:
-        """(terms, rows), with its conditional mean in each blank."""
-        terms, given = self.conditional(values)
-        terms.put(given.blanks.flat, given.mean())
-        return terms
-
-    def distances(self, values: Array) -> Array:
-        """With its blanks at their conditional means, a row has its answers' own distance."""
-        model = self.of_terms
-        deviations = model.expected_terms(values) - model.moments.mean[:, None]
-        return np.asarray(np.sum(deviations * (model.precision @ deviations), axis=0))
-
-    def estimation_errors(self, draws: int, rng: np.random.Generator) -> Array:
-        """Least squares on n rows has errors with variance 1 / n at the centre, and Q / n in its
-        slopes, where Q is the terms' precision."""
-        model = self.of_terms
-        normal = rng.standard_normal((1 + len(model.moments.mean), draws))
-        normal = (normal - normal.mean(axis=1, keepdims=True)) / np.sqrt(model.moments.rows)
-        slopes = np.linalg.cholesky(model.precision) @ normal[1:]
-        return np.vstack([normal[0] - model.moments.mean @ slopes, slopes])
+    @cached_property
+    def _of_terms(self) -> Gaussians:
+        return Gaussians.of(self.overall.mean, self.overall.covariance)
 
 
 class GaussianSampler(InputSampler):
-    blanks: Patterns
+    """For a schema without skips."""
 
     def __init__(self, schema: Schema, values: Array, weights: Array) -> None:
         terms = len(schema.terms)
@@ -112,16 +103,14 @@ class GaussianSampler(InputSampler):
                 f"The columns and their levels make {terms:,} terms, and a full covariance is "
                 f"limited to {MOST_TERMS:,}. Drop some columns, or use a Bayesian model's factors."
             )
-        self.blanks = Patterns(schema, np.isnan(values))
-        if (pairs := self.blanks.pairs.sum()) > MOST_PAIRS:
+        self.table = Table(schema, values)
+        self.regressors, self.known, self.blanks = schema, self.table.terms, self.table.blanks
+        if (pairs := np.square(self.blanks.mask.sum(axis=0)).sum()) > MOST_PAIRS:
             raise HowsureError(
                 f"The table has {pairs:,} pairs of blanks that share a row, and the limit is "
                 f"{MOST_PAIRS:,}. Drop the columns that are mostly blank, or use fewer rows."
             )
-        self.blanks.keep_batches()
-        self.regressors = schema
         self.values = values
-        self.known = schema.encode(values)
         self.weights = effective_weights(weights)
         self.prior = NormalInverseWishart(terms, self.weights)
         self.held: list[Moments] = []
@@ -137,10 +126,8 @@ class GaussianSampler(InputSampler):
             moments = self.held[rng.integers(len(self.held))]
         else:
             moments = self.prior.posterior(terms, rng)
-        mean, precision = moments.draw(rng)
-        given = Conditional(self.blanks, self.known, mean, precision, np.float32)
-        values = given.draw(random_uniforms(rng, (len(self.blanks), count)))
-        return moments, Fills(self.known, self.blanks, values)
+        drawn = GaussianModel(self.regressors, moments.drawn(rng))
+        return moments, drawn.given(self.table).sample(count, rng)
 
     def held_at(self, versions: Sequence[Statistics]) -> Self:
         sampler = copy(self)
@@ -165,15 +152,5 @@ class GaussianSampler(InputSampler):
         return kept
 
     def fitted(self, steps: Sequence[Statistics], rng: np.random.Generator) -> GaussianModel:
-        schema = self.regressors
-        moments = Moments(*average(steps)) if steps else self.prior.posterior(self.known, rng)
-        plain = GaussianModel(schema, moments)
-
-        rows = rng.permutation(len(self.weights))[:MOST_COVARIATE_ROWS]
-        values, weights = self.values[:, rows], self.weights[rows] / self.weights[rows].sum()
-        if chance_share(schema, weights) > MOST_CHANCE_SHARE:
-            return plain
-        terms, given = plain.conditional(values)
-        terms.put(given.blanks.flat, given.draw(random_uniforms(rng, (len(given.blanks), 1))))
-        moments, covariates = with_covariates(moments, schema, terms, np.isnan(values), weights)
-        return GaussianModel(schema, moments, covariates)
+        steps = steps or [self.prior.posterior(self.known, rng)]
+        return GaussianModel.of_steps(self.regressors, steps, self.values, self.weights, rng)

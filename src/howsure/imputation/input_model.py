@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from typing import Self, TypeAlias
 
 import numpy as np
-from scipy.special import chdtr
 
 from howsure.arrays import Array
 from howsure.columns import Schema
 from howsure.imputation.blanks import Blanks, Fills
+from howsure.imputation.conditional import Conditional, Table
+from howsure.imputation.wishart import Moments
 
 Statistics: TypeAlias = tuple[Array, ...]
 """What one step learned. Their mean over a chain's steps defines the fitted model."""
@@ -30,21 +31,18 @@ class InputModel(ABC):
         """Of the regressors' terms. A row's fills are the same in any batch.
 
         Args:
-            uniforms: (regressors or more, fills).
+            uniforms: (`uniforms_for_fill` or more, fills).
             possible: keep to values that the columns could hold.
         """
 
     @abstractmethod
-    def distances(self, values: Array) -> Array:
-        """(rows,): the squared Mahalanobis distance of each row's answers from the centre."""
+    def distances(self, values: Array, were_learned_from: bool = False) -> Array:
+        """(rows,): the squared Mahalanobis distance of each row's answers. Rows that
+        `were_learned_from` get about what they would have if they had not been."""
 
-    def novelty(self, values: Array) -> Array:
-        """(rows,): the share of the model's own rows that are more typical, on the answers given.
-
-        Under a Gaussian, the distance is chi-squared, with a degree of freedom for each known term.
-        """
-        known_terms = self.schema.widths @ ~np.isnan(values)
-        return np.where(known_terms, chdtr(np.maximum(known_terms, 1), self.distances(values)), 0)
+    def describe(self) -> list[str]:
+        """Anything that users should know of it."""
+        return []
 
     @property
     def regressors(self) -> Schema:
@@ -55,8 +53,12 @@ class InputModel(ABC):
         return self.fill(values, uniforms)
 
     @property
+    def uniforms_for_fill(self) -> int:
+        return len(self.regressors.columns)
+
+    @property
     def uniforms_needed(self) -> int:
-        return len(self.schema.columns)
+        return self.uniforms_for_fill
 
     def by_column(self, intercept: Array, coef: Array) -> tuple[Array, Array]:
         """Coefficients of the regressors as those of the table's own terms, all in users' units.
@@ -76,6 +78,33 @@ class InputModel(ABC):
     def approximation(self) -> str | None:
         """A sentence for users, if the regressors make the posterior approximate."""
         return None
+
+
+class ColumnModel(InputModel):
+    """One whose regressors are the table's own columns."""
+
+    @property
+    @abstractmethod
+    def overall(self) -> Moments:
+        """Of the terms."""
+
+    @abstractmethod
+    def given(self, table: Table) -> Conditional: ...
+
+    def fill(self, values: Array, uniforms: Array, possible: bool = False) -> Fills:
+        table = Table(self.schema, values)
+        if not len(table.blanks):
+            return Fills(table.terms, table.blanks, np.zeros((0, uniforms.shape[1])))
+        return self.given(table).fill(uniforms, possible)
+
+    def estimation_errors(self, draws: int, rng: np.random.Generator) -> Array:
+        """Least squares on n rows has errors with variance 1 / n at the centre, and Q / n in its
+        slopes, where Q is the terms' precision."""
+        mean, covariance, rows = self.overall
+        normal = rng.standard_normal((1 + len(mean), draws))
+        normal = (normal - normal.mean(axis=1, keepdims=True)) / np.sqrt(rows)
+        slopes = np.linalg.cholesky(np.linalg.inv(covariance)) @ normal[1:]
+        return np.vstack([normal[0] - mean @ slopes, slopes])
 
 
 class InputSampler(ABC):

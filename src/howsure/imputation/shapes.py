@@ -1,94 +1,183 @@
 """From a blank's conditional mean and sd, to a value with its column's own shape."""
 
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Column, Number
-from howsure.imputation.uniforms import NORMAL, RESOLUTION, UNIFORM
+from howsure.columns import Column, Number, Schema
+from howsure.columns.number import MOST_LISTED_VALUES
+from howsure.imputation.compiled import compiled
+from howsure.imputation.uniforms import NORMAL, RESOLUTION
 
 NEARLY_NORMAL = 0.998
-"""A column whose quantiles correlate so well with a normal's is drawn as one, which is quicker."""
+"""A column whose quantiles correlate so well with a normal's is drawn as one."""
 
 TAIL = RESOLUTION // 20
 """Near a bound, the spread is narrowed until no more than this twentieth would pass it."""
 
 LEAST_NARROWING = 0.25
 
+SHAPE = np.dtype(
+    [
+        ("start", "i8"),  # of the column's terms
+        ("width", "i8"),
+        ("has_levels", "?"),  # as a number with two values has too
+        # The rest are for other numbers, and are standardised.
+        ("quantiles", "f4", RESOLUTION),  # at each uniform
+        ("likeness", "f8"),  # their correlation with the normal's
+        ("low", "f8"),
+        ("high", "f8"),
+        ("zero", "f8"),
+        ("step", "f8"),  # between the values that can be recorded, or 0
+        ("listed", "i8"),  # how many of `values` are the only ones possible, or 0
+        ("values", "f8", MOST_LISTED_VALUES),
+    ],
+    align=True,
+)
 
-@dataclass(frozen=True)
-class Levels:
+
+class Shapes(NamedTuple):
+    """A schema, in a form that compiled code can read.
+
+    Attributes:
+        columns: a SHAPE for each.
+        absent: for each term that is an indicator, its standardised value when it is 0.
+        gap: and how much more it is when it is 1.
+    """
+
+    columns: Array
+    absent: Array
+    gap: Array
+
+
+_known_shapes: WeakKeyDictionary[Schema, Shapes] = WeakKeyDictionary()
+
+
+def shapes_of(schema: Schema) -> Shapes:
+    if schema not in _known_shapes:
+        columns = np.zeros(len(schema.columns), SHAPE)
+        columns["start"], columns["width"] = [span.start for span in schema.spans], schema.widths
+        absent, gap = -schema.centre / schema.scale, 1 / schema.scale
+        for shape, column in zip(columns, schema.columns, strict=True):
+            shape["has_levels"] = has_levels(column)
+            if isinstance(column, Number) and has_levels(column):
+                absent[shape["start"]] = (column.low - column.mean) / column.sd
+                gap[shape["start"]] = (column.high - column.low) / column.sd
+            elif isinstance(column, Number):
+                _describe(column, shape)
+        _known_shapes[schema] = Shapes(columns, absent, gap)
+    return _known_shapes[schema]
+
+
+def has_levels(column: Column) -> bool:
+    return not isinstance(column, Number) or len(column.values) == 2
+
+
+def _describe(column: Number, shape: np.void) -> None:
+    quantiles = column.quantile((np.arange(RESOLUTION) + 0.5) / RESOLUTION)
+    if quantiles[0] == quantiles[-1]:  # it varies in fewer rows than one in RESOLUTION
+        quantiles = NORMAL
+    shape["quantiles"] = (quantiles - quantiles.mean()) / quantiles.std()
+    shape["likeness"] = shape["quantiles"] @ NORMAL / RESOLUTION
+    values = (column.values - column.mean) / column.sd
+    shape["low"], shape["high"] = values[0], values[-1]
+    shape["zero"], shape["step"] = -column.mean / column.sd, column.step / column.sd
+    if column.discrete:
+        shape["listed"] = len(values)
+        shape["values"][: len(values)] = values
+
+
+@compiled
+def draw_rows(
+    shapes: Shapes, column: int, means: Array, sd: float, uniforms: Array, possible: bool
+) -> Array:
+    """`draw_column` for `means` (rows, terms, fills), with `uniforms` (rows or 1, fills). The
+    result is (terms, rows, fills)."""
+    for row in range(len(means)):
+        draw_column(shapes, column, means[row], sd, uniforms[row % len(uniforms)], possible)
+    return means.transpose(1, 0, 2)
+
+
+@compiled
+def draw_column(
+    shapes: Shapes, column: int, terms: Array, sd: float, uniforms: Array, possible: bool
+) -> None:
+    """Replace the conditional means in `terms`, (the column's terms, fills), by draws."""
+    shape = shapes.columns[column]
+    if shape.has_levels:
+        _draw_levels(shapes, shape.start, terms, uniforms, possible)
+    elif possible:
+        _draw_possible_numbers(shape, terms[0], sd, uniforms)
+    else:
+        own, normal = _blend(shape, sd) if shape.likeness <= NEARLY_NORMAL else (0.0, sd)
+        for fill, uniform in enumerate(uniforms):
+            terms[0, fill] += own * shape.quantiles[uniform] + normal * NORMAL[uniform]
+
+
+@compiled
+def _draw_levels(shapes: Shapes, start: int, terms: Array, uniforms: Array, possible: bool) -> None:
     """The conditional mean of a level's indicator is that level's probability."""
+    absent, gap, width = shapes.absent[start:], shapes.gap[start:], len(terms)
+    if width == 1:
+        for fill, uniform in enumerate(uniforms):
+            is_drawn = absent[0] + gap[0] * (uniform + 0.5) / RESOLUTION < terms[0, fill]
+            terms[0, fill] = absent[0] + gap[0] * is_drawn
+        return
 
-    absent: Array  # each indicator's standardised value when it is 0
-    gap: Array  # and how much more it is when it is 1
+    for fill, uniform in enumerate(uniforms):
+        total, positive = 0.0, 0.0
+        for level in range(width):
+            terms[level, fill] = (terms[level, fill] - absent[level]) / gap[level]
+            total += terms[level, fill]
+            positive += max(terms[level, fill], 0.0)
+        per_share = 1 / (positive + max(1 - total, 0.0))
 
-    def draw(self, mean: Array, sd: Array, uniforms: Array, possible: bool) -> Array:
-        """`mean` is (terms, rows, fills)."""
-        absent, gap = (v.astype(mean.dtype)[:, None, None] for v in (self.absent, self.gap))
-        shares, uniform = (mean - absent) / gap, UNIFORM[uniforms]
-        if len(shares) == 1:
-            return np.asarray((uniform < shares) * gap + absent)
-        chances = np.maximum(shares, 0)
-        chances /= chances.sum(axis=0) + np.maximum(1 - shares.sum(axis=0), 0)
-        if not possible:
-            # A level nested in a known category gets shares on both sides of 0. Clipping these
-            # would favour levels that cannot occur, so what it took is added back.
-            absent = absent + (shares - chances) * gap
-        for level in range(1, len(chances)):
-            chances[level] += chances[level - 1]
-        reached = uniform < chances
-        reached[1:] &= ~reached[:-1]
-        return np.asarray(reached * gap + absent)
-
-
-@dataclass(frozen=True)
-class Spread:
-    """The spread around the mean has the column's shape, and turns normal as more is explained."""
-
-    column: Number
-    quantiles: Array  # standardised, at each of UNIFORM
-    likeness: float  # their correlation with NORMAL
-
-    def draw(self, mean: Array, sd: Array, uniforms: Array, possible: bool) -> Array:
-        """`mean` is (1, rows, fills)."""
-        if self.likeness > NEARLY_NORMAL and not possible:
-            return np.asarray(mean + sd * NORMAL[uniforms])
-        own = np.minimum(sd * sd, 1)
-        normal = 1 - own
-        sd = sd / np.sqrt(own * own + normal * normal + 2 * self.likeness * own * normal)
-        spread = (sd * own) * self.quantiles[uniforms] + (sd * normal) * NORMAL[uniforms]
-        if not possible:
-            return np.asarray(mean + spread)
-
-        # Near a bound, narrow the spread: clipping alone would pile values there and move the mean.
-        column = self.column
-        room = 1.0
-        for bound, tail in ((column.low, TAIL), (column.high, RESOLUTION - TAIL)):
-            reach = sd * (own * self.quantiles[tail] + normal * NORMAL[tail])
-            room = np.minimum(room, ((bound - column.mean) / column.sd - mean) / reach)
-        values = (mean + np.maximum(room, LEAST_NARROWING) * spread) * column.sd + column.mean
-        return np.asarray((column.nearest(values) - column.mean) / column.sd)
+        left = (uniform + 0.5) / RESOLUTION
+        for level in range(width):
+            share = terms[level, fill]
+            chance = max(share, 0.0) * per_share
+            indicator = 1.0 if 0 <= left < chance else 0.0
+            left -= chance
+            if not possible:
+                # A level nested in a known category gets shares on both sides of 0. Clipping these
+                # would favour levels that cannot occur, so what it took is added back.
+                indicator += share - chance
+            terms[level, fill] = absent[level] + gap[level] * indicator
 
 
-Shape: TypeAlias = Levels | Spread
+@compiled
+def _blend(shape: np.record, sd: float) -> tuple[float, float]:
+    """The weights of the column's own quantiles and of the normal's, for a spread with this sd.
+    The spread turns normal as more of the column is explained."""
+    own = min(sd * sd, 1.0)
+    normal = 1 - own
+    scale = sd / np.sqrt(own * own + normal * normal + 2 * shape.likeness * own * normal)
+    return scale * own, scale * normal
 
-_tables: WeakKeyDictionary[Number, tuple[Array, float]] = WeakKeyDictionary()
+
+@compiled
+def _draw_possible_numbers(shape: np.record, means: Array, sd: float, uniforms: Array) -> None:
+    """Near a bound the spread is narrowed, as clipping alone would move the mean."""
+    own, normal = _blend(shape, sd)
+    below = own * shape.quantiles[TAIL] + normal * NORMAL[TAIL]
+    above = own * shape.quantiles[-TAIL] + normal * NORMAL[-TAIL]
+    for fill, uniform in enumerate(uniforms):
+        room = min((shape.low - means[fill]) / below, (shape.high - means[fill]) / above, 1.0)
+        spread = own * shape.quantiles[uniform] + normal * NORMAL[uniform]
+        means[fill] = _nearest(shape, means[fill] + max(room, LEAST_NARROWING) * spread)
 
 
-def shape_of(column: Column) -> Shape:
-    if not isinstance(column, Number):
-        return Levels(-column.centre / column.scale, 1 / column.scale)
-    if len(column.values) == 2:
-        absent, gap = column.low - column.centre, column.high - column.low
-        return Levels(absent / column.scale, gap / column.scale)
-    if column not in _tables:
-        quantiles = column.quantile(UNIFORM)
-        if quantiles[0] == quantiles[-1]:  # it varies in fewer rows than one in RESOLUTION
-            quantiles = NORMAL
-        quantiles = ((quantiles - quantiles.mean()) / quantiles.std()).astype(np.float32)
-        _tables[column] = quantiles, float(quantiles @ NORMAL) / RESOLUTION
-    return Spread(column, *_tables[column])
+@compiled
+def _nearest(shape: np.record, value: float) -> float:
+    """That the column could hold."""
+    if shape.listed:
+        place = 0
+        for other in range(1, shape.listed):
+            place += 2 * value > shape.values[other - 1] + shape.values[other]
+        return float(shape.values[place])
+    value = min(max(value, shape.low), shape.high)
+    if shape.step:
+        value = shape.zero + np.rint((value - shape.zero) / shape.step) * shape.step
+    return value

@@ -23,6 +23,9 @@ from howsure.arrays import Array, slices
 STRENGTHS = np.geomspace(1e-2, 1e5, 71)
 """Equally likely a priori: from next to no shrinkage to next to no correlation, ten to a decade."""
 
+LEAST_REST = 0.25
+"""No row is taken to make up more than three quarters of the variance in its own direction."""
+
 ROWS_AT_ONCE = 2048
 """The scatter is summed in float64, a cache's worth of rows at a time."""
 
@@ -34,16 +37,25 @@ class Moments(NamedTuple):
     covariance: Array
     rows: Array  # a single number: how many rows' worth of evidence they rest on
 
-    def draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """A mean and a precision from the posterior, by Bartlett's (1933) decomposition."""
+    def drawn(self, rng: np.random.Generator) -> "Moments":
+        """A mean and a covariance from the posterior, by Bartlett's (1933) decomposition."""
         terms = len(self.mean)
         freedom = self.rows + terms + 1
         bartlett = np.tril(rng.standard_normal((terms, terms)), -1)
         np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(freedom - np.arange(terms))))
         scale_factor = np.linalg.cholesky(self.covariance * self.rows)
-        precision_factor = _solve_transposed(scale_factor, bartlett)
-        deviation = scale_factor @ _solve_transposed(bartlett, rng.standard_normal(terms))
-        return self.mean + deviation / np.sqrt(self.rows), precision_factor @ precision_factor.T
+        root = solve_triangular(bartlett, scale_factor.T, lower=True, check_finite=False).T
+        deviation = root @ rng.standard_normal(terms) / np.sqrt(self.rows)
+        return Moments(self.mean + deviation, root @ root.T, self.rows)
+
+    def of_first(self, terms: int) -> "Moments":
+        mean, covariance = self.mean[..., :terms], self.covariance[..., :terms, :terms]
+        return Moments(mean.copy(), covariance.copy(), self.rows)
+
+    def without_own_row(self, squares: Array) -> Array:
+        """Training rows' squared distances, had each been left out of the moments. That is a change
+        of rank one, which the Sherman-Morrison formula undoes."""
+        return np.asarray(squares / np.maximum(1 - (1 + squares) / (self.rows + 1), LEAST_REST))
 
 
 class NormalInverseWishart:
@@ -82,7 +94,3 @@ class NormalInverseWishart:
             products += weighted @ weighted.T
         mean = total / self.rows
         return mean, products - np.outer(total, mean)
-
-
-def _solve_transposed(lower: Array, values: Array) -> Array:
-    return np.asarray(solve_triangular(lower, values, trans="T", lower=True, check_finite=False))

@@ -82,7 +82,7 @@ def _options(questions: Questions, answers: Array) -> Iterator[Options]:
     values = answers[: len(schema.columns)]
     fills = input_model.fill_columns(values, _uniforms(input_model.uniforms_needed))
     for place, (column, span) in enumerate(zip(schema.columns, schema.spans, strict=True)):
-        if len(rows := np.flatnonzero(np.isnan(values[place]))):
+        if len(rows := np.flatnonzero(fills.blanks.mask[span.start])):
             yield Options(place, rows, *_possible_cells(column, fills.of(span, rows)))
 
     known_groups = len(schema.groups.labels) if schema.groups else 0

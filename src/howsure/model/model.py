@@ -1,6 +1,7 @@
 """A fitted model. It is what is saved, and all that evaluation and the web page need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,10 +9,12 @@ import pandas as pd
 from howsure.columns import Cells, Classes, Schema, Targets, as_table
 from howsure.errors import counted
 from howsure.families import Observations
+from howsure.imputation.novelty import Familiarity, novelty
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Cohort, Validation, Wording
 from howsure.prediction import Prediction, Rows
+from howsure.prediction.rows import Novelty
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class Model:
     wording: Wording
     validation: Validation | None = None
     recalibrations: tuple[str, ...] = ()  # a sentence on each
+    familiarity: Familiarity | None = None
 
     def predict_dist(self, X: Any) -> Prediction:
         """For a user's table. Columns match by name, and an absent one is blank."""
@@ -32,6 +36,13 @@ class Model:
 
     def predict_cells(self, cells: Cells, detail: Detail = Detail.REDUCED) -> Prediction:
         rows = Rows.of(cells.index, *self.schema.flags(cells))
+        if input_model := self.predictor.input_model:
+            of_table = Novelty(
+                partial(novelty, input_model, self.familiarity),
+                cells.values,
+                bool(self.familiarity),
+            )
+            rows = replace(rows, novelty=of_table)
         return Prediction.of(self.predictor.source(cells, detail), rows, self.outcome)
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
@@ -53,6 +64,8 @@ class Model:
             if bounds := scale.bounds.describe():
                 lines = [*lines, f"{name} has {bounds}."]
         lines = [*lines, *self.describe_censoring()]
+        if input_model := self.predictor.input_model:
+            lines += input_model.describe()
         groups = self.schema.groups
         if groups and (hashed := len(groups.labels) - len(groups.listed)):
             lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]

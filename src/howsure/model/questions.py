@@ -41,7 +41,7 @@ class Questions:
         values = answers[: len(self.schema.columns)]
         groups = answers[-1] if self.schema.groups else None
         cells = Cells(values, np.zeros(values.shape, bool), pd.RangeIndex(values.shape[1]), groups)
-        return self.model.predict_cells(cells, detail).expected()
+        return self.model.predict_cells(self.schema.with_skips(cells), detail).expected()
 
     def table(self, values: Array, index: pd.Index) -> pd.DataFrame:
         """(rows, inputs) under the training table's columns. One that was left out gets 0."""

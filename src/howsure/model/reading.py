@@ -18,6 +18,7 @@ from howsure.columns import (
     as_outcome,
     as_table,
     as_weights,
+    find_skips,
     has_outcome,
 )
 from howsure.columns.codes import declared, without
@@ -132,7 +133,7 @@ def training_table(X: Any) -> tuple[pd.DataFrame, bool]:
 
 
 def read_training(
-    table: pd.DataFrame, named: bool, outcomes: Outcomes, categorical: Any, group: Any
+    table: pd.DataFrame, named: bool, outcomes: Outcomes, categorical: Any, group: Any, skips: Any
 ) -> Training:
     table = table if outcomes.used.all() else table[outcomes.used]
     schema = Schema.learn(table, named, categorical, group, outcomes.codes, outcomes.codebook)
@@ -140,6 +141,8 @@ def read_training(
     if unusable := _hardly_answered(schema, cells, has_outcome(outcomes.observed.points)):
         schema = schema.leaving_out(unusable, HARDLY_ANSWERED)
         cells = schema.read(table)
+    schema = replace(schema, skips=find_skips(schema, cells.values, skips))
+    cells = schema.with_skips(cells)
     data = Training(schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, [])
     return replace(data, notes=[*outcomes.notes, *notes_on(data, table)])
 

@@ -4,10 +4,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Classes, Schema, Targets, has_outcome, numbered
+from howsure.columns import (
+    Category,
+    Cells,
+    Classes,
+    Column,
+    Number,
+    Schema,
+    Targets,
+    has_outcome,
+    numbered,
+)
 from howsure.families import Family, Observations, Rescaling
+from howsure.imputation import Sample
+
+MOST_OUTCOME_TERMS = 10
+"""More would crowd the inputs out of their own model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +62,28 @@ class Training:
             return self.y
         indicators = self.y[:, None] == np.arange(len(self.outcome.labels))
         return np.where(self.known[:, None], indicators, np.nan)
+
+    def sample(self) -> Sample:
+        """For an input model to learn from."""
+        columns, cells = _as_columns(self.outcome, self.y)
+        values = np.vstack([self.cells.values, *cells])
+        return Sample.of(self.schema, values, self.weights, self.groups, columns)
+
+
+def _as_columns(outcome: Classes | Targets, y: Array) -> tuple[tuple[Column, ...], list[Array]]:
+    """The outcome, as if it were inputs; and their cells."""
+    if isinstance(outcome, Classes):
+        counts = np.bincount(y[~np.isnan(y)].astype(int), minlength=len(outcome.labels))
+        if len(counts) > MOST_OUTCOME_TERMS or not counts.all():
+            return (), []
+        return (Category(outcome.name, outcome.labels, counts / counts.sum(), False),), [y]
+    targets = [
+        (Number.learn("", pd.Series(own)), own)
+        for own in y.T[:MOST_OUTCOME_TERMS]
+        if not np.isnan(own).all()
+    ]
+    targets = [(column, own) for column, own in targets if column.varies]
+    return tuple(column for column, _ in targets), [own for _, own in targets]
 
 
 def outcome_units(family: Family, data: Training) -> Rescaling:

@@ -8,20 +8,17 @@ import numpy as np
 from howsure.arrays import Array, slices
 from howsure.columns import Cells
 from howsure.imputation import (
-    Fills,
-    GaussianModel,
-    GaussianSampler,
+    ColumnModel,
+    Table,
     balanced,
     even_uniforms,
-    random_uniforms,
+    learn_gaussian,
+    learn_richer,
 )
 from howsure.model import Training
 from howsure.neural.architecture import Network
 from howsure.neural.inputs import NetworkInputs
 from howsure.neural.table_network import Features, TableNetwork
-
-MOST_LEARNING_ROWS, KEPT_STEPS = 30_000, 4
-"""For the input model. So many rows give each correlation to within 0.006."""
 
 FILLS, FILLS_WITH_DROPOUT = 64, 32
 """At prediction, where each is run under every draw. Dropout has eight times the draws."""
@@ -34,9 +31,9 @@ ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True, eq=False)
 class TableInputs(NetworkInputs):
-    model: GaussianModel
+    model: ColumnModel
     features: Features
-    uniforms: Array  # (columns, fills), in two independent halves
+    uniforms: Array  # (`model.uniforms_for_fill`, fills), in two independent halves
     hidden: tuple[int, ...]
     dropout: float
 
@@ -44,11 +41,10 @@ class TableInputs(NetworkInputs):
     def learn(
         cls, data: Training, hidden: tuple[int, ...], dropout: float, rng: np.random.Generator
     ) -> Self:
-        schema, rows = data.schema, rng.permutation(len(data.y))[:MOST_LEARNING_ROWS]
-        sampler = GaussianSampler(schema, data.cells.values[:, rows], data.weights[rows])
-        model = sampler.fitted(sampler.chain(KEPT_STEPS, rng), rng)
+        schema, sample = data.schema, data.sample()
+        model, _ = learn_richer(sample, schema, rng) or learn_gaussian(sample, schema, rng)
         fills = FILLS_WITH_DROPOUT if dropout else FILLS
-        halves = [even_uniforms(rng, len(schema.columns), fills // 2) for _ in range(2)]
+        halves = [even_uniforms(rng, model.uniforms_for_fill, fills // 2) for _ in range(2)]
         return cls(model, Features.learn(schema), np.hstack(halves), hidden, dropout)
 
     def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
@@ -59,11 +55,13 @@ class TableInputs(NetworkInputs):
         values = data.cells.values[:, data.known]
         rows, size = values.shape[1], self.features.size
         count = np.clip(MOST_TRAINING_CELLS // (rows * size), *TRAINING_FILLS_RANGE)
-        x = np.empty((count if np.isnan(values).any() else 1, rows, size), np.float32)
+        x = np.empty(
+            (count if data.cells.blank[:, data.known].any() else 1, rows, size), np.float32
+        )
         for part in slices(rows, ROWS_AT_ONCE):
-            known, given = self.model.conditional(values[:, part])
-            filled = given.draw(random_uniforms(rng, (len(given.blanks), len(x))), possible=True)
-            x[:, part] = self.features(Fills(known, given.blanks, filled)).swapaxes(0, 1)
+            table = Table(self.model.schema, values[:, part])
+            fills = self.model.given(table).sample(len(x), rng, possible=True)
+            x[:, part] = self.features(fills).swapaxes(0, 1)
         return x
 
     def complete(self, cells: Cells, rows: Array) -> Array:
@@ -73,7 +71,7 @@ class TableInputs(NetworkInputs):
         return " x ".join(map(str, self.hidden)) + " units"
 
     @property
-    def input_model(self) -> GaussianModel:
+    def input_model(self) -> ColumnModel:
         return self.model
 
     @property

@@ -133,10 +133,14 @@ class Prediction(ABC):
         """
         return pd.DataFrame(self._uncertainty_columns(), index=self.rows.index)
 
+    def novelty(self) -> Array:
+        """(rows,), from 0 to 1: the share of familiar rows that are more typical than this one, on
+        the answers given. It is NaN for inputs that are no table."""
+        return self.rows.notes().get("novelty", np.full(len(self), np.nan))
+
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates with their intervals at `level`, the uncertainty, and notes on inputs."""
-        notes = {"blanks": self.rows.blanks, "unfamiliar": self.rows.unfamiliar}
-        columns = self._estimate_columns(level) | self._uncertainty_columns() | notes
+        columns = self._estimate_columns(level) | self._uncertainty_columns() | self.rows.notes()
         return pd.DataFrame(columns, index=self.rows.index)
 
     def at_least(self, value: Label, target: str | None = None) -> "Prediction":

@@ -1,13 +1,31 @@
 """Which rows a prediction is for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
+
+UNUSUAL, COMBINATION = 0.996, "(unusual combination)"
+"""A row of more novelty is named. That leaves room for error under a promise of 1 in 100."""
+
+
+class Novelty(NamedTuple):
+    """It is only worked out on request.
+
+    Attributes:
+        of: a function of some rows' cells.
+        values: the cells of the whole table, (inputs, rows).
+        is_measured: whether it was checked against the training rows, and so can name a row.
+    """
+
+    of: Callable[[Array], Array]
+    values: Array
+    is_measured: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +36,14 @@ class Rows:
         index: their labels in the user's table.
         blanks: how many inputs are blank in each.
         unfamiliar: as text, the inputs that are unlike the training data in each.
+        novelty: None if the inputs are no table.
     """
 
     places: Array
     index: pd.Index
     blanks: Array
     unfamiliar: Array
+    novelty: Novelty | None = None
 
     @classmethod
     def of(cls, index: pd.Index, names: list[str], blank: Array, unfamiliar: Array) -> Self:
@@ -50,4 +70,18 @@ class Rows:
 
     def take(self, at: Array) -> "Rows":
         """The rows at these positions."""
-        return Rows(self.places[at], self.index[at], self.blanks[at], self.unfamiliar[at])
+        own = self.places[at], self.index[at], self.blanks[at], self.unfamiliar[at]
+        return Rows(*own, self.novelty)
+
+    def notes(self) -> dict[str, Array]:
+        """The columns that say what was amiss with each row's inputs."""
+        notes = {"blanks": self.blanks, "unfamiliar": self.unfamiliar}
+        if self.novelty is None:
+            return notes
+        novelty = self.novelty.of(self.novelty.values[:, self.places])
+        # A single answer that is unfamiliar has been named already, and is the likely cause.
+        is_named = (novelty > UNUSUAL) & (self.unfamiliar == "") & self.novelty.is_measured
+        return notes | {
+            "unfamiliar": np.where(is_named, COMBINATION, self.unfamiliar),
+            "novelty": novelty,
+        }

@@ -16,6 +16,7 @@ from howsure.columns import (
     Targets,
     Ticks,
 )
+from howsure.columns.skips import Skip
 from howsure.saved.container import Record
 from howsure.scales import Bounds, Rounding, Scale, Warp
 
@@ -37,6 +38,7 @@ def write_schema(schema: Schema) -> Record:
         "value_labels": schema.codebook.labels,
         "units": schema.codebook.units,
         "notations": schema.codebook.notations,
+        "skips": [asdict(skip) for skip in schema.skips],
     }
 
 
@@ -54,6 +56,9 @@ def read_schema(record: Record) -> Schema:
             for name, ticks in record["tick_all"].items()
         },
         codebook=Codebook(record["value_labels"], record["units"], record["notations"]),
+        skips=tuple(
+            Skip(own["column"], own["gate"], tuple(own["cells"])) for own in record["skips"]
+        ),
     )
 
 

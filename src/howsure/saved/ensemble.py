@@ -98,7 +98,7 @@ def _write_built_in(ensemble: Ensemble) -> Record:
     return {
         "kind": "built_in",
         "dropout": inputs.dropout,
-        "input_model": parts.write_gaussian(inputs.model),
+        "input_model": parts.write_input_model(inputs.model),
         "uniforms": inputs.uniforms,
         "features": {
             "terms": features.order,
@@ -119,7 +119,7 @@ def _write_built_in(ensemble: Ensemble) -> Record:
 def _read_built_in(record: Record, schema: Schema, outputs: int) -> tuple[TableInputs, Arrays]:
     features, waves, layers = record["features"], record["waves"], record["layers"]
     inputs = TableInputs(
-        model=parts.read_gaussian(record["input_model"], schema),
+        model=parts.read_column_model(record["input_model"], schema),
         features=Features(
             order=features["terms"],
             numbers=len(features["middles"]),

@@ -69,6 +69,7 @@ def _model(fitted: Record, settings: Record) -> Record:
         "wording": fitted["wording_"],
         "validation": _validation(scores) if scores else None,
         "recalibrations": fitted["recalibrations_"],
+        "familiarity": None,
     }
 
 
@@ -96,8 +97,12 @@ def _imputer(fitted: Record) -> Record:
         "inputs": _schema(fitted["schema_"], {}),
         "outcome": fitted["outcome_"] and _schema(fitted["outcome_"], {}),
         "constants": fitted["constants_"],
-        "posterior_mean": _moments(fitted["model_"]),
-        "draws": [{"mean": mean, "precision": precision} for mean, precision in fitted["draws_"]],
+        "input_model": _gaussian(fitted["model_"]),
+        "draws": [
+            _gaussian(fitted["model_"] | {"mean": mean, "covariance": np.linalg.inv(precision)})
+            for mean, precision in fitted["draws_"]
+        ],
+        "matchings": [],
     }
 
 
@@ -120,6 +125,7 @@ def _schema(old: Record, units: Mapping[str, str]) -> Record:
         "tick_all": {},
         "value_labels": {},
         "notations": {},
+        "skips": [],
         "units": {name: unit for name, unit in units.items() if is_known(unit)},
     }
 
@@ -159,6 +165,10 @@ def _family(old: Record) -> Record:
     if "outputs" in settings:
         settings["targets"] = settings.pop("outputs")
     return {"kind": FAMILY_KINDS[old["class"]], **settings}
+
+
+def _gaussian(moments: Record) -> Record:
+    return {"kind": "gaussian", **_moments(moments), "curves": []}
 
 
 def _moments(old: Record) -> Record:

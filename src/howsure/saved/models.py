@@ -1,13 +1,16 @@
 """Whole models as plain data, and back."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from howsure.bayes import BayesianPredictor, Imputer
-from howsure.bayes.imputer import ModelDraw
+from howsure.bayes.imputer import joint_schema
 from howsure.columns import Schema
 from howsure.errors import HowsureError
+from howsure.imputation import Familiarity
+from howsure.imputation.matching import Matching
 from howsure.model import Cohort, Model, Predictor, Validation, Wording
 from howsure.model.records import Score
 from howsure.saved import columns, parts, regression
@@ -58,6 +61,7 @@ def _write_model(model: Model) -> Record:
         "wording": {"title": wording.title, "labels": wording.labels, "units": wording.units},
         "validation": validation and _write_validation(validation),
         "recalibrations": model.recalibrations,
+        "familiarity": model.familiarity and asdict(model.familiarity),
     }
 
 
@@ -81,6 +85,7 @@ def _read_model(record: Record, network: object) -> Model:
         wording=Wording(wording["title"], wording["labels"], wording["units"]),
         validation=record["validation"] and _read_validation(record["validation"]),
         recalibrations=tuple(record["recalibrations"]),
+        familiarity=record["familiarity"] and Familiarity(**record["familiarity"]),
     )
 
 
@@ -126,16 +131,21 @@ def _write_imputer(imputer: Imputer) -> Record:
         "inputs": columns.write_schema(imputer.schema),
         "outcome": imputer.outcome and columns.write_schema(imputer.outcome),
         "constants": imputer.constants,
-        "posterior_mean": parts.write_moments(imputer.moments),
-        "draws": [{"mean": draw.mean, "precision": draw.precision} for draw in imputer.draws],
+        "input_model": parts.write_input_model(imputer.model),
+        "draws": [parts.write_input_model(draw) for draw in imputer.draws],
+        "matchings": [matching._asdict() for matching in imputer.matchings],
     }
 
 
 def _read_imputer(record: Record) -> Imputer:
+    schema = columns.read_schema(record["inputs"])
+    outcome = record["outcome"] and columns.read_schema(record["outcome"])
+    joint = joint_schema(schema, outcome)
     return Imputer(
-        schema=columns.read_schema(record["inputs"]),
-        outcome=record["outcome"] and columns.read_schema(record["outcome"]),
+        schema=schema,
+        outcome=outcome,
         constants=record["constants"],
-        moments=parts.read_moments(record["posterior_mean"]),
-        draws=[ModelDraw(draw["mean"], draw["precision"]) for draw in record["draws"]],
+        model=parts.read_column_model(record["input_model"], joint),
+        draws=[parts.read_column_model(draw, joint) for draw in record["draws"]],
+        matchings=[Matching(**matching) for matching in record["matchings"]],
     )

@@ -5,9 +5,17 @@ import numpy as np
 from howsure.columns import Schema, SplineBasis
 from howsure.errors import HowsureError
 from howsure.families import FAMILIES, Family
-from howsure.imputation import FactorModel, GaussianModel, InputModel, Moments
+from howsure.imputation import (
+    ColumnModel,
+    FactorModel,
+    GaussianModel,
+    InputModel,
+    MixtureModel,
+    Moments,
+)
 from howsure.imputation.covariates import Covariate
 from howsure.imputation.factor_analysis import Factors
+from howsure.imputation.recoding import RecodedModel, recoded_schema
 from howsure.saved.container import Record
 
 
@@ -41,20 +49,21 @@ def read_moments(record: Record) -> Moments:
     return Moments(record["mean"], record["covariance"], np.asarray(record["rows"]))
 
 
-def write_gaussian(model: GaussianModel) -> Record:
-    curves = [{"column": own.column, **write_spline(own.basis)} for own in model.covariates]
-    return {"kind": "gaussian", **write_moments(model.moments), "curves": curves}
-
-
-def read_gaussian(record: Record, schema: Schema) -> GaussianModel:
-    covariates = [Covariate(curve["column"], read_spline(curve)) for curve in record["curves"]]
-    return GaussianModel(schema, read_moments(record), tuple(covariates))
-
-
 def write_input_model(model: InputModel) -> Record:
     match model:
         case GaussianModel():
-            return write_gaussian(model)
+            curves = [{"column": own.column, **write_spline(own.basis)} for own in model.covariates]
+            return {"kind": "gaussian", **write_moments(model.moments), "curves": curves}
+        case MixtureModel(components=(means, covariances, rows)):
+            return {
+                "kind": "mixture",
+                "weights": model.weights,
+                "mean": means,
+                "covariance": covariances,
+                "rows": rows,
+            }
+        case RecodedModel():
+            return {"kind": "recoded", "input_model": write_input_model(model.inner)}
         case FactorModel(factors=factors):
             return {
                 "kind": "factors",
@@ -66,11 +75,21 @@ def write_input_model(model: InputModel) -> Record:
     raise TypeError(f"{type(model).__name__} has no saved form.")
 
 
-def read_input_model(record: Record, schema: Schema) -> InputModel:
+def read_column_model(record: Record, schema: Schema) -> ColumnModel:
     match record["kind"]:
         case "gaussian":
-            return read_gaussian(record, schema)
-        case "factors":
-            factors = Factors(record["mean"], record["loadings"], record["noise_variances"])
-            return FactorModel(schema, factors, tuple(record["single_columns"]))
+            covariates = [Covariate(own["column"], read_spline(own)) for own in record["curves"]]
+            return GaussianModel(schema, read_moments(record), tuple(covariates))
+        case "mixture":
+            return MixtureModel(schema, record["weights"], read_moments(record))
+        case "recoded":
+            inner = read_column_model(record["input_model"], recoded_schema(schema))
+            return RecodedModel(schema, inner)
     raise KeyError(record["kind"])
+
+
+def read_input_model(record: Record, schema: Schema) -> InputModel:
+    if record["kind"] != "factors":
+        return read_column_model(record, schema)
+    factors = Factors(record["mean"], record["loadings"], record["noise_variances"])
+    return FactorModel(schema, factors, tuple(record["single_columns"]))

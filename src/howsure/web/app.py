@@ -99,6 +99,8 @@ class Site:
         typed = iter(chosen_times)
         errors: dict[str, str] = {}
         flags: dict[str, str] = {}
+        skipped: dict[str, str] = {}
+        asked: set[str] = set()
         results = []
         for model in self.models.values():
             unread, odd = view.faults(model, answers)
@@ -106,12 +108,15 @@ class Site:
             row = as_rows(
                 [{k: v for k, v in answers.items() if k not in unread}], model, self.known
             )
+            skipped |= (own := view.skipped_fields(model, row))
+            asked |= {column.name for column in model.schema.columns}.difference(own)
             if times.predicts_time(model):
                 shown = times.view_by_time(model, row, next(typed, ""))
             else:
                 shown = view.view(model, row)
             results.append(self.pages.get_template("result.html").render(shown))
-        return {"results": results, "errors": errors, "flags": flags}
+        skipped = {name: why for name, why in skipped.items() if name not in asked}
+        return {"results": results, "errors": errors, "flags": flags, "skipped": skipped}
 
     def table(self, model: Model, content: bytes, ending: str) -> Response:
         """Columns that are not inputs, such as ids, are copied to the result."""

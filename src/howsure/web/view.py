@@ -13,6 +13,7 @@ from howsure.model import Model
 from howsure.model.ask_next import ask_next
 from howsure.model.explain import explain
 from howsure.prediction import ClassPrediction, NumberPrediction
+from howsure.prediction.rows import COMBINATION
 from howsure.web.form import choices_of, label_of
 
 MOST_REASONS, MOST_CHOICES = 6, 8
@@ -66,6 +67,17 @@ def faults(model: Model, answers: dict[str, object]) -> tuple[dict[str, str], di
     return errors, flags
 
 
+def skipped_fields(model: Model, row: pd.DataFrame) -> dict[str, str]:
+    """The questions that do not apply, given the other answers; and a sentence on why."""
+    schema, found = model.schema, {}
+    (values,) = schema.read(row).values.T
+    for skip in schema.skips:
+        if values[skip.gate] in skip.cells:
+            gate = label_of(model, schema.columns[skip.gate].name)
+            found[schema.columns[skip.column].name] = f"Does not apply, given: {gate}."
+    return found
+
+
 def view(model: Model, row: pd.DataFrame) -> dict[str, object]:
     prediction = model.predict_dist(row)
     if isinstance(prediction, ClassPrediction):
@@ -80,6 +92,7 @@ def view(model: Model, row: pd.DataFrame) -> dict[str, object]:
         "shares": {"noise": noise / total, "model": limited / total, "missing": missing / total},
         "single": prediction.source.draws == 1,
         "blanks": int(prediction.rows.blanks[0]),
+        "unusual": prediction.rows.notes()["unfamiliar"][0] == COMBINATION,
         "next": _next(model, row, place, is_risk),
         "reasons": _reasons(model, row, place, is_risk),
     }
@@ -162,12 +175,17 @@ def _next(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[st
     return {"name": name, "label": label_of(model, name), "outcomes": outcomes}
 
 
+def _answer(row: pd.DataFrame, name: str) -> object:
+    answer = row[name].iloc[0]
+    return "implied by another answer" if pd.isna(answer) else answer
+
+
 def _reasons(model: Model, row: pd.DataFrame, place: int, is_risk: bool) -> dict[str, object]:
     table = explain(model, model.schema.read(row), place)
     moves = table.iloc[0][table.iloc[0] != 0]
     moves = moves.iloc[np.argsort(-moves.abs().to_numpy(), kind="stable")]
     lines = [
-        (f"{label_of(model, name)}: {row[name].iloc[0]}", move) for name, move in moves.items()
+        (f"{label_of(model, name)}: {_answer(row, name)}", move) for name, move in moves.items()
     ]
     if len(lines) > MOST_REASONS + 1:
         lines[MOST_REASONS:] = [

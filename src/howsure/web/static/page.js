@@ -17,12 +17,14 @@ function show(reply) {
   reply.results.forEach((html, place) => (sections[place].innerHTML = html));
   const errors = new Map(Object.entries(reply.errors));
   const flags = new Map(Object.entries(reply.flags));
+  const skipped = new Map(Object.entries(reply.skipped));
   for (const control of controls) {
     const name = control.dataset.name;
     const note = document.getElementById(`${control.id}-note`);
-    const text = errors.get(name) ?? flags.get(name) ?? "";
+    control.disabled = skipped.has(name);
+    const text = skipped.get(name) ?? errors.get(name) ?? flags.get(name) ?? "";
     if (note.textContent !== text) note.textContent = text;
-    control.setAttribute("aria-invalid", errors.has(name));
+    control.setAttribute("aria-invalid", errors.has(name) && !control.disabled);
   }
   const lines = [...results.querySelectorAll("[data-status]")].map((one) => one.dataset.status);
   status.textContent = lines.join(" ");

@@ -1,4 +1,4 @@
-"""Both forms of input model, through their one interface, against the Gaussian's closed forms."""
+"""The full and the low-rank input model, against the Gaussian's closed forms."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,7 @@ from scipy import stats
 
 from howsure.columns import Schema
 from howsure.imputation import FactorSampler, GaussianSampler, even_uniforms
+from howsure.imputation.novelty import novelty
 
 ROWS, LOADINGS = 5000, np.array([0.9, 0.8, 0.7, 0.6, -0.7, 0.5])
 COVARIANCE = np.outer(LOADINGS, LOADINGS) + np.diag(1 - LOADINGS**2)
@@ -48,9 +49,11 @@ def test_fills_have_the_conditional_mean_and_variance(inputs):
 def test_novelty_is_uniform_for_familiar_rows_and_sees_odd_combinations(inputs):
     rng = np.random.default_rng(1)
     values = inputs.schema.read(table(rng, 500).mask(rng.random((500, 6)) < [0, *[0.4] * 5])).values
-    assert stats.kstest(inputs.novelty(values), "uniform").pvalue > 0.001
+    assert stats.kstest(novelty(inputs, None, values), "uniform").pvalue > 0.001
 
     rows = np.full((6, 3), np.nan)
     rows[:2, :2] = [[1.5, 1.5], [1.5, -1.5]]
     distances = np.vecdot(rows[:2, :2].T, np.linalg.solve(COVARIANCE[:2, :2], rows[:2, :2]).T)
-    np.testing.assert_allclose(inputs.novelty(rows), [*stats.chi2.cdf(distances, 2), 0], atol=0.03)
+    np.testing.assert_allclose(
+        novelty(inputs, None, rows), [*stats.chi2.cdf(distances, 2), 0], atol=0.03
+    )

@@ -1,0 +1,18 @@
+"""The decorator for loops that Numba compiles, once for each installation."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
+"""Lets sums use the processor's vector units. NaN and infinity keep their meanings."""
+
+
+def compiled(function: Function) -> Function:
+    """The result releases the GIL, so threads run it side by side. Calls between such
+    functions are inlined, which spares counting the references to their arrays."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": SUMS_IN_ANY_ORDER}
+    return cast(Function, njit(cache=True, forceinline=True, **options)(function))
