@@ -94,7 +94,7 @@ def learn_matchings(
 
 def _clearly_differ(drawn: Array, real: Array, rows: int) -> bool:
     """By the sum of the bins' Cramér-von Mises statistics. By chance, each has a mean of 1 / 6 and
-    a variance of 1 / 45 (Anderson 1962)."""
+    a variance of 1 / 45 (Anderson and Darling 1952)."""
     ranks = [np.interp(values, own, LEVELS) for values, own in zip(real, drawn, strict=True)]
     statistic, bins = rows * np.mean(np.square(ranks - LEVELS)), len(real)
     return bool(statistic > bins / 6 + CLEAR_ERRORS * np.sqrt(bins / 45))
