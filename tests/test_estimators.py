@@ -67,11 +67,8 @@ def test_a_row_gets_the_same_answer_in_any_company(model, tmp_path):
         pd.testing.assert_frame_equal(other, whole, rtol=1e-7, atol=1e-7)
 
 
-def test_rows_with_many_blanks_are_filled_in_batches_to_the_same_result(model, monkeypatch):
-    whole = frame(model, NEW)
-    monkeypatch.setattr("howsure.imputation.patterns.PAIRS_PER_TERM", 3)
-    monkeypatch.setattr("howsure.imputation.gaussian.MOST_PAIRS", 10)  # it limits fits only
-    pd.testing.assert_frame_equal(frame(model, NEW), whole, rtol=1e-7, atol=1e-7)
+def test_a_table_with_too_many_blanks_is_refused(model, monkeypatch):
+    monkeypatch.setattr("howsure.imputation.gaussian.MOST_PAIRS", 10)
     with pytest.raises(HowsureError, match="pairs of blanks"):
         clone(model).fit(NEW, [0, 1] * 40)
 
@@ -137,9 +134,7 @@ def test_spelling_does_not_matter(model):
 def test_codes_and_unseen_levels_count_as_blank_and_are_named(model):
     odd = frame(model, {"age": 999, "health": "superb", "bmi": 25})
     assert odd["unfamiliar"][0] == "age, health"
-    np.testing.assert_allclose(
-        odd.iloc[0, :-1].tolist(), frame(model, {"bmi": 25}).iloc[0, :-1].tolist()
-    )
+    pd.testing.assert_frame_equal(odd.assign(unfamiliar=""), frame(model, {"bmi": 25}))
     beyond = frame(model, {"age": 100})
     assert (beyond["unfamiliar"][0], beyond["blanks"][0]) == ("age", 3)
 

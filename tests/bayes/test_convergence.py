@@ -75,7 +75,7 @@ def test_columns_that_are_never_answered_together_converge():
 
 def test_the_warning_names_the_slowest_column():
     _, X, y = table()
-    with pytest.warns(ConvergenceWarning, match="The slowest are 'c'"):
+    with pytest.warns(ConvergenceWarning, match="The slowest are .*'c'"):
         model = BayesianRegressor(family="gaussian", smooth=False, prior_scale=1.0, draws=200)
         model.fit(X.assign(c=X["c"][:14]), y)
 

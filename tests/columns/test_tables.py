@@ -62,7 +62,7 @@ def test_none_is_an_answer_and_listed_integers_are_levels():
     table = pd.DataFrame(
         {"drinks": ["None", "Some", "NA", "Many"] * 100, "ward": [1, 2, 3, 4] * 100}
     )
-    model, _ = fitted(table, categorical=["ward"])
+    model, _ = fitted(table, categorical=["ward"], skips=None)
     assert model.predict_dist(table[:4]).to_frame()["blanks"].tolist() == [0, 0, 1, 0]
     assert "ward[3]" in model.terms_
 
