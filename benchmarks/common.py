@@ -79,6 +79,16 @@ def quickest(work, repeats=3):
     return min(timed(work)[1] for _ in range(repeats))
 
 
+def cpu_seconds(works, repeats=5):
+    """The least CPU time of each of `works`. They take turns, so that other load hits all alike."""
+    times = np.zeros((repeats, len(works)))
+    for repeat, place in np.ndindex(times.shape):
+        start = time.process_time()
+        works[place]()
+        times[repeat, place] = time.process_time() - start
+    return times.min(axis=0).tolist()
+
+
 def command(*words):
     """The seconds and the peak GB of a new process, and what it printed."""
     words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, words)]

@@ -7,8 +7,8 @@ import torch
 
 import howsure
 import howsure.torch
-from benchmarks.common import quickest, show, timed
-from howsure.families import Categorical
+from benchmarks.common import afresh, cpu_seconds, quickest, show, timed
+from howsure.families import Categorical, PointEstimate
 from tests.oracles import cohort
 
 MEMBERS, COMPONENTS = 8, 3
@@ -96,33 +96,72 @@ def prediction():
     show(lines, 3)
 
 
+def segmenter(width):
+    nn = torch.nn
+    layers = [nn.Conv2d(1, width, 3, padding=1), nn.ReLU(), nn.Conv2d(width, width, 3, padding=1)]
+    return nn.Sequential(*layers, nn.ReLU(), nn.Dropout2d(0.2), nn.Conv2d(width, 3, 1))
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.recurrent, self.head = torch.nn.LSTM(4, 64, batch_first=True), torch.nn.Linear(64, 1)
+
+    def forward(self, logs):
+        return self.head(self.recurrent(logs)[0])
+
+
 def overhead():
-    """`howsure.torch.predict_dist` against the bare forward passes."""
-    nn, lines = torch.nn, {}
-    convolution = [
-        nn.Conv2d(1, 16, 3),
-        nn.ReLU(),
-        nn.Dropout(0.2),
-        nn.Flatten(),
-        nn.Linear(576, 10),
-    ]
-    cases = {
-        "5 MLPs of 3 x 256": ([network(30, 256, 256, 256, 10) for _ in range(5)], (30,), 1),
-        "a small CNN, 20 passes": ([nn.Sequential(*convolution)], (1, 8, 8), 20),
+    """CPU seconds of `howsure.torch.predict_dist`, against the bare forward passes."""
+    nn = torch.nn
+    torch.set_num_threads(1)
+    convolution = nn.Conv2d(1, 16, 3), nn.ReLU(), nn.Dropout(0.2), nn.Flatten(), nn.Linear(576, 10)
+    mlps = [network(30, 256, 256, 256, 10) for _ in range(5)]
+    lines = {
+        "5 MLPs of 3 x 256": against_bare(mlps, (10_000, 30), Categorical(10)),
+        "A small CNN, 20 passes": against_bare(
+            [nn.Sequential(*convolution)], (10_000, 1, 8, 8), Categorical(10), passes=20
+        ),
+        "3 classes for 64 x 64 pixels, 10 passes": against_bare(
+            [segmenter(32)], (64, 1, 64, 64), Categorical(3), passes=10, axis=1, batch_size=16
+        ),
+        "A number for 200 depths, 5 LSTMs": against_bare(
+            [Recurrent() for _ in range(5)], (1000, 200, 4), PointEstimate(1.0), batch_size=128
+        ),
     }
-    for name, (members, shape, passes) in cases.items():
-        X = torch.randn(10_000, *shape)
-
-        @torch.no_grad()
-        def bare(members=members, X=X, passes=passes):
-            return [m(part) for part in X.split(1024) for m in members for _ in range(passes)]
-
-        def ours(members=members, X=X, passes=passes):
-            return howsure.torch.predict_dist(members, X, Categorical(10), passes)
-
-        before, after = quickest(bare, 5), quickest(ours, 5)
-        lines[name] = {"bare, s": before, "howsure, s": after, "ratio": after / before}
     show(lines, 3)
 
 
-PARTS = [training, prediction, overhead]
+def against_bare(members, shape, family, passes=1, axis=-1, batch_size=1024):
+    X = torch.randn(shape)
+
+    @torch.no_grad()
+    def bare():
+        return [m(part) for part in X.split(batch_size) for m in members for _ in range(passes)]
+
+    def ours():
+        options = {"axis": axis, "batch_size": batch_size}
+        return howsure.torch.predict_dist(members, X, family, passes, **options)
+
+    before, after, in_all = cpu_seconds([bare, ours, lambda: ours().uncertainty()])
+    return {"bare": before, "ratio": after / before, "with means and parts": in_all / before}
+
+
+def segmented(passes):
+    X = torch.randn(200, 1, 64, 64)
+    howsure.torch.predict_dist(segmenter(4), X, Categorical(3), passes, axis=1).uncertainty()
+
+
+def memory():
+    """Peak GB of a process that predicts 3 classes for 200 images of 64 x 64, by dropout passes."""
+    lines = {
+        f"{passes} passes": {
+            "all outputs": 200 * 64 * 64 * 3 * passes * 4 / 1e9,
+            "peak": afresh(segmented, passes)[2],
+        }
+        for passes in (10, 200)
+    }
+    show(lines, 3)
+
+
+PARTS = [training, prediction, overhead, memory]

@@ -151,7 +151,7 @@ def test_the_joint_density_is_scipys_over_the_targets_that_a_row_has(correlated)
     (losses := family.nll(tensor, y)).sum().backward()
     np.testing.assert_allclose(losses.detach(), exact, rtol=1e-9)
     assert tensor.grad.isfinite().all()
-    assert np.isnan(family.nll(packed, np.full((30, 4), nan))).all()
+    assert (family.nll(packed, np.full((30, 4), nan)) == 0).all()
 
 
 @pytest.mark.parametrize("correlated", [False, True])

@@ -38,6 +38,22 @@ def like(tensor: Tensor, values: Tensor) -> Tensor:
     return xp.asarray(values, dtype=xp.result_type(tensor.dtype, xp.float32))
 
 
+def as_numpy(values: Tensor) -> Array:
+    """From any library and device. It may share their memory. A masked value becomes NaN."""
+    if is_torch_array(values):
+        return np.asarray(in_full_precision(values.detach().cpu()).numpy())
+    if np.ma.is_masked(values):
+        return np.asarray(values.astype(float).filled(np.nan))
+    return np.asarray(values)
+
+
+def in_full_precision(values: Tensor) -> Tensor:
+    """PyTorch's half-precision floats as float32. NumPy has no bfloat16, and with its eight bits
+    the class 257 is 256."""
+    is_half = is_torch_array(values) and values.is_floating_point() and values.element_size() < 4
+    return values.float() if is_half else values
+
+
 def log_sum_exp(values: Tensor, axis: int = -1) -> Tensor:
     xp = namespace(values)
     top = xp.max(values, axis=axis, keepdims=True)

@@ -1,3 +1,4 @@
+import multiprocessing
 import runpy
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import howsure
-from howsure import HowsureError, NeuralRegressor
+from howsure import HowsureError, NeuralClassifier, NeuralRegressor
 from howsure.neural import loop
 from tests import oracles
 from tests.conftest import clinic
@@ -32,6 +33,13 @@ def test_the_forecast_example(framework):
     assert found["losses"][2] < found["losses"][1] - 0.5
     np.testing.assert_allclose(found["branches"]["value"], [-0.4, 1.6], atol=0.06)
     np.testing.assert_allclose(found["branches"]["weight"], [0.3, 0.7], atol=0.07)
+
+
+@pytest.mark.parametrize("name", ["layers_torch", "porosity_torch"])
+def test_the_dense_examples(name):
+    *_, (_, coverage), (_, rise_in_model) = example(name)["results"].items()
+    assert 0.87 < coverage < 0.93
+    assert rise_in_model > 2
 
 
 def normalised(outputs, key, width=16):
@@ -74,6 +82,33 @@ def test_loading_takes_the_same_function(fitted, tmp_path):
 def test_nan_is_refused(fitted):
     with pytest.raises(HowsureError, match=r"NaN or infinity.*first in row 1"):
         fitted[0].predict([[1, 2, 3], [1, np.nan, 3]])
+
+
+@pytest.mark.parametrize("flag, value", [("enable_x64", True), ("threefry_partitionable", False)])
+def test_jaxs_flags_leave_the_masks_alone(fitted, flag, value, tmp_path):
+    model, X, _ = fitted
+    model.save(path := tmp_path / "model")
+    with getattr(jax, flag)(value):
+        found = howsure.load(path, network=normalised).predict_dist(X[:5]).draws(64)
+    np.testing.assert_array_equal(found, model.predict_dist(X[:5]).draws(64))
+
+
+@pytest.mark.filterwarnings("ignore:os.fork")
+def test_a_forked_worker_gets_an_error_and_does_not_hang(fitted):
+    model, X, y = fitted
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for call, arguments in ((model.predict, (X,)), (NeuralRegressor().fit, (X, y))):
+            with pytest.raises(HowsureError, match="spawn"):
+                pool.apply_async(call, arguments).get(timeout=60)
+
+
+@pytest.mark.parametrize("last, classes", [(jax.nn.softmax, 3), (jax.nn.sigmoid, 2)])
+def test_a_module_that_gives_probabilities_is_refused(last, classes):
+    def network(outputs, key):
+        return eqx.nn.Sequential([eqx.nn.Linear(2, outputs, key=key), eqx.nn.Lambda(last)])
+
+    with pytest.raises(HowsureError, match="squashed twice"):
+        NeuralClassifier(network=network).fit(np.eye(60, 2), np.arange(60) % classes)
 
 
 def test_new_rows_blanks_columns_and_refits_compile_nothing(models):

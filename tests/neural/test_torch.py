@@ -1,10 +1,14 @@
+import pickle
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
+from scipy import stats
 
 import howsure
 from howsure import HowsureError
-from howsure.families import Categorical, GaussianMixture
+from howsure.families import Bernoulli, Categorical, Gaussian, GaussianMixture, PointEstimate
 from tests.test_families import CASES, RAW
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
@@ -114,3 +118,140 @@ def test_temperature_undoes_a_known_overconfidence():
     assert fit(nn.Identity(), 3 * logits, y, Categorical(3)) == pytest.approx(3, rel=0.08)
     narrow, y = np.zeros((5000, 3)), rng.normal(0, 2, 5000)
     assert fit(nn.Identity(), narrow, y, GaussianMixture(1)) == pytest.approx(2, rel=0.04)
+
+
+def test_temperature_reads_a_column_of_y_and_refuses_other_shapes():
+    y, outputs = np.random.default_rng(0).normal(size=(2000, 1)), np.zeros((2000, 2))
+    outputs[:, 0], fit = 3 * np.sin(np.arange(2000)), howsure.torch.fit_temperature
+    found = fit(nn.Identity(), outputs, y + outputs[:, :1], Gaussian())
+    assert found == pytest.approx(np.sqrt(np.mean(y**2)), rel=2e-3)
+    with pytest.raises(HowsureError, match=r"shape \(2000,\), not \(1, 2000\)"):
+        fit(nn.Identity(), outputs, y.T, Gaussian())
+    with pytest.raises(HowsureError, match="holds -100"):
+        fit(nn.Identity(), outputs, np.full(2000, -100), Categorical(2))
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_point_estimates_give_model_and_held_out_rows_give_the_noise(unit):
+    rng, offsets = np.random.default_rng(0), unit * np.array([-0.5, 0, 0.5])
+    members = [Function(lambda x, offset=offset: x + offset) for offset in offsets]
+    x = unit * rng.normal(size=4000)
+    y = x + rng.choice(offsets, 4000) + unit * rng.normal(size=4000)
+
+    unknown = predict_dist(members, x, PointEstimate())
+    np.testing.assert_allclose(unknown.to_frame()["model"], offsets.var(), rtol=1e-4)
+    assert unknown.to_frame()[["noise", "sd", "lower"]].isna().all(axis=None)
+    for question in (unknown.interval, lambda: unknown.log_prob(y), lambda: unknown.sample(1)):
+        with pytest.raises(HowsureError, match="fit_temperature"):
+            question()
+
+    noise = howsure.torch.fit_temperature(members, x, y, PointEstimate())
+    assert noise == pytest.approx(unit, rel=0.04)  # its standard error is 1.3%
+    known = predict_dist(members, x, PointEstimate(), temperature=noise)
+    exact = stats.norm.pdf(y[:, None], x[:, None] + offsets, noise).mean(axis=1)
+    np.testing.assert_allclose(known.log_prob(y), np.log(exact), atol=1e-5)
+
+
+def test_many_classes_under_autocast():
+    torch.manual_seed(0)
+    labels = torch.arange(1000)
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = nn.Linear(4, 1000)(torch.randn(1000, 4))
+        losses = Categorical(1000).nll(logits, labels)
+        exact = nn.functional.cross_entropy(logits, labels, reduction="none")
+    torch.testing.assert_close(losses, exact)
+
+
+@pytest.mark.parametrize("family, y", [c[:2] for c in CASES], ids=[c[0].name for c in CASES])
+def test_dense_losses_skip_blanks(family, y):
+    flat = torch.tensor(RAW[:, : family.size], requires_grad=True)
+    is_blank = np.arange(50) % 3 == 0
+    dense_y = np.where(is_blank, np.nan, y).reshape(5, 2, 5)
+    for given in (dense_y, dense_y[:, None]):
+        losses = family.nll(flat.reshape(5, 2, 5, -1).movedim(-1, 1), given, axis=1)
+        exact = family.nll(flat, y) * torch.tensor(~is_blank)
+        torch.testing.assert_close(losses, exact.reshape(5, 2, 5))
+        torch.testing.assert_close(
+            *(torch.autograd.grad(own.sum(), flat) for own in (losses, exact))
+        )
+
+
+LOGITS = torch.tensor([[9.0, 0, -3], [0.2, 0.4, 0.1], [-20, 1, 2], [0, 0, 5]])
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda z: (z, "a state"),
+        lambda z: SimpleNamespace(logits=z),
+        lambda z: {"aux": -z, "out": z},
+        nn.Softmax(1),
+        nn.LogSoftmax(1),
+        lambda z: z.exp() / z.exp().sum(1, keepdim=True),
+        lambda z: (z.softmax(1), z),
+    ],
+)
+def test_any_ending_gives_the_same_probabilities(ending):
+    found = predict_dist(Function(ending), LOGITS, Categorical(3), temperature=2)
+    np.testing.assert_allclose(found.proba(), (LOGITS / 2).softmax(1), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        nn.Sigmoid(),
+        lambda z: z.sigmoid_().squeeze(),
+        lambda z: 1 / (1 + torch.exp(-z)),
+        lambda z: torch.cat([0 * z, z], 1).softmax(1)[:, 1],
+        nn.Identity(),
+    ],
+)
+def test_a_sigmoid_is_told_from_logits_that_lie_between_0_and_1(ending):
+    logits = torch.tensor([[0.1], [0.9], [0.5]])
+    found = predict_dist(Function(ending), logits, Bernoulli(), batch_size=2)
+    np.testing.assert_allclose(found.proba()[:, 1:], logits.sigmoid(), rtol=1e-5)
+
+
+def test_a_saturated_sigmoid_stays_finite():
+    found = predict_dist(nn.Sigmoid(), torch.tensor([200.0, -200, 9.2]), Bernoulli())
+    np.testing.assert_allclose(found.proba()[:, 1], [1, 0, 0.9999], atol=2e-6)
+
+
+def test_a_loader_that_reorders_or_shares_out_rows_is_refused():
+    class Backwards(torch.utils.data.Sampler):
+        def __iter__(self):
+            return iter([3, 2, 1, 0])
+
+    shared_out = torch.utils.data.DistributedSampler(LOGITS, num_replicas=2, rank=0, shuffle=False)
+    for given in ({"sampler": shared_out}, {"sampler": Backwards()}, {"batch_sampler": [[1], [0]]}):
+        with pytest.raises(HowsureError, match="in order"):
+            predict_dist(
+                nn.Identity(), torch.utils.data.DataLoader(LOGITS, **given), Categorical(3)
+            )
+
+
+def test_outputs_that_are_not_kept_come_out_the_same(monkeypatch):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(1, 4, 1), nn.Dropout(0.5), nn.Conv2d(4, 3, 1))
+    images, order = torch.randn(40, 1, 20, 30), np.random.default_rng(0).permutation(40)
+
+    def predicted():
+        with torch.autocast("cpu", torch.bfloat16):
+            return predict_dist(module, images, Categorical(3), 20, axis=1, batch_size=4)
+
+    kept = predicted()
+    monkeypatch.setattr("howsure.torch.ensemble.MOST_KEPT_BYTES", 0)
+    made_again = predicted()
+    assert len(pickle.dumps(made_again)) < len(pickle.dumps(kept)) / 5
+    nn.init.zeros_(module[0].weight), images.zero_()  # neither may reach the prediction
+    np.testing.assert_array_equal(made_again.proba(), kept.proba())
+    np.testing.assert_allclose(made_again[order].proba(), kept.proba()[order], rtol=1e-12)

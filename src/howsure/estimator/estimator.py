@@ -18,7 +18,6 @@ from howsure.columns import (
     Schema,
     Targets,
     as_outcome,
-    as_weights,
     has_outcome,
 )
 from howsure.columns.labels import Label
@@ -167,8 +166,9 @@ class Estimator(TableEstimator, ABC):
         new location and spread. The doubt about these joins the `model` part.
         """
         cells = self._read(X)
-        observed = self.model_.read_outcome(y, len(cells.index))
-        weights = as_weights(sample_weight, len(cells.index))
+        prediction = self.model_.predict_cells(cells)
+        y, weights = prediction.by_element(y, sample_weight)
+        observed = self.model_.read_outcome(y, len(weights))
         estimator = copy(self)
         estimator.model_ = recalibrated(self.model_, cells, observed, weights, self._rng())
         return estimator
@@ -202,8 +202,19 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """The most probable class."""
-        places = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[places])
+        return self.predict_dist(X).likeliest()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. For dense outputs, it is over the elements that have an outcome."""
+        prediction = self.predict_dist(X)
+        if not prediction.is_dense:
+            return float(super().score(X, y, sample_weight))
+        y, weights = prediction.by_element(y, sample_weight)
+        places = self.model_.read_outcome(y, len(weights)).points
+        if not (known := has_outcome(places)).any():
+            raise HowsureError("y is blank in every row.")
+        is_right = prediction.elements.expected().argmax(axis=1) == places
+        return float(np.average(is_right[known], weights=weights[known]))
 
     def _learn_outcome(self, outcomes: pd.DataFrame, censoring: Censoring | None) -> Classes:
         if censoring:
@@ -234,9 +245,10 @@ class Regressor(RegressorMixin, Estimator):
         """
         from sklearn.metrics import r2_score  # slow to import, and not needed to predict
 
-        means = self.predict_dist(X).expected()
+        prediction = self.predict_dist(X)
+        y, weights = prediction.by_element(y, sample_weight)
+        means = prediction.elements.expected()
         observed = self.model_.read_outcome(y, len(means))
-        weights = as_weights(sample_weight, len(means))
         is_time = cast(Targets, self.model_.outcome).is_time
         is_censored = Censoring.of(y) or is_time or observed.has_intervals
         by_target = []

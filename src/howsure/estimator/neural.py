@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from howsure import neural
-from howsure.columns import Classes
+from howsure.columns import Classes, as_weights
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, require_count
 from howsure.estimator.estimator import (
@@ -27,7 +27,7 @@ from howsure.estimator.table import RandomState
 from howsure.families import Family, GaussianMixture
 from howsure.model import Training
 from howsure.model.choice import class_family, number_family
-from howsure.neural.own import ArraySchema, NetworkFunction, checked_array
+from howsure.neural.own import ArraySchema, NetworkFunction, checked_array, layout_for
 
 MOST_CORRELATED_TARGETS = 6
 """A full covariance costs the cube of the targets. More go together only through the components."""
@@ -38,7 +38,8 @@ SETTINGS = """\
         hidden: the widths of the layers. By default three, and wider for more rows.
         steps: of training, for each member. By default 2,000 to 30,000, by the rows.
         batch_size: rows in each step. By default 64, and 128 from 2,000 rows.
-        network: a function `(outputs, key) -> Equinox module`, for inputs of any shape.
+        network: a function `(outputs, key) -> Equinox module`, for inputs of any shape. With
+            a y shaped (rows, ...), the module may give outputs for each pixel or depth.
         group: the column that names each row's site, well or person. Held-out rows are then
             whole groups, so that the uncertainty holds for a new one. It is not an input."""
 
@@ -66,9 +67,14 @@ class Neural(Estimator):
                     f"{name} applies to the built-in network only, and not with network=."
                 )
         array = checked_array(X)
-        outcomes = self.read_outcomes(y, sample_weight, len(array), [])
-        schema = ArraySchema.of(array.shape[1:], outcomes.codes)
-        cells = schema.read(array if outcomes.used.all() else array[outcomes.used])
+        layout = layout_for(self.network, array, np.shape(y))
+        if layout.shape:  # the outcome is read element by element
+            y = layout.outcomes(y, len(array), targets=1)
+            sample_weight = np.repeat(as_weights(sample_weight, len(array)), layout.count)
+        outcomes = self.read_outcomes(y, sample_weight, len(array) * layout.count, [])
+        schema = ArraySchema.of(array.shape[1:], layout, outcomes.codes)
+        used = outcomes.used[:: layout.count]
+        cells = schema.read(array if used.all() else array[used])
         return Training(
             schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, outcomes.notes
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from howsure.arrays import Array
 from howsure.work import each
@@ -13,6 +14,10 @@ from howsure.work import each
 REPEATS, CELLS_AT_ONCE = 500, 200_000
 MOST_ROWS, LEAST_UNITS = 20_000, 1000
 """A larger sample is resampled in part, if so many independent units are then left."""
+
+LEAST_REPEATS = 50
+"""Dense rows cannot be resampled in part, as they are few and large. They get fewer repeats
+instead: too few for percentiles, but enough for a standard error to within a tenth."""
 
 Z_95 = 1.96
 CLEAR_ERRORS = 3
@@ -24,16 +29,32 @@ Scorer = Callable[[Array, Array], dict[str, Array]]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The scored rows' weights, and their groups if they come in groups."""
+    """The scored rows' weights, and their groups if they come in groups.
+
+    For a dense prediction, what is scored is elements, and `owners` has the row of each.
+    """
 
     weights: Array
     groups: Array | None
+    owners: Array | None = None
 
     def units(self, rows: Array) -> Array:
         """A number from 0 for each independent unit: a group, or a row if there is one group."""
-        if self.groups is None or len(np.unique(self.groups[rows])) < 2:
-            return np.arange(len(rows))
-        return np.unique(self.groups[rows], return_inverse=True)[1]
+        if self.groups is not None and len(np.unique(self.groups[rows])) > 1:
+            return np.unique(self.groups[rows], return_inverse=True)[1]
+        if self.owners is not None:
+            return np.unique(self.owners[rows], return_inverse=True)[1]
+        return np.arange(len(rows))
+
+    def whole_rows(self, rows: Array) -> int:
+        """How many of the user's rows these come from."""
+        return len(rows if self.owners is None else np.unique(self.owners[rows]))
+
+    @property
+    def repeats(self) -> int:
+        if self.owners is None:
+            return REPEATS
+        return int(np.clip(REPEATS * MOST_ROWS // len(self.weights), LEAST_REPEATS, REPEATS))
 
     def estimates(self, scorer: Scorer, rows: Array) -> pd.Series:
         with np.errstate(all="ignore"):
@@ -52,7 +73,7 @@ class Sample:
             units = rng.permutation(count)[units]
             rows, units = rows[units < kept], units[units < kept]
             centre, shrinkage, count = self.estimates(scorer, rows), np.sqrt(kept / count), kept
-        at_once = min(CELLS_AT_ONCE // len(rows) + 1, REPEATS)
+        at_once = min(CELLS_AT_ONCE // len(rows) + 1, self.repeats)
 
         @np.errstate(all="ignore")
         def resample(rng: np.random.Generator) -> pd.DataFrame:
@@ -61,9 +82,14 @@ class Sample:
             weights = times_drawn[:, units] * self.weights[rows]
             return pd.DataFrame(scorer(rows, weights / weights.sum(axis=1, keepdims=True)))
 
-        repeats = pd.concat(list(each(resample, rng.spawn(math.ceil(REPEATS / at_once)))))
-        percentiles = repeats.replace([np.inf, -np.inf], np.nan).quantile([0.025, 0.975])
-        ends = estimate + (percentiles - centre) * shrinkage
+        repeats = pd.concat(list(each(resample, rng.spawn(math.ceil(self.repeats / at_once)))))
+        repeats = repeats.replace([np.inf, -np.inf], np.nan)
+        if self.repeats == REPEATS:
+            margins = repeats.quantile([0.025, 0.975]) - centre
+        else:
+            margin = stdtrit(min(len(repeats), count) - 1, 0.975) * repeats.std()
+            margins = pd.DataFrame([-margin, margin])
+        ends = estimate + margins * shrinkage
         table = pd.DataFrame({"estimate": estimate, "lower": ends.iloc[0], "upper": ends.iloc[1]})
         return table.rename_axis("score")
 

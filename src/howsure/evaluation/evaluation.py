@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Censoring, Classes, Codebook, Targets, as_weights, has_outcome
+from howsure.columns import Cells, Censoring, Classes, Codebook, Targets, has_outcome
 from howsure.columns.labels import match, tally
 from howsure.errors import HowsureError, counted, listed
 from howsure.estimator import Estimator, model_of
@@ -50,6 +50,8 @@ def evaluate(
 ) -> "Evaluation":
     """Check a fitted model on rows that it was not trained on; or `evaluate(prediction, y)`.
 
+    Dense outputs are scored on every element that has an outcome, and resampled by whole rows.
+
     Args:
         by: a column's name, or one label for each row, for the same scores in subgroups.
         group: likewise, for intervals that resample whole groups. By default, the model's group.
@@ -62,32 +64,36 @@ def evaluate(
         fitted, cells, prediction = None, None, model
         threshold = getattr(prediction.source, "threshold", None) if Censoring.of(y) else None
         outcome = threshold.outcome if threshold else prediction.outcome
-        observed = read_new_outcomes(outcome, y, len(prediction), {}, Codebook())
+        y, weights = prediction.by_element(y, sample_weight)
+        observed = read_new_outcomes(outcome, y, len(weights), {}, Codebook())
     else:
         fitted = model_of(model)
         cells = fitted.schema.read(X)
         prediction = fitted.predict_cells(cells)
         threshold = getattr(fitted, "threshold", None)
-        observed = getattr(fitted, "whole", fitted).read_outcome(y, len(prediction))
+        y, weights = prediction.by_element(y, sample_weight)
+        observed = getattr(fitted, "whole", fitted).read_outcome(y, len(weights))
         group = fitted.read_groups(X) if group is None else group
     if threshold and threshold.time is None:  # a time's censored rows are weighted for later
         observed, threshold = threshold.observe(observed), None
 
-    weights = as_weights(sample_weight, len(prediction))
+    # From here on, a dense prediction's elements stand for rows.
     rows = np.flatnonzero(has_outcome(observed.points) & (weights > 0))
-    if len(rows) < 2:
-        raise HowsureError(f"Evaluating takes two rows with an outcome, not {len(rows)}.")
+    owners = rows * len(prediction) // len(weights)
+    if (count := len(np.unique(owners))) < 2:
+        raise HowsureError(f"Evaluating takes two rows with an outcome, not {count}.")
     by = labels_of(X, by, len(prediction), "by")
     group = labels_of(X, group, len(prediction), "group")
+    groups = None if group is None else group_numbers(group.iloc[owners])
     return Evaluation(
         estimator=model if isinstance(model, Estimator) else None,
         model=fitted,
         cells=cells[rows] if cells is not None and len(cells.values) else None,
         outcome=prediction.outcome,
-        scorer=scorer_for(prediction[rows], observed[rows], threshold, horizon),
-        sample=Sample(weights[rows], None if group is None else group_numbers(group.iloc[rows])),
-        by=None if by is None else by.iloc[rows],
-        left_out=len(prediction) - len(rows),
+        scorer=scorer_for(prediction.elements[rows], observed[rows], threshold, horizon),
+        sample=Sample(weights[rows], groups, owners if prediction.is_dense else None),
+        by=None if by is None else by.iloc[owners],
+        left_out=len(weights) - len(rows),
     )
 
 
@@ -122,6 +128,7 @@ class Evaluation(Result):
         """The sample with any weights for censoring, which figures and brief scores need."""
         self.horizon = scorer.horizon.time if isinstance(scorer, RiskScores) else None
         self.left_out = left_out
+        self.whole_rows = sample.whole_rows(np.arange(len(self.y)))
         self.scores = self._scores(np.arange(len(self.y)))
         self.findings: dict[str, str] = self.scorer.findings(self.scores)
         """What is wrong, if anything, by name, such as "shifted" or "overconfident"."""
@@ -135,10 +142,10 @@ class Evaluation(Result):
         tables = {}
         for label, is_member in _subgroup_members(by).items():
             rows = np.flatnonzero(is_member)
-            if len(rows) >= LEAST_SUBGROUP:
-                tables[label] = self._scores(rows).assign(rows=len(rows))
-            elif len(rows):  # the scores of a few rows would give them away
-                tables[label] = (self.scores * np.nan).assign(rows=len(rows))
+            if (count := self.sample.whole_rows(rows)) >= LEAST_SUBGROUP:
+                tables[label] = self._scores(rows).assign(rows=count)
+            elif count:  # the scores of a few rows would give them away
+                tables[label] = (self.scores * np.nan).assign(rows=count)
         return pd.concat(tables, names=[by.name or "subgroup"])
 
     @property
@@ -216,9 +223,11 @@ class Evaluation(Result):
             events = f", of which {int(scorer.events.sum()):,} had {scorer.titles[0]}"
         verdict = {-1: "better than", 0: "not clearly different from", 1: "worse than"}
         way = int(main["lower"] > main["baseline"]) - int(main["upper"] < main["baseline"])
+        checked = counted(self.whole_rows, "row")
+        if self.sample.owners is not None:
+            checked = f"{checked} with {counted(len(self.y), 'element')}"
         lines = [
-            f"Predictions of {self.outcome.name} were checked on "
-            f"{counted(len(self.y), 'row')}{events}.",
+            f"Predictions of {self.outcome.name} were checked on {checked}{events}.",
             f"They are {verdict[way]} those of a model that ignores the inputs "
             f"({MAIN_SCORES[scorer.main]} {main['estimate']:.3f} "
             f"against {main['baseline']:.3f}; lower is better).",
@@ -256,7 +265,7 @@ class Evaluation(Result):
             raise HowsureError("The model has been fitted again since these scores were taken.")
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
         sentences = (*self.scorer.remarks, *self.findings.values())
-        validation = Validation(len(self.y), scores, sentences)
+        validation = Validation(self.whole_rows, scores, sentences)
         self.estimator.model_ = replace(self.model, validation=validation)
 
 

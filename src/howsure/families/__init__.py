@@ -18,6 +18,7 @@ from howsure.families.numbers import NumberFamily, Parameters
 from howsure.families.observations import COUNTS, POSITIVE, REALS, Observations, Support
 from howsure.families.ordinal import Ordinal
 from howsure.families.parameters import IDENTITY, LOG, LOG_MEAN, LOGIT, Link, Parameter, Role
+from howsure.families.point_estimate import PointEstimate
 from howsure.families.proportional_hazards import ProportionalHazards
 from howsure.families.registry import FAMILIES, register
 from howsure.families.student import Student
@@ -47,6 +48,7 @@ __all__ = [
     "Outputs",
     "Parameter",
     "Parameters",
+    "PointEstimate",
     "ProportionalHazards",
     "Rescaling",
     "Role",

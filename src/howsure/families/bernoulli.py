@@ -37,6 +37,9 @@ class Bernoulli(ClassFamily):
         (log_odds,) = outputs
         return [y - sigmoid(log_odds)]
 
+    def information(self, packed: Array) -> Array:
+        return np.asarray(sigmoid(packed) * sigmoid(-packed))[..., None]
+
     def start(self, y: Array) -> Array:
         return np.asarray(logit(frequencies(y, 2)[1:]))
 

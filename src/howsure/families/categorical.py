@@ -47,6 +47,11 @@ class Categorical(ClassFamily):
         by_class = self.probabilities(logits).T
         return [(y == place) - probability for place, probability in enumerate(by_class)]
 
+    def information(self, packed: Array) -> Array:
+        """diag(p) - p p'."""
+        p = self.probabilities(packed)
+        return np.asarray(p[:, :, None] * (np.eye(self.classes) - p[:, None, :]))
+
     def start(self, y: Array) -> Array:
         logits = np.log(frequencies(y, self.classes))
         return np.asarray(logits - logits.mean())

@@ -8,10 +8,10 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array, Tensor, like, spans_of
+from howsure.arrays import Array, Tensor, in_full_precision, like, namespace, spans_of
 from howsure.errors import HowsureError
 from howsure.families.observations import Observations, Support
-from howsure.families.parameters import Parameter, Role
+from howsure.families.parameters import LOGIT, MULTINOMIAL_LOGIT, Parameter, Role
 from howsure.families.priors import OutputPrior
 
 Outputs: TypeAlias = tuple[Tensor, ...]
@@ -21,6 +21,12 @@ Settings: TypeAlias = Mapping[str, float | list[int] | list[float]]
 
 DIFFERENCE_STEP = 1e-4
 """For central differences in float64. A second difference is then still good to eight digits."""
+
+INFORMATION_SAMPLES = 64
+"""Outcomes for each row. Its information is only ever used in a sum over many rows."""
+
+ANY_OUTCOME = 1.0
+"""A class, a count and a positive number. It stands in for a blank, whose gradient would be NaN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +120,31 @@ class Family(ABC):
         """
         return self.differentiate(lambda moved: self.log_density(y, moved), outputs)
 
+    def information(self, packed: Array) -> Array:
+        """(rows, size, size): Fisher's information, the covariance of the score over outcomes.
+
+        Without a closed form, the outcomes are sampled.
+        """
+        repeated = np.broadcast_to(packed, (INFORMATION_SAMPLES, *packed.shape))
+        y = self.sample(repeated, np.random.default_rng(0)).astype(float)
+        y = y.reshape(repeated.shape[:2]) if self.targets == 1 else y
+        scores = self.differentiate(lambda moved: self.log_density(y, moved), self.split(repeated))
+        return np.asarray(np.einsum("isr,jsr->rij", scores, scores) / INFORMATION_SAMPLES)
+
+    @property
+    def targets(self) -> int:
+        """How many outcomes a row has."""
+        return 1
+
+    @property
+    def knows_noise(self) -> bool:
+        """False if its outputs give a mean alone, and nothing has yet given the spread."""
+        return True
+
+    def widened(self, factor: float) -> Self:
+        """With any spread that the family holds itself multiplied. `rescale` does the outputs'."""
+        return self
+
     def typical_log_sd(self, outputs: Outputs) -> Tensor:
         """How wide each row's distribution is, if a network's training should allow for that."""
         return 0.0
@@ -165,6 +196,11 @@ class Family(ABC):
         """Whether it is a location-scale family, whose outputs follow the outcome's units."""
         return self.span_of(Role.SCALE) is not None
 
+    @property
+    def takes_logits(self) -> bool:
+        """Whether a sigmoid or a softmax of all its outputs gives its probabilities."""
+        return [own.link for own in self.parameters] in ([LOGIT], [MULTINOMIAL_LOGIT])
+
     @cached_property
     def auxiliary_places(self) -> list[int | slice]:
         """Where each parameter but the location lies, among the outputs of these alone."""
@@ -211,18 +247,55 @@ class Family(ABC):
     def split_auxiliary(self, auxiliary: Tensor) -> Outputs:
         return tuple([auxiliary[..., place] for place in self.auxiliary_places])
 
-    def nll(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """The negative log-likelihood of each row, from packed outputs of any array library."""
+    def nll(self, outputs: Tensor, y: Tensor, axis: int = -1) -> Tensor:
+        """The negative log-likelihood of each row, from packed outputs of any array library.
+
+        `axis` holds the family's outputs, and several targets in y. Any other axes, such as
+        pixels, stay in the result. Where y is NaN, the loss and its gradient are 0.
+        """
+        outputs = in_full_precision(outputs)
+        xp = namespace(outputs)
+        outputs, y = self._aligned(outputs, like(outputs, y), axis)
+        is_blank = xp.isnan(y)
+        if self.targets > 1:  # `log_density` leaves out single targets
+            is_blank = xp.all(is_blank, axis=-1)
+        y = xp.where(is_blank[..., None] if self.targets > 1 else is_blank, ANY_OUTCOME, y)
+        return xp.where(is_blank, 0.0, -self.log_density(y, self.split(outputs)))
+
+    def _aligned(self, outputs: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+        """With `axis` last; and y without that axis, if it has one target."""
+        xp, shapes = namespace(outputs), (tuple(outputs.shape), tuple(y.shape))
+        if axis != -1:
+            if not -outputs.ndim <= axis < outputs.ndim:
+                raise HowsureError(f"Outputs of shape {shapes[0]} have no axis {axis}.")
+            y = xp.moveaxis(y, axis, -1) if y.ndim == outputs.ndim else y
+            outputs = xp.moveaxis(outputs, axis, -1)
+        elif self.size == 1 and shapes[0] == shapes[1] and shapes[0][-1:] != (1,):
+            outputs, y = outputs[..., None], y[..., None]  # one output needs no axis
         self.check(outputs)
-        y = like(outputs, y)
-        is_column = y.ndim > 1 and tuple(y.shape[-2:]) == (*outputs.shape[-2:-1], 1)
-        return -self.log_density(y[..., 0] if is_column else y, self.split(outputs))
+        if y.ndim > 1 and tuple(y.shape[-2:]) == (*outputs.shape[-2:-1], 1):
+            y = y[..., 0]
+        try:
+            np.broadcast_shapes(outputs.shape[:-1], y.shape[:-1] if self.targets > 1 else y.shape)
+        except ValueError:
+            raise HowsureError(
+                f"The outputs have shape {shapes[0]}, and y has {shapes[1]}. They must agree on "
+                f"every axis but {axis}."
+            ) from None
+        return outputs, y
+
+    def require_noise(self) -> None:
+        if not self.knows_noise:
+            raise HowsureError(
+                f"This needs the noise, which {self} does not know. Find it on held-out rows with "
+                "howsure.torch.fit_temperature and pass it as temperature=, or give the family sd=."
+            )
 
     def check(self, packed: Tensor) -> None:
         if packed.ndim == 0 or packed.shape[-1] != self.size:
             raise HowsureError(
                 f"{self} takes {self.size} outputs for each row along the last axis, "
-                f"and these have shape {tuple(packed.shape)}."
+                f"and these have shape {tuple(packed.shape)}. For another axis, pass axis=."
             )
 
     def score(self, observed: Observations, outputs: Outputs) -> list[Array]:

@@ -100,6 +100,12 @@ class Gaussian(NormalComponents):
         by_mean = residual * np.exp(-2 * log_sigma)
         return [by_mean, by_mean * residual - 1]
 
+    def information(self, packed: Array) -> Array:
+        """1 / sigma**2 for the mean, and 2 for log(sigma)."""
+        matrices = np.zeros((len(packed), 2, 2))
+        matrices[:, 0, 0], matrices[:, 1, 1] = np.exp(-2 * packed[:, 1]), 2
+        return matrices
+
     def interval_log_likelihood(self, observed: Observations, outputs: Outputs) -> Tensor:
         return NormalInterval.of(observed, *outputs).log_likelihood
 

@@ -77,10 +77,6 @@ class NumberFamily(Family):
             else (probability, first, second)
         )
 
-    @property
-    def targets(self) -> int:
-        return 1
-
     def as_components(self, outputs: Outputs) -> tuple[Array, Parameters]:
         """The weights (..., components), and the parameters (..., components, targets)."""
         pairs = zip(self.parameters, outputs, strict=True)

@@ -49,7 +49,7 @@ def recalibrated(
     if family.support.excludes(observed.points[rows]).any():
         raise HowsureError(f"The model predicts {family.support.name}, and y holds other numbers.")
     rows = np.sort(rng.permutation(rows)[:MOST_ROWS])
-    prediction, observed = model.predict_cells(cells)[rows], observed[rows]
+    prediction, observed = model.predict_cells(cells).elements[rows], observed[rows]
     weights = effective_weights(weights[rows])
 
     by_row = prediction.map(lambda distribution, _: distribution.thinned_mixture(COMPONENTS))

@@ -15,6 +15,8 @@ from jax.tree_util import PyTreeDef
 
 from howsure.arrays import Tensor
 from howsure.errors import HowsureError
+from howsure.prediction import Layout
+from howsure.prediction.outputs import main_output
 
 Layer = TypeVar("Layer")
 
@@ -58,9 +60,10 @@ class Architecture:
     takes_key: bool
     batch_axis: object  # the name that its BatchNorm layers use
     has_dropout: bool
+    layout: Layout
 
     @classmethod
-    def of(cls, network: Network) -> Self:
+    def of(cls, network: Network, layout: Layout) -> Self:
         module, state = network
         leaves, tree = jax.tree.flatten(module)
         slots = [
@@ -74,6 +77,7 @@ class Architecture:
             takes_key="key" in inspect.signature(module).parameters,  # type: ignore[arg-type]
             batch_axis=norms[0].axis_name if norms else "batch",
             has_dropout=any(layer.p > 0 for layer in layers(module, eqx.nn.Dropout)),
+            layout=layout,
         )
 
     @property
@@ -94,7 +98,14 @@ class Architecture:
     def run(
         self, arrays: Arrays, x: Tensor, key: Tensor, training: bool
     ) -> tuple[jax.Array, list[Tensor]]:
-        """The outputs for a batch, and the new buffers.
+        """The outputs for a batch, (elements, size), and the new buffers."""
+        outputs, buffers = self.as_returned(arrays, x, key, training)
+        return self.layout.by_element(outputs, outputs.shape[self.layout.axis]), buffers
+
+    def as_returned(
+        self, arrays: Arrays, x: Tensor, key: Tensor, training: bool
+    ) -> tuple[jax.Array, list[Tensor]]:
+        """`run`, with each row's outputs in the module's own shape.
 
         Dropout is always on (Gal and Ghahramani 2016). In training each row has its own mask.
         Otherwise all rows share one, so that a draw is a fixed function.
@@ -104,7 +115,10 @@ class Architecture:
 
         def on_row(row: jax.Array, key: jax.Array) -> tuple[jax.Array, eqx.nn.State | None]:
             keys = {"key": key} if self.takes_key else {}
-            return call(row, state, **keys) if self.state_tree else (call(row, **keys), None)
+            if not self.state_tree:
+                return main_output(call(row, **keys)), None
+            returned, new_state = call(row, state, **keys)
+            return main_output(returned), new_state
 
         key = jax.random.wrap_key_data(key, impl="threefry2x32")
         keys, key_axis = (jax.random.split(key, len(x)), 0) if training else (key, None)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import jax
@@ -18,8 +18,11 @@ from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
 from howsure.neural.architecture import Architecture
 from howsure.neural.head import Head
 from howsure.neural.inputs import NetworkInputs
-from howsure.neural.loop import Members, forward
+from howsure.neural.loop import Members, forward, rows_per_pass
+from howsure.neural.runtime import on_jax
 from howsure.prediction import RowBlock, Source
+from howsure.prediction.batches import BatchedOutputs
+from howsure.prediction.block import DenseSource
 
 MEANS_MASKS = 16
 """Dropout masks for `Detail.MEANS`, over all the members."""
@@ -68,18 +71,33 @@ class Ensemble(Predictor):
         """For pickling, without what is cached on this machine's device."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    @on_jax()
     def outputs(self, x: Array) -> Array:
-        """From (members or 1, rows, ...) to (rows, draws, size)."""
+        """From (members or 1, rows, ...) to (elements, draws, size)."""
         outputs = forward(self.architecture, *self._on_device, x).astype(float)
         outputs = self.family.rescale(outputs, self.rescaling)
         return np.asarray(np.maximum(outputs, self.least, out=outputs))
 
     def source(self, cells: Cells, detail: Detail) -> Source:
+        if self.inputs.output_layout.shape:
+            return self._dense_source(cells)
         if detail is Detail.MEANS:
             return SharedOut(self._for_means, cells)
         return Crossed(
             self, cells, detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
         )
+
+    def _dense_source(self, cells: Cells) -> Source:
+        layout = self.architecture.layout
+        x = self.inputs.complete(cells, np.arange(len(cells.index)))[:, 0]
+        parts = [x[part] for part in slices(len(x), rows_per_pass(self.architecture, x.shape[1:]))]
+        batches = [partial(self._batch, part) for part in parts]
+        counts = [len(part) * layout.count for part in parts]
+        return DenseSource(BatchedOutputs(self.family, self.draws, batches, counts), layout)
+
+    def _batch(self, x: Array) -> Array:
+        """From (rows, ...) to (size, draws, elements)."""
+        return np.ascontiguousarray(self.outputs(x[None]).T)
 
     @cached_property
     def _for_means(self) -> "Ensemble":

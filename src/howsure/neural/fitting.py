@@ -15,8 +15,9 @@ from howsure.neural.inputs import NetworkInputs
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
+from howsure.neural.runtime import on_jax
 from howsure.neural.table_inputs import TableInputs
-from howsure.neural.training import Checkpoint, Task, random_keys, train_members
+from howsure.neural.training import BLANK, Checkpoint, Task, random_keys, train_members
 from howsure.neural.warping import compressed, keeping_means, plain_is_better
 
 # The recipe was tuned on inner splits of the UCI tables' training rows.
@@ -48,6 +49,7 @@ class Settings:
     may_warp: bool  # whether a skewed outcome may be learned on a log-like scale
 
 
+@on_jax()
 def fit(
     data: Training, settings: Settings, rng: np.random.Generator
 ) -> tuple[Ensemble, Classes | Targets]:
@@ -81,7 +83,7 @@ def fit(
 
 def _inputs(data: Training, settings: Settings, rng: np.random.Generator) -> NetworkInputs:
     if settings.network is not None:
-        return OwnInputs.learn(settings.network, data, settings.family.size, settings.dropout)
+        return OwnInputs.learn(settings.network, data, settings.family, settings.dropout)
     hidden = settings.hidden
     if hidden is None:
         hidden = USUAL_LAYERS if data.known.sum() < ROWS_FOR_WIDE_LAYERS else WIDE_LAYERS
@@ -94,10 +96,19 @@ def _task(
     inputs: NetworkInputs,
     rng: np.random.Generator,
 ) -> Task:
-    family, rows = settings.family, int(data.known.sum())
-    first, weights = data.y[data.known].reshape(rows, -1)[:, 0], data.weights[data.known]
+    family, weights = settings.family, data.weights[data.known]
+    places = np.where(data.known, np.cumsum(data.known) - 1, BLANK)
+    places = places.reshape(-1, inputs.output_layout.count)
+    places = places[(places != BLANK).any(axis=1)]
+    rows = len(places)
+    if rows < 2:
+        raise HowsureError("Only one row has an outcome, so none can be held out.")
+    # Folds are balanced on the first target, or on its mean over a dense row.
+    first = data.y[data.known].reshape(len(weights), -1)[:, 0]
+    by_row = first[places].mean(axis=1, where=places != BLANK)
+    are_classes = isinstance(family, ClassFamily) and places.shape[1] == 1
     groups = None if data.groups is None else data.groups[data.known]
-    folds = holdouts(settings.members, first, isinstance(family, ClassFamily), groups, rng)
+    folds = holdouts(settings.members, by_row, are_classes, groups, rng)
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:
@@ -106,6 +117,7 @@ def _task(
         architecture=inputs.architecture(family.size),
         family=family,
         x=inputs.training(data, rng),
+        places=places,
         latent=Latent.of(data, family, rng),
         weights=(weights / weights.mean()).astype(np.float32),
         folds=folds,

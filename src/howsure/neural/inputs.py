@@ -10,6 +10,7 @@ from howsure.columns import Cells
 from howsure.imputation import InputModel
 from howsure.model import Training
 from howsure.neural.architecture import Architecture, Network
+from howsure.prediction import Layout
 
 
 class NetworkInputs(ABC):
@@ -32,7 +33,11 @@ class NetworkInputs(ABC):
         """The network, in a few words."""
 
     def architecture(self, outputs: int) -> Architecture:
-        return Architecture.of(self.network(outputs, np.random.default_rng(0)))
+        return Architecture.of(self.network(outputs, np.random.default_rng(0)), self.output_layout)
+
+    @property
+    def output_layout(self) -> Layout:
+        return Layout()
 
     @property
     def input_model(self) -> InputModel | None:

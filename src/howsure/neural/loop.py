@@ -24,6 +24,9 @@ sd eases this, and leaves the optimum where it is (beta-NLL; Seitzer et al. 2022
 TABLE_BATCH, MOST_TABLE_WIDTH, OTHER_BATCH = 128, 256, 64
 """Rows in a forward pass. A few rows pay for a whole batch, so large rows get smaller ones."""
 
+MOST_BATCH_ELEMENTS = 2**13
+"""Each has outputs under every draw."""
+
 # Exact outcomes stay one array inside a compiled program, which then holds no CDF.
 jax.tree_util.register_pytree_node(
     Observations,
@@ -52,7 +55,7 @@ class Batches(NamedTuple):
     """Each has a leading axis of steps."""
 
     x: Tensor  # (steps, fills, rows, ...)
-    observed: Observations
+    observed: Observations  # (steps, elements)
     weights: Tensor
     keys: Tensor
 
@@ -78,7 +81,7 @@ def train(
         fills, rows, *row_shape = batch.x.shape
         x = batch.x.reshape(fills * rows, *row_shape)
         raw, buffers = architecture.run(Arrays(weights, buffers), x, batch.keys, training=True)
-        outputs = head(raw).reshape(fills, rows, -1)
+        outputs = head(raw).reshape(fills, -1, family.size)
         by_fill = -family.log_likelihood(batch.observed, family.split(outputs))
         by_row = by_fill[0] if fills == 1 else -jax.nn.logsumexp(-by_fill, axis=0)
         row_weights = batch.weights * jax.lax.stop_gradient(_sd_weights(family, outputs))
@@ -94,7 +97,7 @@ def train(
         learner = Learner(Arrays(weights, buffers), average, state, count + 1)
         return learner, losses.at[place].set(by_fill)
 
-    no_losses = jnp.zeros(batches.x.shape[:3], jnp.float32)
+    no_losses = jnp.zeros((*batches.x.shape[:2], batches.weights.shape[1]), jnp.float32)
     result: tuple[Learner, jax.Array] = jax.lax.fori_loop(0, steps, step, (learner, no_losses))
     return result
 
@@ -122,21 +125,25 @@ def _forward(architecture: Architecture, head: Head, members: Members, x: jax.Ar
     return head(raw.reshape(-1, *raw.shape[2:])).T
 
 
-def forward(architecture: Architecture, head: Head, members: Members, x: Array) -> Array:
-    """From (members or 1, rows, ...) to (rows, draws, size), with the last axis slowest in memory.
-
-    Batches have one fixed size: it needs compiling once, and a row's rounding errors are the same
-    in any company.
-    """
-    _, rows, *row_shape = x.shape
+def rows_per_pass(architecture: Architecture, row_shape: tuple[int, ...]) -> int:
+    """Batches have one fixed size: it needs compiling once, and a row's rounding errors are the
+    same in any company."""
     is_table = len(row_shape) == 1 and row_shape[0] <= MOST_TABLE_WIDTH
-    size = TABLE_BATCH if is_table else OTHER_BATCH
-    parts = []
+    most = max(MOST_BATCH_ELEMENTS // architecture.layout.count, 1)
+    return min(TABLE_BATCH if is_table else OTHER_BATCH, most)
+
+
+def forward(architecture: Architecture, head: Head, members: Members, x: Array) -> Array:
+    """From (members or 1, rows, ...) to (elements, draws, size), with the last axis slowest in
+    memory."""
+    rows, row_shape = x.shape[1], x.shape[2:]
+    size, parts = rows_per_pass(architecture, row_shape), []
     for part in slices(rows, size):
         batch = np.zeros((len(members.keys), size, *row_shape), x.dtype)
         batch[:, : part.stop - part.start] = x[:, part]
         parts.append(_forward(architecture, head, members, batch))
-    return np.moveaxis(np.concatenate(parts, axis=1)[:, :rows], 0, -1)
+    elements = rows * architecture.layout.count
+    return np.moveaxis(np.concatenate(parts, axis=1)[:, :elements], 0, -1)
 
 
 def stacked(members: list[Arrays]) -> Arrays:

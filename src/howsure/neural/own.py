@@ -1,7 +1,9 @@
 """Arrays of any shape, as inputs to a user's own Equinox module."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self, TypeAlias, cast
 
 import equinox as eqx
@@ -13,12 +15,20 @@ from howsure.arrays import Array
 from howsure.columns import Cells, Schema
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
+from howsure.families import Family
 from howsure.model import Training
-from howsure.neural.architecture import Architecture, Network, layers, with_dropout_on
+from howsure.neural.architecture import Architecture, Arrays, Network, layers, with_dropout_on
 from howsure.neural.inputs import NetworkInputs
+from howsure.neural.runtime import on_jax
+from howsure.prediction import Layout
 
 NetworkFunction: TypeAlias = Callable[[int, jax.Array], object]
 """The user's `network=`: from the number of outputs and a key, to a module."""
+
+FEW_ROWS, ANY_KEY = 2, np.zeros(2, np.uint32)
+
+WILD_TRIALS, WILD_BIAS_SD = 16, 10.0
+"""Outputs that stay between 0 and 1 under so many sets of such biases are probabilities."""
 
 
 def checked_array(X: Any) -> Array:
@@ -45,12 +55,15 @@ class ArraySchema(Schema):
     """A schema without columns: each row is one array of this shape."""
 
     shape: tuple[int, ...] = field(kw_only=True)
+    output_layout: Layout = field(kw_only=True)
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], codes: dict[str, tuple[Label, ...]]) -> Self:
+    def of(
+        cls, shape: tuple[int, ...], output_layout: Layout, codes: dict[str, tuple[Label, ...]]
+    ) -> Self:
         """`codes` are the outcome's."""
         names = tuple(f"x{place}" for place in range(shape[0]))
-        return cls(names, False, (), {}, None, codes, shape=shape)
+        return cls(names, False, (), {}, None, codes, shape=shape, output_layout=output_layout)
 
     def read(self, X: Any, model: str = "the model") -> Cells:
         array = checked_array(X)
@@ -69,24 +82,31 @@ class OwnInputs(NetworkInputs):
     dropout: float
     dtype: str
     layout: list[str]
+    schema: ArraySchema
 
     @classmethod
-    def learn(cls, function: NetworkFunction, data: Training, outputs: int, dropout: float) -> Self:
-        array = cast(ArrayCells, data.cells).array
-        network = _network(function, outputs, dropout, np.random.default_rng(0))
-        takes_tokens = array.dtype.kind in "iu" and layers(network.module, eqx.nn.Embedding)
-        dtype = "int32" if takes_tokens else "float32"
-
-        def run(x: jax.Array) -> jax.Array:
-            key = np.zeros(2, np.uint32)
-            return Architecture.of(network).run(network.arrays(), x, key, training=True)[0]
-
-        shape = jax.eval_shape(run, array[:2].astype(dtype)).shape[1:]
-        if shape != (outputs,):
+    def learn(
+        cls, function: NetworkFunction, data: Training, family: Family, dropout: float
+    ) -> Self:
+        schema, array = cast(ArraySchema, data.schema), cast(ArrayCells, data.cells).array
+        network = _network(function, family.size, dropout, np.random.default_rng(0))
+        few = _few_rows(network, array)
+        wanted = schema.output_layout.shape_with(family.size)
+        if (shape := _row_shape(network, few)) != wanted:
             raise HowsureError(
-                f"The module must turn one row into {outputs} outputs, and it gave shape {shape}."
+                f"The module must turn one row into {family.size} outputs, shaped {wanted}, and "
+                f"it gave shape {shape}."
             )
-        return cls(function, dropout, dtype, _layout(network.module))
+        if family.takes_logits and _gives_probabilities(network, few):
+            raise HowsureError(
+                "The module's outputs always lie between 0 and 1, as after a softmax or a sigmoid, "
+                "and would be squashed twice. Remove that last step, so that it gives logits."
+            )
+        return cls(function, dropout, few.dtype.name, _layout(network.module), schema)
+
+    @property
+    def output_layout(self) -> Layout:
+        return self.schema.output_layout
 
     def check_layout(self, outputs: int) -> None:
         """That `function` makes a network like the one that was trained."""
@@ -104,7 +124,8 @@ class OwnInputs(NetworkInputs):
         return _network(self.function, outputs, self.dropout, rng)
 
     def training(self, data: Training, rng: np.random.Generator) -> Array:
-        return np.asarray(cast(ArrayCells, data.cells).array[None, data.known], self.dtype)
+        array = cast(ArrayCells, data.cells).array
+        return np.asarray(array[None, data.known.reshape(len(array), -1).any(axis=1)], self.dtype)
 
     def complete(self, cells: Cells, rows: Array) -> Array:
         return np.asarray(cast(ArrayCells, cells).array[rows, None], self.dtype)
@@ -113,6 +134,57 @@ class OwnInputs(NetworkInputs):
         return "your own"
 
 
+@on_jax()
+def layout_for(function: NetworkFunction, array: Array, y_shape: tuple[int, ...]) -> Layout:
+    """Dense if the module gives each row more than a vector. y then has all its axes but one.
+
+    The family's size is not known yet. One that no axis of y has shows where its outputs go.
+    """
+    if len(y_shape) < 2:
+        return Layout()
+    elements = y_shape[1:]
+    size = next(size for size in itertools.count(2) if size not in elements)
+    network = _network(function, size, 0, np.random.default_rng(0))
+    shape = _row_shape(network, _few_rows(network, array))
+    if len(shape) < 2:
+        return Layout()
+    for axis in range(-len(shape), 0):
+        if (layout := Layout(elements, axis)).shape_with(shape[axis]) == shape:
+            return layout
+    raise HowsureError(
+        f"Given outputs={size}, the module turns one row into shape {shape}, and a row of y has "
+        f"{elements}. It must give that shape, with one more axis for the outputs."
+    )
+
+
+def _few_rows(network: Network, array: Array) -> Array:
+    takes_tokens = array.dtype.kind in "iu" and layers(network.module, eqx.nn.Embedding)
+    return array[:FEW_ROWS].astype(np.int32 if takes_tokens else np.float32)
+
+
+def _outputs(architecture: Architecture, arrays: Arrays, x: Array) -> jax.Array:
+    return architecture.as_returned(arrays, x, ANY_KEY, training=True)[0]
+
+
+def _row_shape(network: Network, x: Array) -> tuple[int, ...]:
+    run = partial(_outputs, Architecture.of(network, Layout()))
+    return tuple(jax.eval_shape(run, network.arrays(), x).shape[1:])
+
+
+def _gives_probabilities(network: Network, x: Array) -> bool:
+    run = jax.jit(partial(_outputs, Architecture.of(network, Layout())))
+    (weights, buffers), rng = network.arrays(), np.random.default_rng(0)
+
+    def wild(array: Array) -> Array:
+        is_bias = array.squeeze().ndim <= 1
+        return np.asarray(array + is_bias * rng.normal(0, WILD_BIAS_SD, array.shape), np.float32)
+
+    trials = [Arrays([wild(array) for array in weights], buffers) for _ in range(WILD_TRIALS)]
+    outputs = np.array([run(arrays, x) for arrays in trials])
+    return bool(0 <= outputs.min() < outputs.max() <= 1)
+
+
+@on_jax()
 def _network(
     function: NetworkFunction, outputs: int, dropout: float, rng: np.random.Generator
 ) -> Network:

@@ -3,21 +3,28 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from howsure.arrays import Array, choose, last_axis_slowest, log_softmax
-from howsure.families import Family
+from howsure.families import Family, Observations
 from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
 from howsure.neural.holdout import MOST_FOLD_ROWS
 from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
+from howsure.neural.runtime import on_jax
 from howsure.work import each, progress
 
 SHOWN_FILLS, JUDGED_FILLS, JUDGED_MASKS = 4, 8, 8
+
+MOST_RUN_ELEMENTS, LEAST_JUDGED_ROWS, MOST_JUDGED_ELEMENTS = 2**17, 4, 2**13
+"""Of a fold's dense rows, a few are run, and a random part of their elements is scored."""
+
+BLANK = -1
 
 MOST_NUMBERS_AT_ONCE, MOST_STEPS_AT_ONCE = 2**21, 50
 """Of the batches for one call of the compiled loop: 8 MB, or enough to hide its overhead."""
@@ -29,13 +36,27 @@ CLEARLY_WORSE, PATIENCE = 0.02, 3
 """Training stops once so many checks in a row have been this many nats worse than the best."""
 
 
+class Judged(NamedTuple):
+    """Held-out rows; which of all their elements are scored; and these ones' places in `latent`."""
+
+    rows: Array
+    elements: Array
+    places: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`x` is (fills, rows, ...): several completions of the training table, or the one table."""
+    """
+    Attributes:
+        x: (fills, rows, ...), several completions of the training table, or the one table.
+        places: (rows, elements), where each element's outcome is in `latent` and its weight in
+            `weights`; or BLANK. A row that is not dense is one element.
+    """
 
     architecture: Architecture
     family: Family
     x: Array
+    places: Array
     latent: Latent
     weights: Array
     folds: list[Array]  # see `holdouts`
@@ -45,7 +66,22 @@ class Task:
 
     @property
     def rows(self) -> int:
-        return len(self.weights)
+        return len(self.places)
+
+    def outcomes(self, rows: Array) -> tuple[Observations, Array]:
+        """From (steps, rows) to the outcomes and weights (steps, elements). A blank has another's
+        outcome, and no weight."""
+        places = self.places[rows].reshape(len(rows), -1)
+        return self.latent.observed[places], self.weights[places] * (places != BLANK)
+
+    def judged(self, fold: Array, rng: np.random.Generator) -> Judged:
+        most = np.clip(MOST_RUN_ELEMENTS // self.places.shape[1], LEAST_JUDGED_ROWS, MOST_FOLD_ROWS)
+        rows = rng.permutation(fold)[:most]
+        places = self.places[rows].ravel()
+        elements = np.flatnonzero(places != BLANK)
+        if len(elements) > MOST_JUDGED_ELEMENTS:
+            elements = rng.choice(elements, MOST_JUDGED_ELEMENTS, replace=False)
+        return Judged(rows, elements, places[elements])
 
     @cached_property
     def head(self) -> Head:
@@ -84,9 +120,10 @@ class Member:
         self.kept_fill = rng.integers(len(task.x), size=task.rows)
         self.keys = random_keys(rng, JUDGED_MASKS if task.architecture.has_dropout else 1)
 
+    @on_jax()
     def train_until(self, last_step: int) -> None:
         task, fills = self.task, min(len(self.task.x), SHOWN_FILLS)
-        numbers_per_step = fills * task.batch_size * task.x[0, 0].size
+        numbers_per_step = fills * task.batch_size * max(task.x[0, 0].size, task.places.shape[1])
         capacity = int(np.clip(MOST_NUMBERS_AT_ONCE // numbers_per_step, 1, MOST_STEPS_AT_ONCE))
         while self.step < last_step:
             steps = min(capacity, last_step - self.step)
@@ -94,9 +131,7 @@ class Member:
             rows = np.resize(self._next_rows(steps * task.batch_size), (capacity, task.batch_size))
             shown = self._fills_to_show(rows, fills)
             x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * task.rows + rows[:, None], 0)
-            batches = Batches(
-                x, task.latent.observed[rows], task.weights[rows], random_keys(self.rng, capacity)
-            )
+            batches = Batches(x, *task.outcomes(rows), random_keys(self.rng, capacity))
             self.learner, losses = train(
                 task.architecture, task.family, task.head, self.learner, batches, steps, task.steps
             )
@@ -130,12 +165,14 @@ class Member:
         """Those that predict."""
         return Arrays(self.learner.average, self.learner.arrays.buffers)
 
-    def outputs(self, rows: Array) -> Array:
-        """(fills * masks, rows, size)."""
-        task, x = self.task, self.task.x[:JUDGED_FILLS, rows]
+    @on_jax()
+    def outputs(self, judged: Judged) -> Array:
+        """(fills * masks, elements, size)."""
+        task, x = self.task, self.task.x[:JUDGED_FILLS, judged.rows]
         alone = jax.device_put(Members(stacked([self.arrays()]), self.keys[None]))
         outputs = forward(task.architecture, task.head, alone, x.reshape(1, -1, *x.shape[2:]))
-        return outputs.swapaxes(0, 1).reshape(-1, len(rows), outputs.shape[-1])
+        by_pair = outputs.swapaxes(0, 1).reshape(-1, len(outputs) // len(x), outputs.shape[-1])
+        return by_pair[:, judged.elements]
 
 
 def random_keys(rng: np.random.Generator, count: int) -> Array:
@@ -149,8 +186,8 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
         Member(task, task.folds[place % folds], start, stream)
         for place, (start, stream) in enumerate(zip(starts, rng.spawn(len(starts)), strict=True))
     ]
-    judged = [rng.permutation(fold)[:MOST_FOLD_ROWS] for fold in task.folds]
-    every = np.concatenate(judged)
+    judged = [task.judged(fold, rng) for fold in task.folds]
+    every = np.concatenate([own.places for own in judged])
     log_slope = float(np.average(task.latent.log_slopes[every], weights=task.weights[every]))
     best, worse_checks = None, 0
     with progress("Training", task.steps * len(members)) as advance:
@@ -167,10 +204,10 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             held_out = [
                 HeldOut(
                     last_axis_slowest(np.array(outputs[fold::folds])),
-                    task.latent.observed[rows],
-                    task.weights[rows],
+                    task.latent.observed[own.places],
+                    task.weights[own.places],
                 )
-                for fold, rows in enumerate(judged)
+                for fold, own in enumerate(judged)
             ]
             judge = Judge(task.family, task.head.least, held_out)
             loss = judge.loss() - log_slope

@@ -17,15 +17,19 @@ In reading order:
 | `mixture`, `marginal`      | One target's CDF and quantiles: latent, and in its own units. |
 | `crps`, `peaks`            | Its CRPS and its peaks.                                       |
 | `rows`, `outputs`          | Which rows a prediction is for; a source of ready outputs.    |
+| `batches`                  | A source of outputs that are made again when they are needed. |
 | `thresholds`               | A source for whether the outcome reaches a value.             |
 | `prediction`               | Runs a question over all the blocks.                          |
 | `classes`, `numbers`       | The two kinds of prediction that users hold.                  |
 | `times`                    | Numbers that are times to an event.                           |
-| `plots`, `tables`          | A picture of one row; the table that the command line writes. |
+| `layout`, `dense`          | Rows with a value for each pixel or depth.                    |
+| `plots`, `maps`, `tables`  | Pictures of one row; the table that the command line writes.  |
 """
 
 from howsure.prediction.block import RowBlock, Source
 from howsure.prediction.classes import ClassPrediction
+from howsure.prediction.dense import DensePrediction
+from howsure.prediction.layout import Layout
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import Prediction
 from howsure.prediction.rows import Rows
@@ -33,6 +37,8 @@ from howsure.prediction.times import TimePrediction
 
 __all__ = [
     "ClassPrediction",
+    "DensePrediction",
+    "Layout",
     "NumberPrediction",
     "Prediction",
     "RowBlock",

@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.errors import HowsureError
 from howsure.families import Family
+from howsure.prediction.layout import Layout
 
 OUTPUTS_PER_BLOCK = 200_000
 """So many numbers, and the few arrays that are made from them, fit in a processor's cache."""
@@ -90,3 +92,20 @@ class Source(ABC):
 
     def rows_per_batch(self, has_blanks: bool) -> int:
         return int(np.clip(self.rows_per_block(has_blanks), LEAST_BATCH_ROWS, MOST_BATCH_ROWS))
+
+
+class DenseSource(Source):
+    """For rows of many elements. Each element is one row of the source `elements`."""
+
+    def __init__(self, elements: Source, layout: Layout) -> None:
+        super().__init__(elements.family, elements.draws, elements.fills)
+        self.elements = elements
+        self.layout = layout
+
+    def blocks(self, rows: Array) -> Iterator[RowBlock]:
+        raise HowsureError("This takes one value for each row. Use the prediction's `elements`.")
+
+
+def laid_out(elements: Source, layout: Layout) -> Source:
+    """The source for whole rows, whether they are dense or not."""
+    return DenseSource(elements, layout) if layout.shape else elements

@@ -40,6 +40,10 @@ class ClassPrediction(Prediction):
     def expected(self) -> Array:
         return self.proba()
 
+    def likeliest(self) -> Array:
+        """(rows,): the most probable class."""
+        return np.asarray(self.classes_[self.proba().argmax(axis=1)])
+
     def proba_interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """Where each probability would lie, with every answer and unlimited training data."""
         lower, upper = self._interval_of_means(level)

@@ -80,6 +80,7 @@ class Distribution:
 
     def log_likelihood(self, observed: Observations) -> Array:
         """(rows,), from observations shaped (rows,), or (rows, targets) if there are several."""
+        self.family.require_noise()
         outputs = self.mixture()
         is_impossible = self.family.support.excludes(observed.lower) & observed.all_exact
         log_slopes: Array | float = 0.0

@@ -36,6 +36,7 @@ class Mixture:
     def of_each_target(cls, distribution: Distribution) -> list[Self]:
         """The components of all the pairs of a fill and a draw, side by side."""
         family, outputs = cast(NumberFamily, distribution.family), distribution.mixture()
+        family.require_noise()
         rows, pairs, _ = outputs.shape
         weights, parameters = family.as_components(family.split(outputs))
         weights = weights.reshape(rows, -1) / pairs

@@ -240,7 +240,8 @@ class NumberPrediction(Prediction):
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:
         # The interval is first, as it takes the mean and the variance parts on the way.
-        lower, upper = self.interval(level)
+        knows_noise = self.source.family.knows_noise
+        lower, upper = self.interval(level) if knows_noise else np.full((2, len(self)), np.nan)
         estimates = {"mean": self.mean(), "sd": self.std(), "lower": lower, "upper": upper}
         return self.columns_by_target(
             {name: v.reshape(len(self), -1) for name, v in estimates.items()}

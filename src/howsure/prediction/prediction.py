@@ -2,20 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from howsure.arrays import Array, Tensor, slices
-from howsure.columns import Classes, Targets
+from howsure.columns import Classes, Targets, as_weights
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, require_count
 from howsure.families import Family, Observations
-from howsure.prediction.block import Source
+from howsure.prediction.batches import BatchedOutputs
+from howsure.prediction.block import DenseSource, Source, laid_out
 from howsure.prediction.distribution import Distribution
-from howsure.prediction.outputs import StoredOutputs, unnamed_outcome
+from howsure.prediction.layout import Layout
+from howsure.prediction.outputs import stored_outputs, unnamed_outcome
 from howsure.prediction.rows import Rows
 from howsure.prediction.thresholds import Threshold, ThresholdSource
 from howsure.prediction.variance import VarianceParts
@@ -46,6 +48,9 @@ class Prediction(ABC):
     0    1.0    1.0      0.0
     """
 
+    is_dense: ClassVar[bool] = False
+    """Whether each row has many elements, such as pixels; see `DensePrediction`."""
+
     def __init__(
         self,
         source: Source,
@@ -68,7 +73,10 @@ class Prediction(ABC):
         if any(outcome.scales):
             source = source.for_curved_means()
         kind: type[Prediction] = Prediction
-        while narrower := [own for own in kind.__subclasses__() if own.serves(outcome)]:
+        is_dense = isinstance(source, DenseSource)
+        while narrower := [
+            own for own in kind.__subclasses__() if own.is_dense == is_dense and own.serves(outcome)
+        ]:
             kind = narrower[0]
         return kind(source, rows, outcome)
 
@@ -77,12 +85,19 @@ class Prediction(ABC):
     def serves(cls, outcome: Classes | Targets) -> bool: ...
 
     @staticmethod
-    def from_outputs(family: Family, outputs: Tensor) -> "Prediction":
-        """From any framework's raw outputs, shaped (draws, rows, family.size)."""
-        source = StoredOutputs(family, outputs)
-        return Prediction.of(
-            source, Rows.complete(source.outputs.shape[1]), unnamed_outcome(family)
-        )
+    def from_outputs(family: Family, outputs: Tensor, axis: int = -1) -> "Prediction":
+        """From any framework's raw outputs, shaped (draws, rows, family.size).
+
+        With more axes, such as pixels, the prediction is dense. `axis` is the one of `outputs`
+        that holds the family's.
+        """
+        elements, layout = stored_outputs(family, outputs, axis)
+        return Prediction.from_elements(elements, layout)
+
+    @staticmethod
+    def from_elements(elements: BatchedOutputs, layout: Layout) -> "Prediction":
+        rows = Rows.complete(len(elements) // layout.count)
+        return Prediction.of(laid_out(elements, layout), rows, unnamed_outcome(elements.family))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -160,10 +175,20 @@ class Prediction(ABC):
         return self._reaches(Threshold.of(self.outcome, False, value, target))
 
     def _reaches(self, threshold: Threshold) -> "Prediction":
+        self.source.family.require_noise()
         source = ThresholdSource(self.source, threshold)
         return Prediction.of(source, self.rows, threshold.as_outcome())
 
     # What scores are built on.
+
+    @property
+    def elements(self) -> "Prediction":
+        """The same, with a row for each element. Only a dense prediction has several in a row."""
+        return self
+
+    def by_element(self, y: Any, sample_weight: Any) -> tuple[Any, Array]:
+        """The user's outcomes and weights, for `elements`."""
+        return y, as_weights(sample_weight, len(self))
 
     @abstractmethod
     def log_likelihood(self, observed: Observations) -> Array:
@@ -217,6 +242,8 @@ class Prediction(ABC):
         batches = []
         for has_blanks in (False, True):
             positions = np.flatnonzero((self.rows.blanks > 0) == has_blanks)
+            # In the source's order, as it may make neighbouring rows together.
+            positions = positions[np.argsort(self.rows.places[positions], kind="stable")]
             size = self.source.rows_per_batch(has_blanks)
             batches += [positions[part] for part in slices(len(positions), size)]
         return batches
@@ -270,6 +297,7 @@ class Prediction(ABC):
 
     def _sample(self, n: int, random_state: Seed) -> Array:
         require_count("n", n)
+        self.source.family.require_noise()
         rng = np.random.default_rng(random_state)
         draws = rng.integers(self.source.draws, size=n)
         seed = int(rng.integers(2**63))

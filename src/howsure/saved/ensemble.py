@@ -15,6 +15,7 @@ from howsure.neural.loop import Members
 from howsure.neural.own import ArraySchema, NetworkFunction, OwnInputs
 from howsure.neural.table_inputs import TableInputs
 from howsure.neural.table_network import Features, TableNetwork
+from howsure.prediction import Layout
 from howsure.saved import parts
 from howsure.saved.container import Record
 
@@ -42,7 +43,7 @@ def read(record: Record, schema: Schema, function: object) -> Ensemble:
     family, network = parts.read_family(record["family"]), record["network"]
     inputs: OwnInputs | TableInputs
     if network["kind"] == "own":
-        inputs, arrays = _read_own(network, function, family.size)
+        inputs, arrays = _read_own(network, cast(ArraySchema, schema), function, family.size)
     else:
         inputs, arrays = _read_built_in(network, schema, family.size)
     head, rescaling = record["head"], record["rescaling"]
@@ -58,12 +59,20 @@ def read(record: Record, schema: Schema, function: object) -> Ensemble:
 
 
 def write_array_schema(schema: Schema) -> Record:
-    return {"kind": "array", "shape": cast(ArraySchema, schema).shape, "blank_codes": schema.codes}
+    own = cast(ArraySchema, schema)
+    return {
+        "kind": "array",
+        "shape": own.shape,
+        "output_elements": own.output_layout.shape,
+        "output_axis": own.output_layout.axis,
+        "blank_codes": own.codes,
+    }
 
 
 def read_array_schema(record: Record) -> ArraySchema:
     codes = {name: tuple(own) for name, own in record["blank_codes"].items()}
-    return ArraySchema.of(tuple(record["shape"]), codes)
+    layout = Layout(tuple(record.get("output_elements", ())), record.get("output_axis", -1))
+    return ArraySchema.of(tuple(record["shape"]), layout, codes)
 
 
 def _write_own(ensemble: Ensemble) -> Record:
@@ -78,14 +87,16 @@ def _write_own(ensemble: Ensemble) -> Record:
     }
 
 
-def _read_own(record: Record, function: object, outputs: int) -> tuple[OwnInputs, Arrays]:
+def _read_own(
+    record: Record, schema: ArraySchema, function: object, outputs: int
+) -> tuple[OwnInputs, Arrays]:
     if function is None:
         raise HowsureError(
             "This model was trained with network=, and code is never saved. "
             "Pass the same function: howsure.load(path, network=...)."
         )
     function = cast(NetworkFunction, function)
-    inputs = OwnInputs(function, record["dropout"], record["input_type"], record["layout"])
+    inputs = OwnInputs(function, record["dropout"], record["input_type"], record["layout"], schema)
     inputs.check_layout(outputs)
     return inputs, Arrays(record["weights"], record["buffers"])
 

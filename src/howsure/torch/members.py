@@ -1,0 +1,83 @@
+"""The draws that one member of an ensemble gives for a batch."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+
+from howsure.errors import HowsureError
+from howsure.families import Family
+from howsure.prediction import Layout
+from howsure.torch.running import home_of, moved_to, outputs_of
+from howsure.torch.squashing import unsquashing
+from howsure.torch.trained import LastLayer
+
+
+class Member(ABC):
+    """It is made from a few rows, which show how the module's outputs are laid out."""
+
+    module: torch.nn.Module
+    layout: Layout
+    draws: int
+
+    @abstractmethod
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        """(size, draws, elements), in float32 or float64."""
+
+    def _require_layout(self, layout: Layout) -> None:
+        if layout.shape != self.layout.shape:
+            raise HowsureError(
+                f"The first rows have elements shaped {self.layout.shape}, and later ones "
+                f"{layout.shape}. Pad the rows to one shape, or predict each shape by itself."
+            )
+
+
+class Passes(Member):
+    """Each draw is one pass through the module."""
+
+    def __init__(
+        self, module: torch.nn.Module, few: torch.Tensor, family: Family, axis: int, passes: int
+    ) -> None:
+        self.module, self.family, self.axis, self.draws = module, family, axis, passes
+        few = moved_to(home_of(module), few)
+        outputs = outputs_of(module, few)
+        if not outputs.is_floating_point():
+            raise HowsureError(
+                f"The module must return floats, such as logits, not {outputs.dtype}."
+            )
+        self.layout = Layout.of(family, tuple(outputs.shape), axis)
+        self.row_shape = outputs.shape[1:]
+        self.unsquash = unsquashing(module, few, outputs, family, self.layout)
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        x = moved_to(home_of(self.module), x)
+        passes = [self._one_pass(x) for _ in range(self.draws)]
+        return torch.stack(passes, dim=1).flatten(2)
+
+    def _one_pass(self, x: torch.Tensor) -> torch.Tensor:
+        """(size, rows, ...)."""
+        outputs = outputs_of(self.module, x)
+        if outputs.shape[1:] != self.row_shape:
+            self._require_layout(Layout.of(self.family, tuple(outputs.shape), self.axis))
+        if self.unsquash:
+            outputs = self.unsquash(outputs)
+        outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
+        return outputs[None] if self.family.size == 1 else outputs.movedim(self.layout.axis, 0)
+
+
+class LayerDraws(Member):
+    """One pass gives the features. Each draw is of the last layer's weights, for all rows alike."""
+
+    def __init__(
+        self, fitted: LastLayer, few: torch.Tensor, draws: int, rng: np.random.Generator
+    ) -> None:
+        self.fitted, self.module, self.draws = fitted, fitted.module, draws
+        _, features, self.layout = fitted.features(moved_to(home_of(self.module), few))
+        self.weights = torch.as_tensor(fitted.posterior.draws(draws, rng)).to(features)
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        _, features, layout = self.fitted.features(moved_to(home_of(self.module), x))
+        self._require_layout(layout)
+        with torch.autocast(features.device.type, enabled=False):  # the draws differ only slightly
+            outputs = features @ self.weights.mT
+        return torch.movedim(outputs.reshape(self.draws, -1, self.fitted.family.size), -1, 0)

@@ -1,0 +1,72 @@
+"""Calling a module, and leaving its modes and the random state as they were found."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+
+import torch
+
+from howsure.errors import HowsureError
+from howsure.prediction.outputs import main_output
+
+
+def home_of(module: torch.nn.Module) -> torch.Tensor:
+    """A tensor with the module's device and type."""
+    tensors = chain(module.parameters(), module.buffers())
+    return next((own for own in tensors if own.is_floating_point()), torch.zeros(0))
+
+
+def moved_to(home: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    """Whole numbers stay so, as they may be tokens."""
+    return x.to(home.device, home.dtype if x.is_floating_point() else None)
+
+
+def outputs_of(module: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
+    """(rows, ...). A module may work in place, and so is given a copy."""
+    outputs: torch.Tensor = main_output(module(x.clone()))
+    if outputs.shape[:1] != x.shape[:1]:
+        if len(x) > 1:
+            raise HowsureError(
+                f"The module turned {len(x)} rows into shape {tuple(outputs.shape)}. Rows must be "
+                "the first axis, as with batch_first=True. Of a tuple, the first item is used."
+            )
+        return outputs[None]  # it ends in squeeze()
+    return outputs
+
+
+@contextmanager
+def running(modules: Sequence[torch.nn.Module], dropout: bool, seed: int) -> Iterator[None]:
+    """Without gradients, and with the same random numbers every time."""
+    with _modes(modules, dropout), seeded(modules, seed), torch.no_grad():
+        yield
+
+
+@contextmanager
+def _modes(modules: Sequence[torch.nn.Module], dropout: bool) -> Iterator[None]:
+    """Training mode is the one switch for dropout inside recurrent, attention and functional
+    layers. So everything gets it, but for layers that would update running statistics."""
+    before = [(layer, layer.training) for module in modules for layer in module.modules()]
+    try:
+        for layer, _ in before:
+            layer.training = dropout and not _keeps_statistics(layer)
+        yield
+    finally:
+        for layer, training in before:
+            layer.training = training
+
+
+def _keeps_statistics(layer: torch.nn.Module) -> bool:
+    """As batch normalisation and spectral normalisation do."""
+    return any(hasattr(layer, name) for name in ("running_mean", "weight_u", "_u"))
+
+
+@contextmanager
+def seeded(modules: Sequence[torch.nn.Module], seed: int) -> Iterator[None]:
+    devices = {home_of(module).device for module in modules} - {torch.device("cpu")}
+    kind = next((device.type for device in devices), "cuda")
+    with torch.random.fork_rng(list(devices), device_type=kind):
+        torch.set_rng_state(torch.Generator().manual_seed(seed).get_state())
+        for device in devices:
+            state = torch.Generator(device).manual_seed(seed).get_state()
+            getattr(torch, device.type).set_rng_state(state, device)
+        yield
