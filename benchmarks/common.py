@@ -79,7 +79,7 @@ def quickest(work, repeats=3):
     return min(timed(work)[1] for _ in range(repeats))
 
 
-def cpu_seconds(works, repeats=5):
+def cpu_seconds(works, repeats=9):
     """The least CPU time of each of `works`. They take turns, so that other load hits all alike."""
     times = np.zeros((repeats, len(works)))
     for repeat, place in np.ndindex(times.shape):

@@ -11,6 +11,8 @@ import howsure.torch
 from benchmarks.common import cpu_seconds, show
 from howsure.families import Categorical
 
+HELD_OUT = 200
+
 
 def digits(seed):
     images, labels = load_digits(return_X_y=True)
@@ -83,19 +85,23 @@ def resnet():
         torch.manual_seed(seed)
         X, new, y, truth = digits(seed)
         X, new, y, is_new = as_pictures(X[y < 8]), as_pictures(new), y[y < 8], truth >= 8
+        (held_out, X), (held_out_y, y) = X.tensor_split([HELD_OUT]), y.tensor_split([HELD_OUT])
         with torch.no_grad():
             features, new_features = body(X), body(new)
         head = train(nn.Linear(512, 8), features, y)
-        plain = head(new_features).detach().softmax(1)
-        fitted = howsure.torch.last_layer(nn.Sequential(body, head), X, y, family)
-        p = howsure.torch.predict_dist(fitted, new, family)
-        known = np.flatnonzero(~is_new)
-        lines[f"split {seed}"] = {
-            "model": roc_auc_score(is_new, p.uncertainty()["model"]),
-            "largest softmax": roc_auc_score(is_new, -plain.max(1).values),
-            "log loss on 0-7": -p[known].log_prob(truth[known]).mean(),
-            "the plain network's": -plain[known, truth[known]].log().mean().item(),
+        plain, known = head(new_features).detach().softmax(1), np.flatnonzero(~is_new)
+        lines[f"split {seed}, largest softmax value"] = {
+            "AUC": roc_auc_score(is_new, -plain.max(1).values),
+            "log loss on 0-7": -plain[known, truth[known]].log().mean().item(),
         }
+        fitted = howsure.torch.last_layer(nn.Sequential(body, head), X, y, family)
+        found = howsure.torch.fit_temperature(fitted, held_out, held_out_y, family)
+        for name, temperature in {"model": None, "model at a fitted temperature": found}.items():
+            p = howsure.torch.predict_dist(fitted, new, family, temperature=temperature)
+            lines[f"split {seed}, {name}"] = {
+                "AUC": roc_auc_score(is_new, p.uncertainty()["model"]),
+                "log loss on 0-7": -p[known].log_prob(truth[known]).mean(),
+            }
     show(lines, 3)
 
 

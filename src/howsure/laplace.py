@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.optimize import minimize_scalar
 
 from howsure.arrays import TINY, Array, slices
@@ -27,7 +28,7 @@ from howsure.families import Family
 MOST_EXACT_WEIGHTS = 2048
 """The whole of H costs the square of the weights for each row, and then their cube once."""
 
-NUMBERS_AT_ONCE = 2**20
+ROWS_AT_ONCE, NUMBERS_AT_ONCE = 1024, 2**20
 LOG_PRECISION_RANGE, LOG_PRECISION_TOLERANCE = (-60, 60), 1e-6
 
 USUAL_DRAWS, LEAST_DRAWS, MOST_DRAWN_WEIGHTS = 256, 32, 2**25
@@ -69,11 +70,15 @@ class Posterior:
 
 
 class Curvature(ABC):
-    """H, as a sum that grows."""
+    """H, as a sum that grows.
+
+    A layer may give several elements side by side, each with the family's outputs. They are
+    independent given the weights, so F is then block diagonal.
+    """
 
     @abstractmethod
-    def add(self, features: Array, information: Array) -> None:
-        """They are (rows, features) and (rows, outputs, outputs)."""
+    def add(self, family: Family, features: Array, outputs: Array, is_known: Array) -> None:
+        """They are (rows, features), (rows, elements, size) and (rows, elements)."""
 
     @abstractmethod
     def factors(self) -> tuple[Array, ...]:
@@ -84,15 +89,23 @@ class FullCurvature(Curvature):
     def __init__(self, outputs: int, features: int) -> None:
         self.blocks = np.zeros((outputs, features, outputs, features))
 
-    def add(self, features: Array, information: Array) -> None:
-        for first, second in zip(*np.triu_indices(len(self.blocks)), strict=True):
-            block = (features.T * information[:, first, second]) @ features
-            self.blocks[first, :, second] += block
-            if first != second:
-                self.blocks[second, :, first] += block
+    def add(self, family: Family, features: Array, outputs: Array, is_known: Array) -> None:
+        for element, span in enumerate(slices(len(self.blocks), family.size)):
+            known = np.flatnonzero(is_known[:, element])
+            for part in slices(len(known), NUMBERS_AT_ONCE // family.size**2 + 1):
+                information = family.information(outputs[known[part], element])
+                _add_lower_blocks(self.blocks[span, :, span], features[known[part]], information)
 
     def factors(self) -> tuple[Array, ...]:
-        return (self.blocks.reshape(math.prod(self.blocks.shape[:2]), -1),)
+        lower = np.tril(self.blocks.reshape(math.prod(self.blocks.shape[:2]), -1))
+        return (lower + np.tril(lower, -1).T,)
+
+
+def _add_lower_blocks(blocks: Array, features: Array, information: Array) -> None:
+    """H is symmetric, so only its blocks on and below the diagonal are summed."""
+    for output, own in enumerate(blocks):
+        weighted = information[:, output, : output + 1, None] * features[:, None]
+        own[:, : output + 1] += np.tensordot(features, weighted, axes=(0, 0))
 
 
 class KroneckerCurvature(Curvature):
@@ -106,8 +119,11 @@ class KroneckerCurvature(Curvature):
         self.products = np.zeros((features, features))
         self.rows = 0
 
-    def add(self, features: Array, information: Array) -> None:
-        self.information += information.sum(axis=0)
+    def add(self, family: Family, features: Array, outputs: Array, is_known: Array) -> None:
+        for element, span in enumerate(slices(len(self.information), family.size)):
+            known = outputs[is_known[:, element], element]
+            self.information[span, span] += family.total_information(known)
+        features = features[is_known.any(axis=1)]
         self.products += features.T @ features
         self.rows += len(features)
 
@@ -118,8 +134,7 @@ class KroneckerCurvature(Curvature):
 class Laplace:
     """Takes the training rows a batch at a time, and keeps only sums.
 
-    `weights` are (outputs, features). A layer may give several elements side by side, each with
-    the family's outputs.
+    `weights` are (outputs, features).
     """
 
     def __init__(self, family: Family, weights: Array) -> None:
@@ -132,22 +147,14 @@ class Laplace:
 
     def add(self, features: Array, y: Array) -> None:
         """`features` are (rows, features), and `y` (elements, ...) with NaN for a blank."""
-        outputs, width = self.weights.shape
-        y = y.reshape(len(features), outputs // self.family.size, -1)
-        for part in slices(len(features), NUMBERS_AT_ONCE // max(outputs**2, width) + 1):
+        y = y.reshape(len(features), len(self.weights) // self.family.size, -1)
+        for part in slices(len(features), ROWS_AT_ONCE):
             self._add(features[part].astype(float), y[part])
 
     def _add(self, features: Array, y: Array) -> None:
-        (rows, elements, _), size = y.shape, self.family.size
-        outputs = (features @ self.weights.T).reshape(rows, elements, size)
+        outputs = (features @ self.weights.T).reshape(*y.shape[:2], self.family.size)
         is_known = np.asarray(~np.isnan(y).all(axis=-1))
-        if not (has_outcome := is_known.any(axis=1)).any():
-            return
-        by_element = np.zeros((rows, elements, size, size))
-        by_element[is_known] = self.family.information(outputs[is_known])
-        # Elements are independent given the weights, so F is block diagonal.
-        information = np.einsum("reij,ef->reifj", by_element[has_outcome], np.eye(elements))
-        self.curvature.add(features[has_outcome], information.reshape(-1, *[elements * size] * 2))
+        self.curvature.add(self.family, features, outputs, is_known)
         self.outcomes += int(is_known.sum())
         if not self.family.knows_noise:
             self.squared_error += float(np.square(y - outputs)[is_known].sum())
@@ -195,10 +202,11 @@ def _matched_normals(count: int, size: int, rng: np.random.Generator) -> Array:
     """(count, size): standard normals whose mean is exactly 0, and whose covariance is exactly the
     identity if count > size. Otherwise it is so on average.
 
-    All their singular values are made equal, which is the whitening (Z Z')^(-1/2) Z.
+    They are a random matrix with orthonormal rows or columns, scaled, and taken through Helmert's
+    contrasts, which are orthonormal and add up to 0.
     """
-    normals = rng.standard_normal((count, size))
-    normals -= normals.mean(axis=0)
     rank = min(count - 1, size)
-    left, _, right = np.linalg.svd(normals, full_matrices=False)
-    return np.asarray(left[:, :rank] @ right[:rank] * math.sqrt(count * size / rank))
+    orthonormal, triangle = np.linalg.qr(rng.standard_normal((max(count - 1, size), rank)))
+    orthonormal *= np.sign(np.diag(triangle))  # or else the factorisation favours some signs
+    contrasts = helmert(count).T * math.sqrt(count * size / rank)
+    return np.asarray(contrasts @ (orthonormal if rank == size else orthonormal.T))

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 from scipy import optimize, stats
-from sklearn.linear_model import BayesianRidge
+from sklearn.datasets import load_digits
+from sklearn.linear_model import BayesianRidge, LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.utils import shuffle
 
 import howsure
 from howsure import HowsureError, families
@@ -118,6 +121,20 @@ def test_information_is_the_expected_hessian(family):
     found = family.information(np.tile(packed, (count // 64, 1))).mean(axis=0)
     # Both are means of 50,000 terms, with standard errors of at most 2% of the largest entry.
     np.testing.assert_allclose(found, exact, atol=0.06 * exact.max())
+
+
+def test_a_temperature_mends_the_underconfidence_on_separable_classes():
+    images, labels = load_digits(return_X_y=True)
+    X, y = shuffle(images / 16, labels, random_state=0)
+    plain = LogisticRegression(C=100, max_iter=500).fit(X[:500], y[:500])
+    layer, family = linear(np.column_stack([plain.coef_, plain.intercept_])), Categorical(10)
+    fitted = last_layer(layer, X[:500], y[:500], family)
+    temperature = howsure.torch.fit_temperature(fitted, X[500:900], y[500:900], family)
+    before, after = (
+        -predict_dist(fitted, X[900:], family, temperature=own).log_prob(y[900:]).mean()
+        for own in (None, temperature)
+    )
+    assert after < 1.25 * log_loss(y[900:], plain.predict_proba(X[900:])) < before
 
 
 def test_what_cannot_be_approximated_is_refused(classifier):

@@ -52,6 +52,10 @@ class Categorical(ClassFamily):
         p = self.probabilities(packed)
         return np.asarray(p[:, :, None] * (np.eye(self.classes) - p[:, None, :]))
 
+    def total_information(self, packed: Array) -> Array:
+        p = self.probabilities(packed)
+        return np.asarray(np.diag(p.sum(axis=0)) - p.T @ p)
+
     def start(self, y: Array) -> Array:
         logits = np.log(frequencies(y, self.classes))
         return np.asarray(logits - logits.mean())

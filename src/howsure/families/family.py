@@ -131,6 +131,10 @@ class Family(ABC):
         scores = self.differentiate(lambda moved: self.log_density(y, moved), self.split(repeated))
         return np.asarray(np.einsum("isr,jsr->rij", scores, scores) / INFORMATION_SAMPLES)
 
+    def total_information(self, packed: Array) -> Array:
+        """(size, size): the sum of `information` over the rows."""
+        return np.asarray(self.information(packed).sum(axis=0))
+
     @property
     def targets(self) -> int:
         """How many outcomes a row has."""

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Self
 
 import numpy as np
 
 from howsure.arrays import Array, Tensor, as_numpy, namespace
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, counted
 from howsure.families import Family, NumberFamily
 
 
@@ -33,6 +34,10 @@ class Layout:
     @classmethod
     def of(cls, family: Family, shape: tuple[int, ...], axis: int) -> Self:
         """From the shape (rows, ...) of one draw's outputs, and the user's `axis` of it."""
+        if not isinstance(family, Family):
+            raise HowsureError(f"family must be one such as families.Gaussian(), not {family!r}.")
+        if not isinstance(axis, Integral):
+            raise HowsureError(f"axis must be a whole number, not {axis!r}.")
         place = axis + len(shape) if axis < 0 else axis
         if 0 < place < len(shape) and shape[place] == family.size:
             return cls(shape[1:place] + shape[place + 1 :], place - len(shape))
@@ -47,8 +52,8 @@ class Layout:
         elif family.size == 1:
             remedy = " If each element has one output, add an axis with outputs[..., None]."
         raise HowsureError(
-            f"{family} takes outputs shaped (rows, ...) with {family.size} along the axis that "
-            f"axis= names, and these have shape {shape}.{remedy}"
+            f"{family} takes {counted(family.size, 'output')} along the axis that axis= names, and "
+            f"a row's outputs have shape {shape[1:]}.{remedy}"
         )
 
     @property

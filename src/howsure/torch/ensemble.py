@@ -64,13 +64,23 @@ class Ensemble:
         device, is_cast = home_of(modules[0]).device.type, self.precision.itemsize < 4
         cast = torch.autocast(device, self.precision) if is_cast else nullcontext()
         with running(modules, self.dropout, seed), cast:
-            by_member = [member(x).cpu() for member in self.members]
-        together = by_member[0].contiguous() if len(by_member) == 1 else torch.cat(by_member, dim=1)
-        outputs: Array = together.numpy()
+            parts = [part for member in self.members for part in member(x)]
+        outputs: Array = torch.cat(parts, dim=1).flatten(2).contiguous().numpy()
         require_finite(outputs, self.layout, first_row)
-        if self.temperature is None:
-            return outputs
-        return np.ascontiguousarray(at_temperature(self.family, outputs, self.temperature))
+        return outputs if self.temperature is None else self.heated(outputs, self.temperature)
+
+    def heated(self, outputs: Array, temperature: float) -> Array:
+        """`outputs` (size, draws, elements) at a temperature.
+
+        Laplace's approximation is too wide where a network separates its training classes, and
+        sharper logits alone would leave its draws disagreeing as before. So these move too.
+        """
+        if isinstance(self.members[0], LayerDraws):
+            by_member = outputs.reshape(len(outputs), len(self.members), -1, outputs.shape[-1])
+            trained = by_member.mean(axis=2, keepdims=True)
+            outputs = (trained + temperature * (by_member - trained)).reshape(outputs.shape)
+        widening = Rescaler.plain(self.family).widened(math.log(temperature))
+        return np.ascontiguousarray(self.family.rescale(outputs.T, widening).T)
 
 
 def outputs_for(
@@ -82,7 +92,8 @@ def outputs_for(
     temperature: float | None,
     batch_size: int | None,
     seed: int,
-) -> tuple[BatchedOutputs, Layout]:
+) -> tuple[BatchedOutputs, Ensemble]:
+    """For the arguments of `predict_dist`."""
     require_count("passes", passes)
     require_count("random_state", seed, 0)
     if batch_size is not None:
@@ -100,7 +111,7 @@ def outputs_for(
         batches, counts = _batches(ensemble, inputs)
     if temperature is not None:
         family = family.widened(temperature)
-    return BatchedOutputs(family, ensemble.draws, batches, counts), layout
+    return BatchedOutputs(family, ensemble.draws, batches, counts), ensemble
 
 
 def _ensemble(
@@ -187,8 +198,3 @@ def _passes_differ(outputs: Array, members: int) -> Array:
     """(members,), from (size, draws, elements)."""
     by_member = outputs.reshape(len(outputs), members, -1, outputs.shape[-1])
     return np.asarray((by_member != by_member[:, :, :1]).any(axis=(0, 2, 3)))
-
-
-def at_temperature(family: Family, outputs: Array, temperature: float) -> Array:
-    """`outputs` are (size, draws, elements)."""
-    return family.rescale(outputs.T, Rescaler.plain(family).widened(math.log(temperature))).T

@@ -21,8 +21,8 @@ class Member(ABC):
     draws: int
 
     @abstractmethod
-    def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        """(size, draws, elements), in float32 or float64."""
+    def __call__(self, x: torch.Tensor) -> list[torch.Tensor]:
+        """All its draws, in parts shaped (size, some draws, rows, *layout.shape)."""
 
     def _require_layout(self, layout: Layout) -> None:
         if layout.shape != self.layout.shape:
@@ -49,10 +49,10 @@ class Passes(Member):
         self.row_shape = outputs.shape[1:]
         self.unsquash = unsquashing(module, few, outputs, family, self.layout)
 
-    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+    def __call__(self, x: torch.Tensor) -> list[torch.Tensor]:
         x = moved_to(home_of(self.module), x)
-        passes = [self._one_pass(x) for _ in range(self.draws)]
-        return torch.stack(passes, dim=1).flatten(2)
+        shape = (self.family.size, 1, len(x), *self.layout.shape)
+        return [self._one_pass(x).reshape(shape).cpu() for _ in range(self.draws)]
 
     def _one_pass(self, x: torch.Tensor) -> torch.Tensor:
         """(size, rows, ...)."""
@@ -75,9 +75,10 @@ class LayerDraws(Member):
         _, features, self.layout = fitted.features(moved_to(home_of(self.module), few))
         self.weights = torch.as_tensor(fitted.posterior.draws(draws, rng)).to(features)
 
-    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+    def __call__(self, x: torch.Tensor) -> list[torch.Tensor]:
         _, features, layout = self.fitted.features(moved_to(home_of(self.module), x))
         self._require_layout(layout)
         with torch.autocast(features.device.type, enabled=False):  # the draws differ only slightly
             outputs = features @ self.weights.mT
-        return torch.movedim(outputs.reshape(self.draws, -1, self.fitted.family.size), -1, 0)
+        by_draw = outputs.reshape(self.draws, len(x), *layout.shape, self.fitted.family.size)
+        return [by_draw.movedim(-1, 0).cpu()]

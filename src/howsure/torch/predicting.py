@@ -12,7 +12,7 @@ from howsure.families import Family
 from howsure.prediction import Layout, Prediction
 from howsure.prediction.batches import BatchedOutputs
 from howsure.prediction.outputs import read_outcomes
-from howsure.torch.ensemble import Modules, at_temperature, outputs_for
+from howsure.torch.ensemble import Modules, outputs_for
 
 TEMPERATURE_OUTPUTS, LEAST_TEMPERATURE_ELEMENTS = 2**22, 5000
 """A temperature is fitted to a random part of the elements. The least fixes it to about 1%."""
@@ -46,8 +46,10 @@ def predict_dist(
     """
     if temperature is not None and not 0 < temperature < math.inf:
         raise HowsureError(f"temperature must be a positive number, not {temperature!r}.")
-    outputs = outputs_for(modules, X, family, passes, axis, temperature, batch_size, random_state)
-    return Prediction.from_elements(*outputs)
+    source, ensemble = outputs_for(
+        modules, X, family, passes, axis, temperature, batch_size, random_state
+    )
+    return Prediction.from_elements(source, ensemble.layout)
 
 
 def fit_temperature(
@@ -63,10 +65,12 @@ def fit_temperature(
     """The temperature that gives the pooled prediction its best log loss on held-out rows.
 
     It divides the logits of classes, and multiplies the sds of numbers. For a `PointEstimate` that
-    has no sd yet, it is the sd of the noise.
+    has no sd yet, it is the sd of the noise. For a `last_layer`, it also multiplies the sds
+    of the weights.
     """
-    source, layout = outputs_for(modules, X, family, passes, axis, None, batch_size, 0)
-    family, y = source.family, read_outcomes(family, layout, y, len(source) // layout.count)
+    source, ensemble = outputs_for(modules, X, family, passes, axis, None, batch_size, 0)
+    family, layout = ensemble.family, ensemble.layout
+    y = read_outcomes(family, layout, y, len(source) // layout.count)
     known = np.flatnonzero(has_outcome(y))
     if not len(known):
         raise HowsureError("y is blank in every row.")
@@ -80,7 +84,7 @@ def fit_temperature(
 
     def loss(log_factor: float) -> float:
         temperature = unit * math.exp(log_factor)
-        widened = [at_temperature(family, outputs, temperature)]
+        widened = [ensemble.heated(outputs, temperature)]
         own = BatchedOutputs(family.widened(temperature), source.draws, widened, [len(y)])
         logs = Prediction.from_elements(own, Layout()).log_prob(y)
         # The prior keeps held-out rows without a single error from driving it to zero.

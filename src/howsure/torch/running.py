@@ -12,8 +12,10 @@ from howsure.prediction.outputs import main_output
 
 def home_of(module: torch.nn.Module) -> torch.Tensor:
     """A tensor with the module's device and type."""
-    tensors = chain(module.parameters(), module.buffers())
-    return next((own for own in tensors if own.is_floating_point()), torch.zeros(0))
+    for tensor in chain(module.parameters(), module.buffers()):
+        if tensor.is_floating_point():
+            return tensor
+    return torch.zeros(0)
 
 
 def moved_to(home: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
@@ -45,14 +47,15 @@ def running(modules: Sequence[torch.nn.Module], dropout: bool, seed: int) -> Ite
 def _modes(modules: Sequence[torch.nn.Module], dropout: bool) -> Iterator[None]:
     """Training mode is the one switch for dropout inside recurrent, attention and functional
     layers. So everything gets it, but for layers that would update running statistics."""
-    before = [(layer, layer.training) for module in modules for layer in module.modules()]
+    layers = {layer for module in modules for layer in module.modules()}
+    switched = [own for own in layers if own.training != (dropout and not _keeps_statistics(own))]
     try:
-        for layer, _ in before:
-            layer.training = dropout and not _keeps_statistics(layer)
+        for layer in switched:
+            layer.training = not layer.training
         yield
     finally:
-        for layer, training in before:
-            layer.training = training
+        for layer in switched:
+            layer.training = not layer.training
 
 
 def _keeps_statistics(layer: torch.nn.Module) -> bool:
