@@ -127,8 +127,8 @@ def test_equinox_learns_a_class_at_each_depth():
     X = rng.normal(size=(900, 1, 3))  # as many depths as classes, so that shapes cannot tell
     logits = X * np.array([-1, 0, 1])[:, None]
     y = names[np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)]
-    model = howsure.NeuralClassifier(network=convolution, members=2, steps=600).fit(X, y)
-    proba = model.predict_proba(X)
+    model = howsure.NeuralClassifier(network=convolution, members=2, steps=600)
+    proba = model.fit(X, y[:, None]).predict_proba(X)
     assert np.abs(proba - special.softmax(logits, axis=1)).mean() < 0.04
     np.testing.assert_array_equal(model.predict(X), names[proba.argmax(axis=1)])
     assert model.score(X, y) == pytest.approx(np.mean(model.predict(X) == y))

@@ -172,6 +172,8 @@ def _run_fold(
         fitted = clone(estimator).fit(inputs[train], outcomes[train], train_weights)
         seconds = time.perf_counter() - start
     prediction = fitted.predict_dist(inputs[test])
+    if prediction.is_dense:
+        raise HowsureError("compare takes one outcome a row. Use evaluate for dense outputs.")
     observed = fitted.model_.read_outcome(outcomes[test], len(test))
     return FoldResult(pd.DataFrame(score(prediction, observed)), seconds)
 

@@ -148,8 +148,9 @@ def layout_for(function: NetworkFunction, array: Array, y_shape: tuple[int, ...]
     shape = _row_shape(network, _few_rows(network, array))
     if len(shape) < 2:
         return Layout()
-    for axis in range(-len(shape), 0):
-        if (layout := Layout(elements, axis)).shape_with(shape[axis]) == shape:
+    for place in range(len(shape)):
+        layout = Layout(shape[:place] + shape[place + 1 :], axis=place - len(shape))
+        if elements in (layout.shape, layout.shape_with(1)):
             return layout
     raise HowsureError(
         f"Given outputs={size}, the module turns one row into shape {shape}, and a row of y has "

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 
 from howsure.arrays import Array
 from howsure.prediction.plots import INK, WASH, axes, literal
@@ -35,7 +36,9 @@ def plot_probabilities(titles: list[str], proba: Array, ax: Axes | None) -> Axes
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         ax.set(xlabel="Element", ylabel="Probability", ylim=(0, 1))
         return ax
-    colours = colormaps["tab10" if count <= MOST_DISTINCT_COLOURS else "turbo"].resampled(count)
+    colours = colormaps["turbo"].resampled(count)
+    if count <= MOST_DISTINCT_COLOURS:
+        colours = ListedColormap([f"C{place}" for place in range(count)])
     likeliest = proba.argmax(axis=-1)
     image = ax.imshow(likeliest, colours, vmin=-0.5, vmax=count - 0.5, interpolation="nearest")
     named = np.unique(likeliest).tolist() if count > MOST_DISTINCT_COLOURS else range(count)
