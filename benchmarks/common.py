@@ -79,14 +79,15 @@ def quickest(work, repeats=3):
     return min(timed(work)[1] for _ in range(repeats))
 
 
-def cpu_seconds(works, repeats=9):
-    """The least CPU time of each of `works`. They take turns, so that other load hits all alike."""
+def cpu_seconds(works, repeats=21):
+    """The CPU time of each of `works`. They take turns, so that other load hits all alike, and
+    each is measured by its median ratio to the first in the same turn."""
     times = np.zeros((repeats, len(works)))
     for repeat, place in np.ndindex(times.shape):
         start = time.process_time()
         works[place]()
         times[repeat, place] = time.process_time() - start
-    return times.min(axis=0).tolist()
+    return (np.median(times[:, 0]) * np.median(times / times[:, :1], axis=0)).tolist()
 
 
 def command(*words):

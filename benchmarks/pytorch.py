@@ -120,13 +120,13 @@ def overhead():
     lines = {
         "5 MLPs of 3 x 256": against_bare(mlps, (10_000, 30), Categorical(10)),
         "A small CNN, 20 passes": against_bare(
-            [nn.Sequential(*convolution)], (10_000, 1, 8, 8), Categorical(10), passes=20
+            [nn.Sequential(*convolution)], (4096, 1, 8, 8), Categorical(10), passes=20
         ),
         "3 classes for 64 x 64 pixels, 10 passes": against_bare(
-            [segmenter(32)], (64, 1, 64, 64), Categorical(3), passes=10, axis=1, batch_size=16
+            [segmenter(32)], (32, 1, 64, 64), Categorical(3), passes=10, axis=1, batch_size=16
         ),
         "A number for 200 depths, 5 LSTMs": against_bare(
-            [Recurrent() for _ in range(5)], (1000, 200, 4), PointEstimate(1.0), batch_size=128
+            [Recurrent() for _ in range(5)], (512, 200, 4), PointEstimate(1.0), batch_size=128
         ),
     }
     show(lines, 3)

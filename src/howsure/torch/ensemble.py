@@ -3,7 +3,7 @@
 import math
 import pickle
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -22,7 +22,7 @@ from howsure.prediction.batches import Batch, BatchedOutputs
 from howsure.prediction.outputs import require_finite
 from howsure.torch.inputs import as_tensor, in_parts, loaded, require_order, rows_at_once
 from howsure.torch.members import LayerDraws, Member, Passes
-from howsure.torch.running import home_of, running, seeded
+from howsure.torch.running import modes, running, seeded
 from howsure.torch.trained import LastLayer
 
 Modules: TypeAlias = torch.nn.Module | LastLayer | Sequence[torch.nn.Module] | Sequence[LastLayer]
@@ -57,13 +57,16 @@ class Ensemble:
     def draws(self) -> int:
         return sum(member.draws for member in self.members)
 
+    def in_modes(self) -> AbstractContextManager[None]:
+        return modes([member.module for member in self.members], self.dropout)
+
     def __call__(self, x: torch.Tensor, first_row: int) -> Array:
-        """(size, draws, elements)."""
-        modules = [member.module for member in self.members]
+        """(size, draws, elements). The modules must be `in_modes`, which is slow to switch."""
+        homes = [member.home for member in self.members]
         seed = int(np.random.SeedSequence([self.seed, first_row]).generate_state(1)[0])
-        device, is_cast = home_of(modules[0]).device.type, self.precision.itemsize < 4
-        cast = torch.autocast(device, self.precision) if is_cast else nullcontext()
-        with running(modules, self.dropout, seed), cast:
+        is_cast = self.precision.itemsize < 4
+        cast = torch.autocast(homes[0].device.type, self.precision) if is_cast else nullcontext()
+        with seeded(homes, seed), torch.no_grad(), cast:
             parts = [part for member in self.members for part in member(x)]
         outputs: Array = torch.cat(parts, dim=1).flatten(2).contiguous().numpy()
         require_finite(outputs, self.layout, first_row)
@@ -108,7 +111,8 @@ def outputs_for(
         outputs_per_row = ensemble.draws * layout.count * family.size
         rows = batch_size or rows_at_once(few[0].numel(), outputs_per_row)
         inputs = (x for part in chain([first], parts) for _, x in in_parts(part, rows))
-        batches, counts = _batches(ensemble, inputs)
+        with ensemble.in_modes():
+            batches, counts = _batches(ensemble, inputs)
     if temperature is not None:
         family = family.widened(temperature)
     return BatchedOutputs(family, ensemble.draws, batches, counts), ensemble
@@ -142,7 +146,7 @@ def _ensemble(
             members += [LayerDraws(own, few, draws, rng) for own in layers]
     if len(shapes := dict.fromkeys(member.layout.shape for member in members)) > 1:
         raise HowsureError(f"The modules give elements of different shapes: {listed(shapes)}.")
-    one = torch.ones(1, 1, device=home_of(members[0].module).device)
+    one = torch.ones(1, 1, device=members[0].home.device)
     dropout = passes > 1 and not layers
     return Ensemble(members, family, dropout, temperature, seed, (one @ one).dtype)
 
@@ -187,7 +191,10 @@ def _batches(ensemble: Ensemble, inputs: Iterable[torch.Tensor]) -> tuple[list[B
 
 
 def _snapshot(ensemble: Ensemble) -> Ensemble | None:
-    """A copy, so that further training leaves a prediction as it was. None if there can be none."""
+    """A copy, which stays in its modes and which further training cannot reach.
+
+    None if a module cannot be copied. All its outputs are then kept.
+    """
     try:
         return deepcopy(ensemble)
     except (RuntimeError, TypeError, pickle.PicklingError):

@@ -17,6 +17,7 @@ class Member(ABC):
     """It is made from a few rows, which show how the module's outputs are laid out."""
 
     module: torch.nn.Module
+    home: torch.Tensor  # see `home_of`
     layout: Layout
     draws: int
 
@@ -39,7 +40,8 @@ class Passes(Member):
         self, module: torch.nn.Module, few: torch.Tensor, family: Family, axis: int, passes: int
     ) -> None:
         self.module, self.family, self.axis, self.draws = module, family, axis, passes
-        few = moved_to(home_of(module), few)
+        self.home = home_of(module)
+        few = moved_to(self.home, few)
         outputs = outputs_of(module, few)
         if not outputs.is_floating_point():
             raise HowsureError(
@@ -50,7 +52,7 @@ class Passes(Member):
         self.unsquash = unsquashing(module, few, outputs, family, self.layout)
 
     def __call__(self, x: torch.Tensor) -> list[torch.Tensor]:
-        x = moved_to(home_of(self.module), x)
+        x = moved_to(self.home, x)
         shape = (self.family.size, 1, len(x), *self.layout.shape)
         return [self._one_pass(x).reshape(shape).cpu() for _ in range(self.draws)]
 
@@ -72,11 +74,12 @@ class LayerDraws(Member):
         self, fitted: LastLayer, few: torch.Tensor, draws: int, rng: np.random.Generator
     ) -> None:
         self.fitted, self.module, self.draws = fitted, fitted.module, draws
-        _, features, self.layout = fitted.features(moved_to(home_of(self.module), few))
+        self.home = home_of(fitted.module)
+        _, features, self.layout = fitted.features(moved_to(self.home, few))
         self.weights = torch.as_tensor(fitted.posterior.draws(draws, rng)).to(features)
 
     def __call__(self, x: torch.Tensor) -> list[torch.Tensor]:
-        _, features, layout = self.fitted.features(moved_to(home_of(self.module), x))
+        _, features, layout = self.fitted.features(moved_to(self.home, x))
         self._require_layout(layout)
         with torch.autocast(features.device.type, enabled=False):  # the draws differ only slightly
             outputs = features @ self.weights.mT

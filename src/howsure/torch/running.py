@@ -1,6 +1,6 @@
 """Calling a module, and leaving its modes and the random state as they were found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
@@ -39,12 +39,12 @@ def outputs_of(module: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
 @contextmanager
 def running(modules: Sequence[torch.nn.Module], dropout: bool, seed: int) -> Iterator[None]:
     """Without gradients, and with the same random numbers every time."""
-    with _modes(modules, dropout), seeded(modules, seed), torch.no_grad():
+    with modes(modules, dropout), seeded(map(home_of, modules), seed), torch.no_grad():
         yield
 
 
 @contextmanager
-def _modes(modules: Sequence[torch.nn.Module], dropout: bool) -> Iterator[None]:
+def modes(modules: Sequence[torch.nn.Module], dropout: bool) -> Iterator[None]:
     """Training mode is the one switch for dropout inside recurrent, attention and functional
     layers. So everything gets it, but for layers that would update running statistics."""
     layers = {layer for module in modules for layer in module.modules()}
@@ -64,8 +64,8 @@ def _keeps_statistics(layer: torch.nn.Module) -> bool:
 
 
 @contextmanager
-def seeded(modules: Sequence[torch.nn.Module], seed: int) -> Iterator[None]:
-    devices = {home_of(module).device for module in modules} - {torch.device("cpu")}
+def seeded(homes: Iterable[torch.Tensor], seed: int) -> Iterator[None]:
+    devices = {home.device for home in homes} - {torch.device("cpu")}
     kind = next((device.type for device in devices), "cuda")
     with torch.random.fork_rng(list(devices), device_type=kind):
         torch.set_rng_state(torch.Generator().manual_seed(seed).get_state())
