@@ -23,6 +23,11 @@ def moved_to(home: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
     return x.to(home.device, home.dtype if x.is_floating_point() else None)
 
 
+def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
+    """Code from `torch.compile` skips hooks, and its operations cannot be watched."""
+    return getattr(module, "_orig_mod", module)
+
+
 def outputs_of(module: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
     """(rows, ...). A module may work in place, and so is given a copy."""
     outputs: torch.Tensor = main_output(module(x.clone()))
