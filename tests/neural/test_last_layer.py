@@ -137,6 +137,29 @@ def test_a_temperature_mends_the_underconfidence_on_separable_classes():
     assert after < 1.25 * log_loss(y[900:], plain.predict_proba(X[900:])) < before
 
 
+class Skipping(nn.Module):
+    """The skip is slight beside the outputs, and is most of what they vary by."""
+
+    def __init__(self):
+        super().__init__()
+        self.head = linear(np.array([[0.1, 0.1, 2500]]))
+
+    def forward(self, x):
+        return self.head(x).add_(x[:, :1])
+
+
+class Cosine(nn.Linear):
+    def forward(self, x):
+        return super().forward(nn.functional.normalize(x))
+
+
+def test_outputs_that_are_not_just_weights_times_features_are_refused(classifier):
+    _, X, y = classifier
+    for module in (Skipping(), Cosine(2, 1, bias=False)):
+        with pytest.raises(HowsureError, match="does not end in a linear layer"):
+            last_layer(module, X, y, PointEstimate())
+
+
 def test_what_cannot_be_approximated_is_refused(classifier):
     module, X, y = classifier
     with pytest.raises(HowsureError, match="does not end in a linear layer"):

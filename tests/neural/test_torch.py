@@ -131,6 +131,16 @@ def test_temperature_reads_a_column_of_y_and_refuses_other_shapes():
         fit(nn.Identity(), outputs, np.full(2000, -100), Categorical(2))
 
 
+def test_temperature_takes_outcomes_from_a_shuffled_loader():
+    x, errors = torch.tensor(np.random.default_rng(0).normal(size=(2, 1000, 1)))
+    rows, fit = torch.utils.data.TensorDataset(x, x + 3 * errors), howsure.torch.fit_temperature
+    loader = torch.utils.data.DataLoader(rows, 64, shuffle=True)
+    found = fit(nn.Identity(), loader, None, PointEstimate())
+    assert found == pytest.approx(3 * errors.square().mean().sqrt().item(), rel=2e-3)
+    with pytest.raises(HowsureError, match="pass a Dataset as DataLoader"):
+        fit(nn.Identity(), torch.utils.data.TensorDataset(x, x[:, 0]), None, PointEstimate())
+
+
 class Function(nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -219,6 +229,39 @@ def test_a_sigmoid_is_told_from_logits_that_lie_between_0_and_1(ending):
     logits = torch.tensor([[0.1], [0.9], [0.5]])
     found = predict_dist(Function(ending), logits, Bernoulli(), batch_size=2)
     np.testing.assert_allclose(found.proba()[:, 1:], logits.sigmoid(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda z: z.sigmoid()[..., 1:-1],
+        lambda z: nn.functional.interpolate(z.sigmoid(), scale_factor=2, mode="linear"),
+        lambda z: (z.sigmoid() + z.flip(-1).sigmoid()) / 2,
+        lambda z: z.sigmoid().clamp(0.01, 0.99),
+    ],
+    ids=["cropped", "upsampled", "averaged", "clamped"],
+)
+def test_a_sigmoid_is_noticed_through_the_steps_after_it(ending, mode):
+    with mode():
+        found = predict_dist(Function(ending), LOGITS[:, None], Bernoulli(), axis=1)
+    np.testing.assert_allclose(found.proba()[:, 1:], ending(LOGITS[:, None]), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda z: z.sigmoid() @ torch.full((1, 1), 0.5),
+        lambda z: z * z.sigmoid(),
+        lambda z: (z, z.sigmoid())[0],
+        lambda z: torch.log(z.sigmoid() / (1 - z.sigmoid())),
+    ],
+    ids=["hidden", "gate", "unused", "undone"],
+)
+def test_a_sigmoid_on_the_way_to_logits_is_left_alone(ending):
+    x = torch.tensor([[0.1], [0.9], [0.5]])
+    found = predict_dist(Function(ending), x, Bernoulli())
+    np.testing.assert_allclose(found.proba()[:, 1:], ending(x).sigmoid(), rtol=1e-5)
 
 
 def test_a_saturated_sigmoid_stays_finite():

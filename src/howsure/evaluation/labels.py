@@ -15,6 +15,8 @@ def labels_of(X: Any, wanted: Any, rows: int, option: str) -> pd.Series | None:
     """A column of X by name or position, or the labels themselves. Errors name the `option`."""
     if wanted is None:
         return None
+    if np.ndim(wanted) > 1:
+        raise HowsureError(f"{option} needs one label for each row, not shape {np.shape(wanted)}.")
     if np.ndim(wanted):
         if len(wanted) != rows:
             raise HowsureError(f"{option} has {len(wanted):,} labels for {rows:,} rows.")

@@ -42,7 +42,7 @@ def stored_outputs(family: Family, outputs: Tensor, axis: int) -> tuple[BatchedO
     if outputs.ndim < 3 or not len(outputs):
         raise HowsureError(
             f"outputs must have shape (draws, rows, {family.size}), not {outputs.shape}. "
-            "For a single network, pass outputs[None]."
+            "For a single network, pass outputs[None]. For one output, pass outputs[..., None]."
         )
     if axis in (0, 1):
         raise HowsureError(f"Axis {axis} holds the {'rows' if axis else 'draws'}, not the outputs.")

@@ -5,7 +5,8 @@
 | `inputs`     | Batches, from a tensor, an array or a DataLoader.                |
 | `running`    | Calling a module, and leaving all as it was found.               |
 | `squashing`  | Whether a module ends in a softmax or a sigmoid.                 |
-| `trained`    | `last_layer`: finding that layer, and its posterior.             |
+| `features`   | The linear layer that gives a module's outputs, and its inputs.  |
+| `trained`    | `last_layer`: the posterior of that layer.                       |
 | `members`    | The draws that one module gives for a batch.                     |
 | `ensemble`   | All the draws for all the rows, a batch at a time.               |
 | `predicting` | `predict_dist` and `fit_temperature`.                            |

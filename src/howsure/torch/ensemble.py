@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from howsure.model import Rescaler
 from howsure.prediction import Layout
 from howsure.prediction.batches import Batch, BatchedOutputs
 from howsure.prediction.outputs import require_finite
-from howsure.torch.inputs import as_tensor, in_parts, loaded, require_order, rows_at_once
+from howsure.torch.inputs import as_tensor, in_parts, rows_at_once
 from howsure.torch.members import LayerDraws, Member, Passes
 from howsure.torch.running import modes, running, seeded
 from howsure.torch.trained import LastLayer
@@ -88,7 +88,7 @@ class Ensemble:
 
 def outputs_for(
     modules: Modules,
-    X: Any,
+    parts: Iterator[Any],
     family: Family,
     passes: int,
     axis: int,
@@ -96,14 +96,12 @@ def outputs_for(
     batch_size: int | None,
     seed: int,
 ) -> tuple[BatchedOutputs, Ensemble]:
-    """For the arguments of `predict_dist`."""
+    """`parts` are the inputs, some rows at a time. The rest is as in `predict_dist`."""
     require_count("passes", passes)
     require_count("random_state", seed, 0)
     if batch_size is not None:
         require_count("batch_size", batch_size)
     with seeded([], seed):  # a DataLoader draws random numbers, even if it does not shuffle
-        require_order(X)
-        parts = (part.x for part in loaded(X))
         first = next(parts)
         few = as_tensor(first[:FEW_ROWS])
         ensemble = _ensemble(modules, few, family, passes, axis, temperature, seed)
@@ -127,8 +125,7 @@ def _ensemble(
     temperature: float | None,
     seed: int,
 ) -> Ensemble:
-    is_several = isinstance(modules, Iterable) and not isinstance(modules, torch.nn.Module)
-    given = list(modules) if is_several or isinstance(modules, torch.nn.ModuleList) else [modules]  # type: ignore[arg-type]
+    given = _as_list(modules)
     if not given:
         raise HowsureError("There are no modules.")
     layers = [own for own in given if isinstance(own, LastLayer)]
@@ -146,9 +143,21 @@ def _ensemble(
             members += [LayerDraws(own, few, draws, rng) for own in layers]
     if len(shapes := dict.fromkeys(member.layout.shape for member in members)) > 1:
         raise HowsureError(f"The modules give elements of different shapes: {listed(shapes)}.")
-    one = torch.ones(1, 1, device=members[0].home.device)
     dropout = passes > 1 and not layers
-    return Ensemble(members, family, dropout, temperature, seed, (one @ one).dtype)
+    return Ensemble(members, family, dropout, temperature, seed, _precision_on(members[0].home))
+
+
+def _as_list(modules: object) -> list[object]:
+    """A Sequential can be iterated too, but is one module."""
+    if isinstance(modules, torch.nn.Module) and not isinstance(modules, torch.nn.ModuleList):
+        return [modules]
+    return list(modules) if isinstance(modules, Iterable) else [modules]
+
+
+def _precision_on(home: torch.Tensor) -> torch.dtype:
+    """The type of a product on its device, which shows any `torch.autocast`."""
+    one = torch.ones(1, 1, device=home.device)
+    return (one @ one).dtype
 
 
 def _family_of(layers: list[LastLayer], family: Family) -> Family:

@@ -43,10 +43,6 @@ class Passes(Member):
         self.home = home_of(module)
         few = moved_to(self.home, few)
         outputs = outputs_of(module, few)
-        if not outputs.is_floating_point():
-            raise HowsureError(
-                f"The module must return floats, such as logits, not {outputs.dtype}."
-            )
         self.layout = Layout.of(family, tuple(outputs.shape), axis)
         self.row_shape = outputs.shape[1:]
         self.unsquash = unsquashing(module, few, outputs, family, self.layout)

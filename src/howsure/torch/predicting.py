@@ -1,11 +1,13 @@
 """Predictions from PyTorch modules, and their temperature."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from howsure.arrays import Array
 from howsure.columns import has_outcome
 from howsure.errors import HowsureError
 from howsure.families import Family
@@ -13,6 +15,7 @@ from howsure.prediction import Layout, Prediction
 from howsure.prediction.batches import BatchedOutputs
 from howsure.prediction.outputs import read_outcomes
 from howsure.torch.ensemble import Modules, outputs_for
+from howsure.torch.inputs import in_order, with_outcomes
 
 TEMPERATURE_OUTPUTS, LEAST_TEMPERATURE_ELEMENTS = 2**22, 5000
 """A temperature is fitted to a random part of the elements. The least fixes it to about 1%."""
@@ -47,7 +50,7 @@ def predict_dist(
     if temperature is not None and not 0 < temperature < math.inf:
         raise HowsureError(f"temperature must be a positive number, not {temperature!r}.")
     source, ensemble = outputs_for(
-        modules, X, family, passes, axis, temperature, batch_size, random_state
+        modules, in_order(X), family, passes, axis, temperature, batch_size, random_state
     )
     return Prediction.from_elements(source, ensemble.layout)
 
@@ -66,10 +69,20 @@ def fit_temperature(
 
     It divides the logits of classes, and multiplies the sds of numbers. For a `PointEstimate` that
     has no sd yet, it is the sd of the noise. For a `last_layer`, it also multiplies the sds
-    of the weights.
+    of the weights. With a DataLoader that yields inputs and outcomes, y may be None.
     """
-    source, ensemble = outputs_for(modules, X, family, passes, axis, None, batch_size, 0)
+    outcomes: list[Array] = []
+
+    def inputs() -> Iterator[Any]:
+        """A loader is read once, as it may shuffle or crop at random."""
+        for x, own in with_outcomes(X, y):
+            outcomes.append(own)
+            yield x
+
+    parts = inputs() if y is None else in_order(X)
+    source, ensemble = outputs_for(modules, parts, family, passes, axis, None, batch_size, 0)
     family, layout = ensemble.family, ensemble.layout
+    y = np.concatenate(outcomes) if y is None else y
     y = read_outcomes(family, layout, y, len(source) // layout.count)
     known = np.flatnonzero(has_outcome(y))
     if not len(known):

@@ -31,6 +31,8 @@ def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
 def outputs_of(module: torch.nn.Module, x: torch.Tensor) -> torch.Tensor:
     """(rows, ...). A module may work in place, and so is given a copy."""
     outputs: torch.Tensor = main_output(module(x.clone()))
+    if not outputs.is_floating_point():
+        raise HowsureError(f"The module must return floats, such as logits, not {outputs.dtype}.")
     if outputs.shape[:1] != x.shape[:1]:
         if len(x) > 1:
             raise HowsureError(
