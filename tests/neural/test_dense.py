@@ -58,6 +58,14 @@ def test_numbers_come_back_in_the_outputs_shape():
             r"\(4, 9\)",
         ),
         (lambda: Gaussian().nll(np.zeros((4, 9, 2)), np.zeros((9, 4))), "must agree"),
+        (
+            lambda: howsure.evaluate(
+                Prediction.from_outputs(Gaussian(), np.zeros((1, 4, 9, 2))),
+                np.eye(4, 9),
+                by=np.eye(4, 9),
+            ),
+            "one label for each row",
+        ),
     ],
 )
 def test_mistakes_are_named(mistake, message):

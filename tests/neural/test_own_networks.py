@@ -111,6 +111,16 @@ def test_a_module_that_gives_probabilities_is_refused(last, classes):
         NeuralClassifier(network=network).fit(np.eye(60, 2), np.arange(60) % classes)
 
 
+def test_logits_that_start_between_0_and_1_are_not_taken_for_probabilities():
+    def network(outputs, key):
+        layer = eqx.nn.Linear(3, outputs, use_bias=False, key=key)
+        return eqx.tree_at(lambda own: own.weight, layer, jax.numpy.abs(layer.weight))
+
+    y = np.arange(60) % 3
+    model = NeuralClassifier(network=network, members=2, steps=300).fit(np.eye(3)[y], y)
+    assert model.predict(np.eye(3)).tolist() == [0, 1, 2]
+
+
 def test_new_rows_blanks_columns_and_refits_compile_nothing(models):
     model, (X, _, score) = models["neural score"], clinic(437, seed=3, blank=0.4)
     model.predict(X[:1])

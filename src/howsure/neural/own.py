@@ -28,7 +28,8 @@ NetworkFunction: TypeAlias = Callable[[int, jax.Array], object]
 FEW_ROWS, ANY_KEY = 2, np.zeros(2, np.uint32)
 
 WILD_TRIALS, WILD_BIAS_SD = 16, 10.0
-"""Outputs that stay between 0 and 1 under so many sets of such biases are probabilities."""
+"""Outputs are probabilities if they stay between 0 and 1 in so many trials, with such biases and
+with random signs for the weights."""
 
 
 def checked_array(X: Any) -> Array:
@@ -177,8 +178,9 @@ def _gives_probabilities(network: Network, x: Array) -> bool:
     (weights, buffers), rng = network.arrays(), np.random.default_rng(0)
 
     def wild(array: Array) -> Array:
-        is_bias = array.squeeze().ndim <= 1
-        return np.asarray(array + is_bias * rng.normal(0, WILD_BIAS_SD, array.shape), np.float32)
+        if array.squeeze().ndim <= 1:  # a bias, or the weights of one output
+            return rng.normal(0, WILD_BIAS_SD, array.shape).astype(np.float32)
+        return np.asarray(array * rng.choice([-1, 1], array.shape), np.float32)
 
     trials = [Arrays([wild(array) for array in weights], buffers) for _ in range(WILD_TRIALS)]
     outputs = np.array([run(arrays, x) for arrays in trials])
