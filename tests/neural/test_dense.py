@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import howsure
 from howsure import HowsureError, Prediction
-from howsure.families import Categorical, Gaussian, GaussianMixture, PointEstimate
+from howsure.families import Bernoulli, Categorical, Gaussian, GaussianMixture, PointEstimate
 
 
 def test_classes_come_back_in_the_outputs_shape():
@@ -71,6 +71,13 @@ def test_numbers_come_back_in_the_outputs_shape():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(HowsureError, match=message):
         mistake()
+
+
+def test_outputs_that_look_like_a_sigmoids_get_a_warning():
+    logits = np.random.default_rng(0).normal(size=(2, 50, 1))
+    Prediction.from_outputs(Bernoulli(), logits)  # a warning would fail the test
+    with pytest.warns(howsure.HowsureWarning, match="squashed twice"):
+        Prediction.from_outputs(Bernoulli(), special.expit(logits))
 
 
 @pytest.mark.parametrize("depths, tolerance", [(20, 0.15), (1500, 0.3)])

@@ -14,7 +14,8 @@ from howsure.evaluation.histogram import baseline_nll
 from howsure.evaluation.horizon import Horizon
 from howsure.families import Bernoulli, Observations
 from howsure.model.concordance import concordance
-from howsure.prediction import ClassPrediction, Prediction, TimePrediction
+from howsure.prediction import ClassPrediction, Layout, Prediction, TimePrediction
+from howsure.prediction.batches import BatchedOutputs
 from howsure.prediction.prediction import Results
 from howsure.scales import Bounds
 
@@ -100,7 +101,8 @@ def compare_risks(
     rows, lines, findings = np.arange(len(sample.weights)), {}, []
     for name, own in risks.items():
         log_odds = logit(np.clip(own, LEAST_RISK, 1 - LEAST_RISK))
-        prediction = Prediction.from_outputs(Bernoulli(), log_odds[None, :, None])
+        outputs = BatchedOutputs(Bernoulli(), 1, [log_odds[None, None]], [len(log_odds)])
+        prediction = Prediction.from_elements(outputs, Layout())
         scorer = RiskScores(cast(ClassPrediction, prediction), horizon)
         scorer.titles = [f"an event by {horizon.time:.12g}"]
         scores = sample.intervals(scorer, rows)

@@ -1,5 +1,6 @@
 """Raw outputs as a source, whichever framework made them."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ from array_api_compat import is_array_api_obj
 
 from howsure.arrays import Array, Tensor, as_numpy
 from howsure.columns import Classes, Targets
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, HowsureWarning
 from howsure.families import ClassFamily, Family
 from howsure.prediction.batches import BatchedOutputs
 from howsure.prediction.layout import Layout
@@ -18,6 +19,9 @@ OUTPUT_NAMES = "logits", "out"
 
 SUM_TOLERANCE = 0.01
 """Probabilities in bfloat16 add up to 1 only so nearly."""
+
+TELLING_OUTPUTS = 20
+"""Fewer logits may well all lie between 0 and 1."""
 
 
 def main_output(returned: object) -> Tensor:
@@ -48,14 +52,26 @@ def stored_outputs(family: Family, outputs: Tensor, axis: int) -> tuple[BatchedO
         raise HowsureError(f"Axis {axis} holds the {'rows' if axis else 'draws'}, not the outputs.")
     layout = Layout.of(family, outputs.shape[1:], axis - 1 if axis > 0 else axis)
     by_element = layout.by_element(outputs, family.size)
-    if family.takes_logits and add_up_to_one(by_element):
+    if family.takes_logits:
+        _check_logits(by_element)
+    batch = np.array(by_element.T, order="C").reshape(family.size, len(outputs), -1)
+    require_finite(batch, layout)
+    return BatchedOutputs(family, len(outputs), [batch], [batch.shape[-1]]), layout
+
+
+def _check_logits(outputs: Array) -> None:
+    """Of (elements, size). Logits may lie between 0 and 1 too, so that alone is only a warning."""
+    if add_up_to_one(outputs):
         raise HowsureError(
             "These outputs add up to 1, so they are probabilities, and a softmax would squash them "
             "twice. Pass the logits, or np.log(probabilities)."
         )
-    batch = np.array(by_element.T, order="C").reshape(family.size, len(outputs), -1)
-    require_finite(batch, layout)
-    return BatchedOutputs(family, len(outputs), [batch], [batch.shape[-1]]), layout
+    if outputs.size >= TELLING_OUTPUTS and 0 <= outputs.min() < outputs.max() <= 1:
+        note = (
+            f"All {outputs.size:,} outputs lie between 0 and 1, and are taken as logits. If they "
+            "are probabilities, they will be squashed twice: pass scipy.special.logit of them."
+        )
+        warnings.warn(note, HowsureWarning, stacklevel=4)
 
 
 def add_up_to_one(outputs: Array) -> bool:
