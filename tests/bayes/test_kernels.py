@@ -35,7 +35,7 @@ SETTINGS = bayes.Settings(
 def training(X, y, group=None):
     table = pd.DataFrame(X).rename(columns=str)
     outcomes = howsure.BayesianRegressor().read_outcomes(y, None, len(y), list(table))
-    return read_training(table, True, outcomes, None, group, None)
+    return read_training(table, True, outcomes, None, group, None, None)
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.problem import Problem
 from howsure.bayes.scale_moves import draw_scales, move_noise, move_pooled_scale, stretch
 from howsure.bayes.state import Move, PosteriorDensity, State, Tuning
-from howsure.bayes.terms import Pool
+from howsure.bayes.terms import GROUP_POOLS, Pool
 from howsure.errors import HowsureError
 from howsure.imputation import Statistics, average
 
@@ -65,11 +65,11 @@ def move_parameters(
 
 
 def _pools_to_move(learned: list[Pool], turn: int) -> list[Pool]:
-    """Each move costs a Cholesky factor, so pools take turns. The groups' sd is reported to users,
-    and so moves every time."""
-    others = [pool for pool in learned if pool is not Pool.GROUPS]
+    """Each move costs a Cholesky factor, so pools take turns. The groups' sds are reported to
+    users, and so move every time."""
+    others = [pool for pool in learned if pool not in GROUP_POOLS]
     in_turn: list[Pool] = [others[turn % len(others)]] if others else []
-    return [*in_turn, Pool.GROUPS] if Pool.GROUPS in learned else in_turn
+    return in_turn + [pool for pool in learned if pool in GROUP_POOLS]
 
 
 class Chain:

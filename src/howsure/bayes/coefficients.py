@@ -1,46 +1,17 @@
 """Draws of a regression's parameters, laid out for prediction."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.bayes.layout import Layout
 from howsure.families import Family, Rescaling
+from howsure.model import GroupEffects
 
 LEAST_DRAWS_PER_PARAMETER = 3
 """With fewer, a subsample's covariance is too near singular to be corrected."""
-
-
-@dataclass(frozen=True, eq=False)
-class GroupEffects:
-    known: Array  # (locations, groups, draws), for the groups whose labels are kept
-    sd: Array  # (draws,), between groups
-
-    def of(self, groups: Array) -> Array:
-        """(locations, rows, draws). Each of `groups` is a known group's place; a negative number,
-        made from its label, for a new group; or NaN for a blank, which gets 0."""
-        locations, _, draws = self.known.shape
-        effects = np.zeros((locations, len(groups), draws))
-        is_known, is_new = groups >= 0, groups < 0
-        effects[:, is_known] = self.known[:, groups[is_known].astype(int)]
-        # A new group's effect is normal. Every one reads the same cycle of normal deviates, from a
-        # place that its label sets. So its rows agree with each other, and with any other batch.
-        places = (-groups[is_new, None].astype(int) + np.arange(draws)) % draws
-        effects[:, is_new] = self._deviates[:, places] * self.sd
-        return effects
-
-    @cached_property
-    def _deviates(self) -> Array:
-        """(locations, draws): normal quantiles, in a shuffled order that never changes."""
-        locations, _, draws = self.known.shape
-        quantiles = ndtri((np.arange(draws) + 0.5) / draws)
-        quantiles /= quantiles.std() or 1
-        rng = np.random.RandomState(0)  # NumPy guarantees this stream, unlike Generator's
-        return np.array([rng.permutation(quantiles) for _ in range(locations)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +24,11 @@ class Coefficients:
     spread: Array | None = None  # (main effects' terms, draws)
 
     @classmethod
-    def from_draws(
-        cls, layout: Layout, positions: Array, group_sd: Array, kept_groups: int
-    ) -> Self:
-        """From (draws, size) and (draws,). Only the effects of the first `kept_groups` stay."""
-
-        def draws_last(values: Array) -> Array:
-            return np.ascontiguousarray(np.moveaxis(values, 0, -1))
-
-        effects = draws_last(layout.effects(positions)[..., :kept_groups].astype(np.float32))
-        groups = GroupEffects(effects, group_sd) if layout.groups else None
+    def from_draws(cls, layout: Layout, positions: Array) -> Self:
+        """From (draws, size), without the groups."""
         coef, auxiliary = layout.coef(positions), positions[:, layout.auxiliary]
         spread = draws_last(positions[:, layout.spread]) if layout.spread_terms else None
-        return cls(draws_last(coef), draws_last(auxiliary), groups, spread)
+        return cls(draws_last(coef), draws_last(auxiliary), None, spread)
 
     @property
     def locations(self) -> int:
@@ -83,9 +46,7 @@ class Coefficients:
         slope = by.slope[..., 0]
         coef = self.coef * slope
         coef[:, 0] = intercepts
-        groups = self.groups and GroupEffects(
-            (self.groups.known * slope).astype(np.float32), self.groups.sd * slope
-        )
+        groups = self.groups and self.groups.times(by.slope)
         return replace(self, coef=coef, auxiliary=auxiliary, groups=groups)
 
     def mean(self) -> "Coefficients":
@@ -94,9 +55,13 @@ class Coefficients:
         def mean(values: Array) -> Array:
             return np.asarray(values.mean(axis=-1, keepdims=True))
 
-        groups = self.groups and GroupEffects(mean(self.groups.known), mean(self.groups.sd))
+        groups = self.groups and self.groups.mean()
         spread = None if self.spread is None else mean(self.spread)
         return Coefficients(mean(self.coef), mean(self.auxiliary), groups, spread)
+
+
+def draws_last(values: Array) -> Array:
+    return np.ascontiguousarray(np.moveaxis(values, 0, -1))
 
 
 def matched(subsample: Array, whole: Array, auxiliary: slice) -> Array:

@@ -11,6 +11,7 @@ The auxiliary outputs' priors are counted in, as they are not normal. The approx
 the sampler's proposals. A poor one makes it slower, and never wrong.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -105,12 +106,14 @@ def _group_parts(
     if groups is None:
         return np.zeros((0, layout.dense)), np.zeros(0)
     cross, diagonal = [], []
-    for of_location in information[: layout.locations]:
-        pairs = zip(terms_of_output, of_location, strict=True)
+    group_terms = likelihood.matrix[groups.places].astype(information.dtype)
+    for of_location, term in product(information[: layout.locations], group_terms):
+        pairs = zip(terms_of_output, of_location * term, strict=True)
         cross.append([groups.by_group((terms * weights).T) for terms, weights in pairs])
-        # A group's effects on several classes are related, which a diagonal cannot hold. The sum
-        # of a row's absolute values bounds that (Gershgorin's theorem).
-        diagonal.append(groups.by_group(np.abs(of_location[: layout.locations]).sum(axis=0)))
+        # A group's effects on several classes or terms are related, which a diagonal cannot hold.
+        # The sum of a row's absolute values bounds that (Gershgorin's theorem).
+        of_classes = np.abs(of_location[: layout.locations]).sum(axis=0)
+        diagonal.append(np.abs(groups.by_group((of_classes * term * group_terms).T)).sum(axis=1))
     return np.block(cross), np.concatenate(diagonal) + LEAST_GROUP_CURVATURE
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.bayes.coefficients import Coefficients, matched
+from howsure.bayes.coefficients import Coefficients, draws_last, matched
 from howsure.bayes.curves import pruned
 from howsure.bayes.outputs import for_prediction
 from howsure.bayes.posterior import Posterior
@@ -17,10 +17,10 @@ from howsure.bayes.sampling import Draws, Run, run_chains
 from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
-from howsure.bayes.terms import Pool
+from howsure.bayes.terms import GROUP_POOLS, Pool
 from howsure.families import WarpedFamily
 from howsure.imputation import InputModel, even_uniforms
-from howsure.model import Training
+from howsure.model import GroupEffects, Training
 
 KEPT_DRAWS, FILLS = 512, 128
 """For prediction with one location. A risk's Monte Carlo error is then well under a point."""
@@ -41,9 +41,11 @@ MOST_VARIANCE_ROWS = 20_000
 def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
     setup = Setup.of(data, settings, rng)
     forms = best_forms(setup, rng)
+    groups = data.schema.groups
+    kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     for form in forms:
         problem = setup.problem(form)
-        summarise = partial(_posterior, problem)
+        summarise = partial(_posterior, problem, data, kept_groups)
         may_give_up = form is not forms[-1]
         if sampled := run_chains(
             problem, settings.chains, settings.draws, summarise, rng, may_give_up
@@ -51,19 +53,29 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
             break
     assert sampled is not None
 
-    groups = data.schema.groups
-    kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     regression = _regression(problem, sampled, data, kept_groups, rng)
     return BayesianPredictor(
         regression, sampled.posterior, settings.family_was_picked, sampled.remarks
     )
 
 
-def _posterior(problem: Problem, draws: Draws) -> Posterior:
+def _coefficients(
+    problem: Problem, data: Training, kept_groups: int, positions: Array, scales: Array
+) -> Coefficients:
+    """From (draws, size) and (draws, pools). Only the effects of the first `kept_groups` stay."""
+    layout, coefficients = problem.layout, Coefficients.from_draws(problem.layout, positions)
+    if problem.groups is None:
+        return coefficients
+    known = draws_last(layout.effects(positions)[..., :kept_groups].astype(np.float32))
+    sd = np.tile(scales[:, GROUP_POOLS[: layout.group_terms]].T, (layout.locations, 1, 1))
+    places = {column.name: place for place, column in enumerate(data.schema.columns)}
+    slopes = {places[effect.column.name]: effect.column for effect in problem.groups.slopes}
+    return replace(coefficients, groups=GroupEffects.of_draws(known, sd, slopes))
+
+
+def _posterior(problem: Problem, data: Training, kept_groups: int, draws: Draws) -> Posterior:
     positions, scales = _one_chain_after_another(draws)
-    coefficients = Coefficients.from_draws(
-        problem.layout, positions, scales[:, Pool.GROUPS], kept_groups=0
-    )
+    coefficients = _coefficients(problem, data, kept_groups, positions, scales)
     coefficients = coefficients.rescaled(problem.family, problem.units)
     prior_scale = scales[:, Pool.INPUTS] if Pool.INPUTS in problem.prior.learned else None
     chains = len(draws.positions)
@@ -78,12 +90,8 @@ def _regression(
     draw_count, uniforms = _draws_and_fills(problem, inputs, data, rng)
     positions, scales = _one_chain_after_another(sampled.draws)
     chosen = np.resize(rng.permutation(len(positions)), draw_count)  # a short run's draws repeat
-    coefficients = Coefficients.from_draws(
-        problem.layout,
-        matched(positions[chosen], positions, problem.layout.auxiliary),
-        scales[chosen, Pool.GROUPS],
-        kept_groups,
-    )
+    kept = matched(positions[chosen], positions, problem.layout.auxiliary)
+    coefficients = _coefficients(problem, data, kept_groups, kept, scales[chosen])
     family, coefficients, warp_errors = for_prediction(problem, coefficients, data.outcome)
 
     some_rows = problem.inputs.init(rng)[:, :MOST_VARIANCE_ROWS]
@@ -99,7 +107,7 @@ def _draws_and_fills(
 ) -> tuple[int, Array]:
     """How many draws to keep; and the uniforms behind the fills, as `Regression` has them."""
     locations = problem.layout.locations
-    columns = inputs.uniforms_for_fill + locations
+    columns = inputs.uniforms_for_fill + locations * problem.layout.group_terms
     if locations > 1:
         halves = [even_uniforms(rng, columns, CROSSED_FILLS // 2) for _ in range(2)]
         return CROSSED_DRAWS, np.hstack(halves)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from howsure.bayes.terms import Pool
+from howsure.bayes.terms import GROUP_POOLS, Pool
 
 INTERCEPT_SD = 5.0
 """Two of these reach a risk of 1 in 20,000, or ten sds of a standardised outcome."""
@@ -73,7 +73,7 @@ def hyperpriors(
     return {
         Pool.INPUTS: Hyperprior(of_inputs, is_horseshoe=sparse),
         Pool.CURVES: Hyperprior(HalfCauchy(CURVE_WIDTH), is_horseshoe=True, start=2 * CURVE_WIDTH),
-        Pool.GROUPS: Hyperprior(HalfNormal(1), often_near_zero=True),
+        **dict.fromkeys(GROUP_POOLS, Hyperprior(HalfNormal(1), often_near_zero=True)),
         Pool.INTERCEPT: Hyperprior(Fixed(INTERCEPT_SD)),
         Pool.SPREAD: Hyperprior(HalfNormal(SPREAD_SD), start=SPREAD_SD),
     }

@@ -41,6 +41,12 @@ def refill(
     coef = likelihood.layout.predictors(state.position).astype(np.float32)
     sparse_changes = blanks.as_matrix(changes)
     shifts = np.array([sparse_changes @ own for own in coef])
+    if (groups := likelihood.groups) and groups.slopes:
+        effects = likelihood.layout.effects(state.position)
+        for slope, place in enumerate(groups.places[1:], 1):
+            own = blanks.of(place)
+            slopes = effects[:, slope, groups.group_of_row[blanks.row[own]]]
+            shifts[: len(effects), blanks.row[own]] += slopes * changes[own]
     log_likelihoods = likelihood.by_row(state.position, state.location + shifts)
 
     log_ratios = (log_likelihoods - state.log_likelihoods) * (likelihood.weights > 0)

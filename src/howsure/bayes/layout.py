@@ -25,6 +25,7 @@ class Layout:
     auxiliaries: int
     groups: int
     spread_terms: int = 0
+    group_terms: int = 1  # the intercept, and each input whose slope varies by group
 
     @cached_property
     def dense(self) -> int:
@@ -33,7 +34,7 @@ class Layout:
 
     @cached_property
     def size(self) -> int:
-        return self.dense + self.locations * self.groups
+        return self.dense + self.locations * self.group_terms * self.groups
 
     @cached_property
     def auxiliary(self) -> slice:
@@ -66,6 +67,6 @@ class Layout:
         return flat.reshape(*position.shape[:-1], self.locations, self.terms)
 
     def effects(self, position: Array) -> Array:
-        """A view, shaped (..., locations, groups)."""
+        """A view, shaped (..., locations, group terms, groups)."""
         flat = position[..., self.dense :]
-        return flat.reshape(*position.shape[:-1], self.locations, self.groups)
+        return flat.reshape(*position.shape[:-1], self.locations, self.group_terms, self.groups)

@@ -14,7 +14,7 @@ import numpy as np
 from howsure.arrays import Array
 from howsure.bayes.layout import Layout
 from howsure.bayes.spread import limited, limited_slope
-from howsure.bayes.terms import GroupIntercepts
+from howsure.bayes.terms import GroupTerms
 from howsure.families import Family, Observations, Outputs, Role
 from howsure.families.family import DIFFERENCE_STEP
 
@@ -35,7 +35,7 @@ class Likelihood:
     family: Family
     layout: Layout
     matrix: Array
-    groups: GroupIntercepts | None
+    groups: GroupTerms | None
     observed: Observations
     weights: Array
 
@@ -47,7 +47,9 @@ class Likelihood:
             predictors.append(position[layout.spread] @ self.matrix[layout.spread_sources])
         location = np.array(predictors)
         if self.groups:
-            location[: layout.locations] += self.groups.by_row(layout.effects(position))
+            location[: layout.locations] += self.groups.by_row(
+                layout.effects(position), self.matrix
+            )
         return location
 
     def by_row(self, position: Array, location: Array) -> Array:
@@ -64,7 +66,11 @@ class Likelihood:
         parts = [terms @ score for terms, score in zip(self.terms, of_predictors, strict=True)]
         parts.append(np.array([score @ self.weights for score in scores[len(location) :]]))
         if self.groups:
-            parts += [self.groups.by_group(score) for score in of_predictors[: layout.locations]]
+            parts += [
+                self.groups.by_group(score * self.matrix[place])
+                for score in of_predictors[: layout.locations]
+                for place in self.groups.places
+            ]
         return np.concatenate(parts, dtype=float)
 
     @cached_property

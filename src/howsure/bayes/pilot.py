@@ -19,7 +19,6 @@ from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form
 from howsure.bayes.setup import Setup
 from howsure.bayes.state import State
-from howsure.bayes.terms import Pool
 from howsure.bayes.warp_errors import with_warp
 from howsure.families import Family
 from howsure.model.folds import balanced_folds
@@ -56,8 +55,7 @@ class Pilot:
         problem, data = self.setup.problem(form), self.setup.data
         states = self._states(problem)
         positions = np.array([state.position for state in states])
-        group_sd = np.array([state.scales.pooled[Pool.GROUPS] for state in states])
-        sampled = Coefficients.from_draws(problem.layout, positions, group_sd, kept_groups=0)
+        sampled = Coefficients.from_draws(problem.layout, positions)
         family, coefficients, warp_errors = for_prediction(problem, sampled, data.outcome)
 
         by_state = [self._predictors(problem, state, place) for place, state in enumerate(states)]

@@ -10,10 +10,13 @@ from howsure.arrays import Array
 from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.families import Family
+from howsure.model import GroupEffects
 from howsure.prediction.prediction import tails
 
 MOST_R_HAT, LEAST_ESS = 1.01, 400
 """As Vehtari et al. (2021) advise."""
+
+EFFECTS, SLOPES = "group_effects", "group_slopes"
 
 LARGEST_LOG_RATIO = 700
 """Its exponential is still a finite float."""
@@ -24,9 +27,9 @@ class Posterior:
     """
     Attributes:
         draws: each (chains, draws, ...). They are "intercept" and "coef", which are those of the
-            input model's regressors; what the family reports; and any "spread", "group_sd" and
-            "prior_scale".
-        r_hat, ess: the worst among all but "prior_scale".
+            input model's regressors; what the family reports; and any "spread", "group_sd",
+            "slope_sd", "group_effects", "group_slopes" and "prior_scale".
+        r_hat, ess: the worst among all but the last three.
     """
 
     draws: dict[str, Array]
@@ -43,17 +46,14 @@ class Posterior:
         family: Family,
     ) -> Self:
         """From all the draws, one chain after another. `prior_scale` is None if it was fixed."""
-        coef = np.moveaxis(coefficients.coef, -1, 0)
-        # Only differences between classes have a meaning, so each is set against the first.
-        coef = coef[:, 0] if coefficients.locations == 1 else coef[:, 1:] - coef[:, :1]
-        intercept, coef = design.report(family.reported_sign * coef)
+        intercept, coef = design.report(_as_reported(coefficients.coef, family))
         named = {"intercept": intercept, "coef": coef}
         named |= family.report(intercept, coefficients.auxiliary.T)
         if coefficients.spread is not None:
             scales = np.concatenate([column.scale for column in design.schema.columns])
             named["spread"] = coefficients.spread.T / scales
         if coefficients.groups:
-            named["group_sd"] = coefficients.groups.sd
+            named |= _of_groups(coefficients.groups, family)
         if prior_scale is not None:
             named["prior_scale"] = prior_scale
         draws = {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in named.items()}
@@ -65,10 +65,36 @@ class Posterior:
         return self.r_hat < MOST_R_HAT and self.ess > LEAST_ESS
 
 
+def _as_reported(values: Array, family: Family) -> Array:
+    """From (locations, ..., draws) to (draws, ...). Only differences between classes have a
+    meaning, so with several locations, an axis after the draws sets each against the first."""
+    values = family.reported_sign * np.moveaxis(values, -1, 0)
+    return np.asarray(values[:, 0] if values.shape[1] == 1 else values[:, 1:] - values[:, :1])
+
+
+def _of_groups(groups: GroupEffects, family: Family) -> dict[str, Array]:
+    """An intercept is that at the slopes' inputs' means. A slope is for one unit of its input."""
+    scales = np.array([column.scale[0] for column in groups.slopes.values()])
+    effects, named = _as_reported(groups.known, family), {"group_sd": groups.sd[0, 0]}
+    if groups.slopes:
+        named["slope_sd"] = groups.sd[0, 1:].T / scales
+    if groups.count:
+        named[EFFECTS] = effects[..., 0, :]
+    if groups.count and groups.slopes:
+        named[SLOPES] = effects[..., 1:, :] / scales[:, None].astype(np.float32)
+    return named
+
+
 def summary_table(
-    draws: dict[str, Array], terms: list[str], classes: list[str], family: Family, level: float
+    draws: dict[str, Array],
+    terms: list[str],
+    slopes: list[str],
+    classes: list[str],
+    family: Family,
+    level: float,
 ) -> pd.DataFrame:
-    """A line for each coefficient, and then for each other parameter. `terms` names the "coef"."""
+    """A line for each coefficient, and then for each other parameter. `terms` names the "coef", and
+    `slopes` the "slope_sd"."""
     others = _shown(draws)
     intercept, coef = others.pop("intercept"), others.pop("coef")
     spread_names = [f"log sigma: {term}" for term in terms]
@@ -80,6 +106,8 @@ def summary_table(
     for name, own in others.items():
         if name == "spread":
             names += spread_names[: own.shape[-1]]
+        elif name == "slope_sd":
+            names += [f"slope_sd: {term}" for term in slopes]
         else:
             names += family.row_names(name, classes) if own.ndim > 2 else [name]
 
@@ -104,8 +132,9 @@ def effective_draws(draws: Array) -> Array:
 
 
 def _shown(draws: dict[str, Array]) -> dict[str, Array]:
-    """The prior's scale is no finding about the outcome, so nobody waits for it to converge."""
-    return {name: own for name, own in draws.items() if name != "prior_scale"}
+    """The prior's scale is no finding about the outcome, and single groups are too many to list.
+    So nobody waits for these to converge."""
+    return {name: draws[name] for name in draws if name not in ("prior_scale", EFFECTS, SLOPES)}
 
 
 def _side_by_side(parts: list[Array]) -> Array:

@@ -9,19 +9,28 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.bayes.crossing import Crossing
-from howsure.bayes.posterior import LEAST_ESS, Posterior, effective_draws, summary_table
+from howsure.bayes.posterior import (
+    EFFECTS,
+    LEAST_ESS,
+    SLOPES,
+    Posterior,
+    effective_draws,
+    summary_table,
+)
 from howsure.bayes.projection import Projection
 from howsure.bayes.regression import Regression
 from howsure.bayes.terms import Curve
 from howsure.columns import Cells, Classes, Targets
-from howsure.errors import counted
+from howsure.errors import counted, listed
 from howsure.families import Family, Rescaling, Transformation
 from howsure.imputation import InputModel, balanced
-from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
+from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
 from howsure.prediction import Source
 
 SLOWEST_FACTOR = 2
 """A column is named as slow if its ESS is within this of the least."""
+
+SIGNED = {"intercept", "coef", EFFECTS, SLOPES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +78,20 @@ class BayesianPredictor(Predictor):
         return replace(self, regression=replace(self.regression, coefficients=coefficients))
 
     @property
+    def group_effects(self) -> GroupEffects | None:
+        return self.regression.coefficients.groups
+
+    def with_group_effects(self, effects: GroupEffects) -> Self:
+        coefficients = replace(self.regression.coefficients, groups=effects)
+        return replace(self, regression=replace(self.regression, coefficients=coefficients))
+
+    @property
+    def _slopes(self) -> list[str]:
+        """The terms whose effects vary by group."""
+        effects = self.group_effects
+        return [column.terms[0] for column in effects.slopes.values()] if effects else []
+
+    @property
     def terms(self) -> list[str]:
         """The names of the entries of `draws()["coef"]`."""
         interactions = self.regression.design.names[len(self.input_model.regressors.terms) :]
@@ -78,13 +101,15 @@ class BayesianPredictor(Predictor):
         """Each (chains, draws, ...), with coefficients for the table's own columns."""
         draws = self.posterior.draws
         intercept, coef = self.input_model.by_column(draws["intercept"], draws["coef"])
+        draws = draws | {"intercept": intercept, "coef": coef}
         if isinstance(outcome, Classes) and outcome.event == 0:  # the family models class 1
-            intercept, coef = -intercept, -coef
-        return draws | {"intercept": intercept, "coef": coef}
+            draws |= {own: -draws[own] for own in draws.keys() & SIGNED}
+        return draws
 
     def summary(self, outcome: Classes | Targets, level: float) -> pd.DataFrame:
         classes = outcome.written if isinstance(outcome, Classes) else []
-        table = summary_table(self.draws(outcome), self.terms, classes, self.sampled_family, level)
+        draws, family = self.draws(outcome), self.sampled_family
+        table = summary_table(draws, self.terms, self._slopes, classes, family, level)
         if self.input_model.approximation():
             table["approximate"] = True
         return table
@@ -111,10 +136,12 @@ class BayesianPredictor(Predictor):
         if approximation := self.input_model.approximation():
             lines.append(approximation)
         if groups := self.regression.coefficients.groups:
-            labels = groups.known.shape[1]
+            labels = groups.count
+            slopes = f", and slope on {listed(self._slopes)}" if self._slopes else ""
             saved = f"Its {labels:,} labels are" if labels else "No label is"
             lines.append(
-                f"Each {cohort.group!r} has its own intercept. {saved} saved with the model."
+                f"Each {cohort.group!r} has its own intercept{slopes}. "
+                f"{saved} saved with the model."
             )
         if cohort.weighted:
             lines.append(

@@ -21,7 +21,7 @@ from howsure.bayes.design import Design
 from howsure.bayes.hyperpriors import Fixed, HalfCauchy, HalfNormal, Hyperprior
 from howsure.bayes.layout import Layout
 from howsure.bayes.spread import SpreadSlopes
-from howsure.bayes.terms import GroupIntercepts, Pool, TermBlock
+from howsure.bayes.terms import GroupTerms, Pool, TermBlock
 from howsure.families import Family
 from howsure.families.family import DIFFERENCE_STEP
 
@@ -52,7 +52,7 @@ class Prior:
     def __init__(
         self,
         design: Design,
-        groups: GroupIntercepts | None,
+        groups: GroupTerms | None,
         family: Family,
         layout: Layout,
         hyperpriors: dict[Pool, Hyperprior],
@@ -62,7 +62,8 @@ class Prior:
         self.layout = layout
         self.hyperpriors = hyperpriors
 
-        blocks: list[TermBlock] = [*design.blocks, *(own for own in (groups, spread) if own)]
+        of_groups = groups.blocks if groups else []
+        blocks: list[TermBlock] = [*design.blocks, *of_groups, *([spread] if spread else [])]
         self.pool_of = np.array([block.pool for block in blocks])
         self.is_horseshoe = np.array([hyperpriors[block.pool].is_horseshoe for block in blocks])
         self.slab_precisions = self.is_horseshoe / SLAB_SD**2
@@ -79,7 +80,7 @@ class Prior:
         self.block_of = np.zeros(layout.size, int)  # any block will do for the auxiliary outputs
         for place, span in enumerate(design.spans):
             layout.coef(self.block_of)[:, span] = place
-        layout.effects(self.block_of)[:] = len(design.blocks)
+        layout.effects(self.block_of)[:] = len(design.blocks) + np.c_[: layout.group_terms]
         self.block_of[layout.spread] = len(blocks) - 1
 
         # A pool whose scale is fixed gets the textbook prior; see `Fixed`.

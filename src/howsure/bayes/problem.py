@@ -7,7 +7,7 @@ from howsure.arrays import Array
 from howsure.bayes.design import Design
 from howsure.bayes.layout import Layout
 from howsure.bayes.prior import Prior
-from howsure.bayes.terms import GroupIntercepts, Pool
+from howsure.bayes.terms import GroupTerms, Pool
 from howsure.families import ClassFamily, Family, Observations, Rescaling, Role
 from howsure.imputation import Blanks, InputSampler
 
@@ -32,7 +32,7 @@ class Problem:
     family: Family
     inputs: InputSampler
     design: Design
-    groups: GroupIntercepts | None
+    groups: GroupTerms | None
     blanks: Blanks
     layout: Layout
     prior: Prior

@@ -25,33 +25,37 @@ from howsure.bayes.warp_errors import WarpErrors
 from howsure.columns import Cells
 from howsure.families import Family
 from howsure.imputation import NORMAL, Blanks, InputModel
+from howsure.model import GroupEffects
 
 
 class FilledRows(NamedTuple):
     """
     Attributes:
         terms: (terms, rows), x above.
-        blanks: of the design's terms, and then of a *group term* for each location; see
+        blanks: of the design's terms, and then of each location's *group terms*; see
             `Regression`.
         deviations: (blanks, fills), delta above.
         groups: as `Groups.read` gives them, if the model has any.
+        group_terms: as `GroupEffects.terms` gives them.
     """
 
     terms: Array
     blanks: Blanks
     deviations: Array
-    groups: Array | None
+    groups: Array | None = None
+    group_terms: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
     """A blank group's effect is its sd times a standard normal. So it counts as one more blank
-    term, whose fills are standard normal and whose coefficient is that sd.
+    term, whose fills are standard normal and whose coefficient is that sd. So does a group's slope
+    on an input that is blank.
 
     Attributes:
         coefficients: in the outcome's own units.
-        uniforms: (`inputs.uniforms_for_fill` + locations, fills), the fixed chance behind the
-            fills. The last are for the group terms.
+        uniforms: (uniforms, fills), the fixed chance behind the fills. The first are for the
+            inputs, and the last for the group terms.
         fill_errors: see `InputModel.estimation_errors`.
         warp_errors: if the outcome's transformation was learned. `family` is then the latent one.
     """
@@ -84,8 +88,8 @@ class Regression:
         coef, groups = self.predictor_coef, self.coefficients.groups
         if groups is None:
             return coef
-        of_group_terms = np.eye(len(coef), self.coefficients.locations)[:, :, None] * groups.sd
-        return np.concatenate([coef, of_group_terms], axis=1)
+        of_locations = np.eye(len(coef), self.coefficients.locations)[:, :, None, None] * groups.sd
+        return np.concatenate([coef, of_locations.reshape(len(coef), -1, groups.draws)], axis=1)
 
     @cached_property
     def mean_coef(self) -> Array:
@@ -109,26 +113,31 @@ class Regression:
         mean_fill = deviations.mean(axis=1)
         terms.put(blanks.flat, mean_fill)
         deviations -= mean_fill[:, None]
-        if cells.groups is not None:
-            blanks, deviations = self._with_group_terms(blanks, deviations, np.isnan(cells.groups))
-        return FilledRows(terms, blanks, deviations, cells.groups)
+        filled, effects = FilledRows(terms, blanks, deviations), self.coefficients.groups
+        return self._with_groups(filled, cells, effects) if effects else filled
 
-    def _with_group_terms(
-        self, blanks: Blanks, deviations: Array, is_blank: Array
-    ) -> tuple[Blanks, Array]:
-        locations = self.coefficients.locations
-        normal = NORMAL[self.uniforms[-locations:]]
+    def _with_groups(self, filled: FilledRows, cells: Cells, effects: GroupEffects) -> FilledRows:
+        assert cells.groups is not None
+        terms, locations = effects.terms(cells.values), self.coefficients.locations
+        lacks_input = np.isnan(np.vstack([terms[0], cells.values[list(effects.slopes)]]))
+        mask = np.tile(lacks_input | np.isnan(cells.groups), (locations, 1))
+        sizes = np.tile(np.where(lacks_input, 1, terms), (locations, 1))  # a term has an sd of 1
+
+        normal = NORMAL[self.uniforms[-len(mask) :]]
         normal = (normal - normal.mean(axis=1, keepdims=True)) / normal.std(axis=1, keepdims=True)
-        mask = np.vstack([blanks.mask, np.tile(is_blank, (locations, 1))])
-        of_group_terms = np.repeat(normal, is_blank.sum(), axis=0)
-        return Blanks(mask), np.vstack([deviations, of_group_terms], dtype=deviations.dtype)
+        of_groups = np.repeat(normal, mask.sum(axis=1), axis=0) * sizes[mask][:, None]
+        deviations = np.vstack([filled.deviations, of_groups], dtype=filled.deviations.dtype)
+        blanks = Blanks(np.vstack([filled.blanks.mask, mask]))
+        return FilledRows(filled.terms, blanks, deviations, cells.groups, terms)
 
     def mean_fill_location(self, filled: FilledRows, rows: slice) -> Array:
         """(predictors, rows, draws): x . coef[d], with the effect of any group that is not
         blank."""
         location = filled.terms[:, rows].T @ self.predictor_coef
-        if (groups := self.coefficients.groups) and filled.groups is not None:
-            location[: self.coefficients.locations] += groups.of(filled.groups[rows])
+        if effects := self.coefficients.groups:
+            assert filled.groups is not None and filled.group_terms is not None
+            shifts = effects.shifts(filled.groups[rows], filled.group_terms[:, rows])
+            location[: len(shifts)] += shifts
         return np.asarray(location)
 
     def outputs(self, predictors: Sequence[Array] | Array) -> Array:

@@ -26,6 +26,9 @@ DRAWS = 500
 STALLED_R_HAT, LEAST_ESS_GROWTH = 1.05, 1.3
 """A run has stalled if its chains are so far apart, or if doubling it gains less than this."""
 
+HOPELESS_R_HAT = 1.4
+"""The chains then lie about an sd apart, and smaller steps alone will not bring them together."""
+
 BUDGET = 6e9
 """Work for one chain, counted in numbers touched. A limit in seconds would not be repeatable."""
 
@@ -70,26 +73,31 @@ def run_chains(
     affordable = BUDGET / (DRAWS * (_work_per_step(problem) + WORK_PER_STEP))
     most_growth = 1 if draw_count else np.clip(affordable, *GROWTH_RANGE)
 
-    def attempt(aim: float, stops_if_stalled: bool) -> Run | None:
-        earlier = None
+    def attempt(aim: float, stops_if_stalled: bool) -> tuple[Run, bool]:
+        """And whether it has stalled."""
+        earlier, has_stalled = None, False
         for draws in islice(
             _ever_longer(chains, draw_count or DRAWS, aim), 1 + int(np.log2(most_growth))
         ):
             posterior = summarise(draws)
             if posterior.converged:
                 break
-            if stops_if_stalled and _has_stalled(posterior, earlier):
-                return None
+            if has_stalled := stops_if_stalled and _has_stalled(posterior, earlier):
+                break
             earlier = posterior
-        return Run(draws, posterior, [chain.statistics for chain in chains if chain.statistics], ())
+        statistics = [chain.statistics for chain in chains if chain.statistics]
+        return Run(draws, posterior, statistics, ()), has_stalled
 
-    if run := attempt(HAMILTONIAN_ACCEPTANCE, stops_if_stalled=not draw_count):
+    run, has_stalled = attempt(HAMILTONIAN_ACCEPTANCE, stops_if_stalled=not draw_count)
+    if not has_stalled:
         return run
     problem, remarks = eased(problem, chains)
+    if may_give_up and not remarks and not run.posterior.r_hat < HOPELESS_R_HAT:
+        return None
     for chain in chains:
         chain.switch_to(problem)
-    run = attempt(CAREFUL_ACCEPTANCE, stops_if_stalled=may_give_up)
-    return run and run._replace(remarks=tuple(remarks))
+    run, has_stalled = attempt(CAREFUL_ACCEPTANCE, stops_if_stalled=may_give_up)
+    return None if has_stalled else run._replace(remarks=tuple(remarks))
 
 
 def _ever_longer(chains: list[Chain], count: int, aim: float) -> Iterator[Draws]:

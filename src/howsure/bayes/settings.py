@@ -31,5 +31,6 @@ class Settings:
     interactions: list[tuple[str, str]]
     factors: int | Literal["auto"]
     keep_groups: bool
+    slopes: list[str]
     chains: int
     draws: int | None

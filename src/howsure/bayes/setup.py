@@ -13,7 +13,7 @@ from howsure.bayes.prior import Prior
 from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form, Settings
 from howsure.bayes.spread import SpreadSlopes
-from howsure.bayes.terms import GroupIntercepts, Interaction, Intercept, Pool, main_effects
+from howsure.bayes.terms import GroupTerms, Interaction, Intercept, Pool, main_effects
 from howsure.columns import Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
@@ -75,13 +75,16 @@ class Setup(NamedTuple):
     def problem(self, form: Form) -> Problem:
         data, settings, _, weights, inputs, design, blanks = self
         family = form.family
-        groups = None if data.groups is None else GroupIntercepts(data.groups)
+        by_name = {effect.column.name: effect for effect in main_effects(design.schema)}
+        slopes = tuple(by_name[name] for name in settings.slopes)
+        groups = None if data.groups is None else GroupTerms(data.groups, slopes)
         spread = SpreadSlopes(tuple(main_effects(design.schema))) if form.has_spread else None
         layout = Layout(
             locations=family.locations,
             terms=design.size,
             auxiliaries=family.size - family.locations,
-            groups=groups.size if groups else 0,
+            groups=groups.count if groups else 0,
+            group_terms=1 + len(slopes),
             spread_terms=spread.size if spread else 0,
         )
         if layout.dense > MOST_COEFFICIENTS:
@@ -131,8 +134,8 @@ def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator)
     if not schema.skips and _has_full_covariance(data, settings):
         return GaussianSampler(schema, values, data.weights)
     rank = None if factors == "auto" else factors
-    interacting = {name for pair in settings.interactions for name in pair}
-    return FactorSampler(schema, values, data.outcome_columns, rank, interacting, rng)
+    named = {*settings.slopes, *(name for pair in settings.interactions for name in pair)}
+    return FactorSampler(schema, values, data.outcome_columns, rank, named, rng)
 
 
 def _has_full_covariance(data: Training, settings: Settings) -> bool:

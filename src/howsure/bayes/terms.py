@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
-from typing import ClassVar, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,12 +34,20 @@ class Pool(IntEnum):
     GROUPS = 2
     INTERCEPT = 3
     SPREAD = 4
+    FIRST_SLOPES = 5
+    SECOND_SLOPES = 6
+    THIRD_SLOPES = 7
+
+
+SLOPE_POOLS = Pool.FIRST_SLOPES, Pool.SECOND_SLOPES, Pool.THIRD_SLOPES
+GROUP_POOLS = Pool.GROUPS, *SLOPE_POOLS
+"""Of the groups' intercepts, and of their slopes on each input that has any."""
 
 
 class TermBlock(ABC):
     """What the prior needs to know of any block."""
 
-    pool: ClassVar[Pool]
+    pool: Pool
 
     @property
     @abstractmethod
@@ -229,20 +237,43 @@ class Curve(DenseBlock):
 
 
 @dataclass(frozen=True, eq=False)
-class GroupIntercepts(TermBlock):
-    """An independent effect for each group. Its terms are indicators, and are never written out."""
+class GroupBlock(TermBlock):
+    """An independent effect of one term, for each group."""
 
-    group_of_row: Array
-
-    pool = Pool.GROUPS
+    pool: Pool
+    groups: int
 
     @property
     def size(self) -> int:
+        return self.groups
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTerms:
+    """The intercept and any `slopes`, each times an indicator of each group. These products are
+    never written out; see `model.group_effects`."""
+
+    group_of_row: Array
+    slopes: tuple[MainEffect, ...] = ()
+
+    @property
+    def count(self) -> int:
+        """Of the groups."""
         return int(self.group_of_row.max()) + 1
 
-    def by_row(self, effects: Array) -> Array:
-        """From (..., groups) to (..., rows)."""
-        return effects.take(self.group_of_row, axis=-1)
+    @property
+    def places(self) -> list[int]:
+        """Of the group terms, among the design's."""
+        return [0, *(1 + effect.span.start for effect in self.slopes)]
+
+    @property
+    def blocks(self) -> list[GroupBlock]:
+        return [GroupBlock(pool, self.count) for pool in GROUP_POOLS[: 1 + len(self.slopes)]]
+
+    def by_row(self, effects: Array, matrix: Array) -> Array:
+        """From (locations, group terms, groups) and the design, to (locations, rows)."""
+        own = effects.take(self.group_of_row, axis=-1)
+        return np.asarray((own * matrix[self.places]).sum(axis=1) if self.slopes else own[:, 0])
 
     def by_group(self, values: Array) -> Array:
         """Sums of (rows,) or (rows, k), as (groups,) or (groups, k)."""

@@ -95,7 +95,7 @@ def evaluate(
 
 @reads_a_table
 def compare(
-    data: common.Data,
+    data: study.Data,
     target: study.Target,
     status: study.Status = None,
     upper: study.Upper = None,
@@ -109,6 +109,7 @@ def compare(
         ),
     ] = None,
     group: study.Group = None,
+    along: study.Along = None,
     report: Report = None,
     json: Json = False,
     folds: Annotated[int, Option(min=2, metavar="N", help="How many folds.")] = 5,
@@ -133,7 +134,7 @@ def compare(
     Example:
       howsure compare survey.csv --target depressed --method bayes --method ensemble
     """
-    check_report(report, data)
+    check_report(report, *data)
     found = Study.read(
         data,
         reading,
@@ -146,6 +147,7 @@ def compare(
         family=family,
         order=order,
         group=group,
+        along=along,
         weight=weight,
         blank=blank,
         categorical=categorical,
@@ -154,7 +156,7 @@ def compare(
         seed=seed,
     )
     models = {one.value: found.estimator(one) for one in method or found.suitable_methods()}
-    with about(data):
+    with about(study.name_of(data)):
         result = howsure.compare(
             models, found.X, found.y, sample_weight=found.weights, folds=folds, horizon=horizon
         )

@@ -1,5 +1,6 @@
 """Two demonstrations that need no files and no network."""
 
+import math
 from enum import StrEnum
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from howsure.arrays import Array
+    from howsure.prediction import NumberPrediction
 
 ANSWERS = {
     "age": 34,
@@ -33,6 +35,11 @@ ANSWERS = {
     "insured": "yes",
     "asthma": "no",
 }
+
+GAP, PLACES = (6_000, 7_400), (8_500, 6_700)
+"""Impedances: those without samples; and one that two rocks share, and one in the gap."""
+
+DEMO_HEADER = "mean", "90% interval", "due to model", "peaks (weight)"
 
 
 class Name(StrEnum):
@@ -55,7 +62,7 @@ def demo(
     """See it work, without any files of your own.
 
     depression shows one person's risk as their answers come in. porosity draws four kinds of
-    network on a problem that has two right answers.
+    network on a problem that has two right answers, and a gap in its data.
 
     \b
     Example:
@@ -124,30 +131,44 @@ def _porosity(output: Path) -> None:
 
     from howsure.files.atomic import replacing
 
-    impedance, porosity = two_rocks(3000, np.random.default_rng(0))
-    across, up = np.linspace(5_000, 12_000, 140), np.linspace(0, 0.4, 160)
+    impedance, porosity = two_rocks(4000, np.random.default_rng(0))
+    is_sampled = (impedance < GAP[0]) | (impedance > GAP[1])
+    impedance, porosity = impedance[is_sampled], porosity[is_sampled]
+    across, up = np.linspace(4_000, 13_500, 190), np.linspace(0, 0.42, 160)
     titles = ["Ensemble", "MC dropout", "Mean and sd", "Mixture density network"]
-    say("Simulated data: two rock types that can share one impedance.\n")
-    figure = Figure((13, 3.8), layout="constrained")
+    say("Simulated data: two rock types that can share one impedance, and a gap with no samples.\n")
+    figure = Figure((13, 5.6), layout="constrained")
     figure.suptitle("Predicted density of porosity, over simulated samples of two rock types")
-    rows = [("At an impedance of 8,500", "mean", "90% interval", "peaks (weight)")]
-    for ax, title, settings in zip(
-        figure.subplots(1, 4, sharey=True), titles, NETWORKS.values(), strict=True
-    ):
+    above, below = figure.subplots(2, 4, sharex=True, sharey="row", height_ratios=[5, 2])
+    lines = {place: [[f"At an impedance of {place:,}", *DEMO_HEADER]] for place in PLACES}
+    for top, bottom, title, settings in zip(above, below, titles, NETWORKS.values(), strict=True):
         model = howsure.NeuralRegressor(**settings).fit({"impedance": impedance}, porosity)
-        density = np.exp(model.predict_dist({"impedance": across}).log_prob(up[:, None]))
-        ax.pcolormesh(across, up, np.sqrt(density), cmap="Blues", vmin=0, vmax=6)
-        ax.plot(impedance[:400], porosity[:400], ".", color="#c55a11", markersize=2)
-        ax.set(title=title, xlabel="Acoustic impedance (m/s \N{MULTIPLICATION SIGN} g/cm³)")
-        one = model.predict_dist({"impedance": 8_500})
-        peaks = " or ".join(
-            f"{peak.value:.2f} ({peak.weight:.0%})" for peak in one.modes().itertuples()
-        )
-        lower, upper = one.interval()
-        rows.append((title, f"{one.mean()[0]:.2f}", f"{lower[0]:.2f} to {upper[0]:.2f}", peaks))
-    figure.axes[0].set_ylabel("Porosity")
-    say(aligned(rows))
+        prediction = model.predict_dist({"impedance": across})
+        density = np.exp(prediction.log_prob(up[1:, None]))
+        top.pcolormesh(across, up[1:], np.sqrt(density), cmap="Blues", vmin=0, vmax=6)
+        top.plot(impedance[:400], porosity[:400], ".", color="#c55a11", markersize=2)
+        top.set(title=title)
+        sds = np.sqrt(prediction.uncertainty())
+        bottom.axvspan(*GAP, color="#eeeeee", label="no samples")
+        bottom.plot(across, sds["noise"], color="#7f7f7f", label="noise")
+        bottom.plot(across, sds["model"], color="#1f4e79", label="model")
+        bottom.set(xlabel="Acoustic impedance (m/s \N{MULTIPLICATION SIGN} g/cm³)")
+        for place in PLACES:
+            lines[place].append([title, *_in_words(model.predict_dist({"impedance": place}))])
+    above[0].set_ylabel("Porosity")
+    below[0].set(ylabel="Doubt, as an sd", ylim=(0, None))
+    figure.legend(*below[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    say("\n\n".join(map(aligned, lines.values())))
+    say("\nA single network cannot tell its model part, except away from the samples.")
     kind = output.suffix[1:].lower()
     with replacing(output) as stream:
         figure.savefig(stream, format=kind if kind in ("svg", "pdf") else "png", dpi=110)
-    say(f"\nThe picture is in {output}.")
+    say(f"The picture is in {output}.")
+
+
+def _in_words(one: "NumberPrediction") -> tuple[str, ...]:
+    """One row, under DEMO_HEADER."""
+    row = one.to_frame().iloc[0]
+    peaks = " or ".join(f"{own.value:.2f} ({own.weight:.0%})" for own in one.modes().itertuples())
+    share = "unknown" if math.isnan(row["model"]) else f"{row['model'] / row['sd'] ** 2:.0%}"
+    return f"{row['mean']:.2f}", f"{row['lower']:.2f} to {row['upper']:.2f}", share, peaks

@@ -11,6 +11,7 @@ from howsure.cli.common import (
     aligned,
     check_output,
     column,
+    columns,
     load_estimator,
     note,
     say,
@@ -30,7 +31,7 @@ MOST_LISTED, MOST_LISTED_CLASSES = 200, 12
 
 @reads_a_table
 def fit(
-    data: common.Data,
+    data: study.Data,
     target: study.Target,
     output: Output,
     status: study.Status = None,
@@ -49,6 +50,11 @@ def fit(
     family: study.FamilyName = "auto",
     order: study.Order = None,
     group: study.Group = None,
+    along: study.Along = None,
+    slope: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Its effect varies by group. Repeatable (bayes)."),
+    ] = None,
     keep_groups: Annotated[
         bool, Option(help="Save the groups' labels. Do not, if they are people.")
     ] = True,
@@ -82,9 +88,11 @@ def fit(
     Example:
       howsure fit survey.csv --target depressed -o risk.howsure
     """
-    check_output(output, data, wording)
-    if method != Method.BAYES and (sparse or interaction or not smooth):
-        raise HowsureError("--sparse, --interaction and --no-smooth apply to --method bayes only.")
+    check_output(output, *data, wording)
+    if method != Method.BAYES and (sparse or interaction or slope or not smooth):
+        raise HowsureError(
+            "--sparse, --interaction, --slope and --no-smooth apply to --method bayes only."
+        )
     found = Study.read(
         data,
         reading,
@@ -97,6 +105,7 @@ def fit(
         family=family,
         order=order,
         group=group,
+        along=along,
         weight=weight,
         blank=blank,
         categorical=categorical,
@@ -115,9 +124,10 @@ def fit(
         prior="sparse" if sparse else "normal",
         smooth=smooth and "auto",
         interactions=pairs,
+        slopes=columns(slope or [], list(found.X), "--slope"),
         keep_groups=keep_groups,
     )
-    with about(data):
+    with about(study.name_of(data)):
         model.fit(found.X, found.y, found.weights)
     note("\n".join(["", _columns(model.model_), "", _cohort(model.model_), *model.describe()]))
     model.save(output)

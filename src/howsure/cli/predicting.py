@@ -10,13 +10,11 @@ from typer import Option
 
 from howsure.cli import common
 from howsure.cli.common import check_output, columns, load_estimator, note
-from howsure.cli.tables import for_model, reads_a_table
+from howsure.cli.tables import for_model, labelled_rows, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about, counted
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from howsure.files.options import Options
     from howsure.model import Model
     from howsure.prediction.tables import Columns
@@ -34,7 +32,8 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="CSV, TSV, Parquet or Excel. Without it, CSV on standard output.",
+            help="CSV, TSV, Parquet or Excel; or for a LAS file, LAS. Without it, CSV on standard "
+            "output.",
         ),
     ] = None,
     keep: Annotated[
@@ -51,6 +50,14 @@ def predict(
     modes: Annotated[
         bool, Option("--modes", help="Add a number's three heaviest peaks, and their weights.")
     ] = False,
+    history: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Rows with outcomes, such as earlier visits or cores, that teach their groups' "
+            "effects.",
+        ),
+    ] = None,
     cluster: Annotated[
         str | None,
         Option(
@@ -70,13 +77,20 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
+    import pandas as pd
+
     from howsure.columns import Classes, Targets
-    from howsure.files.reading import read_parts
+    from howsure.files.las_output import write_log
+    from howsure.files.reading import read_log, read_parts
     from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
     from howsure.prediction.tables import Columns, in_words
 
-    check_output(output, model, data)
+    check_output(output, model, data, history)
     estimator = load_estimator(model)
+    if history:
+        X, y, _ = labelled_rows(estimator, history, reading)
+        with about(history):
+            estimator = estimator.with_history(X, y)
     found = at_threshold(estimator.model_, at_least, at_most)
     wanted = Columns(level, tuple(quantile or ()), modes)
     wanted.check(found.outcome)
@@ -89,9 +103,10 @@ def predict(
         _on_cluster(found, data, output, options, wanted, cluster)
         return
     unfamiliar: Counter[tuple[str, str]] = Counter()
-    is_parquet = output is not None and ending_of(output) in PARQUET_ENDINGS
+    log = read_log(data, options) if output and output.suffix.lower() == ".las" else None
+    is_parquet = output is not None and log is None and ending_of(output) in PARQUET_ENDINGS
 
-    def results() -> Iterator["pd.DataFrame"]:
+    def results() -> Iterator[pd.DataFrame]:
         rows = 0
         for table in read_parts(data, options):
             if len(table):
@@ -100,12 +115,19 @@ def predict(
                     frame = wanted.of(found.predict_cells(cells))
                 unfamiliar.update(found.schema.fates(cells))
                 rows += len(table)
-                yield beside(table, frame if is_parquet else in_words(frame))
+                if log is None:  # a log keeps all its own curves, and holds numbers alone
+                    frame = beside(table, frame if is_parquet else in_words(frame))
+                yield frame
         if not rows:
             raise HowsureError(f"{data} has no rows.")
 
-    write_table(results(), output)
     outcome = found.outcome
+    if output and log is not None:
+        units = found.schema.codebook.units | found.wording.units
+        own = {name: units.get(name, "") for name in outcome.names}
+        write_log(log, pd.concat(results()), own, output)
+    else:
+        write_table(results(), output)
     if isinstance(outcome, Classes) and outcome.event is not None:
         note(f"The probability is that of {outcome.title(outcome.event)}.")
     if isinstance(outcome, Targets) and outcome.is_time:

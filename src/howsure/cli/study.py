@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from typer import Option
+from typer import Argument, Option
 
 import howsure
 from howsure.cli.common import column, columns, note
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from howsure.estimator import Estimator
     from howsure.files.options import Options
 
+Data = Annotated[
+    list[Path],
+    Argument(
+        metavar="DATA",
+        help="CSV, TSV, Excel, Parquet, JSON, SPSS, Stata, SAS or LAS; - for standard input. "
+        "Several LAS files, or a folder of them, have the well as their group.",
+    ),
+]
 Target = Annotated[
     list[str],
     Option(metavar="COL", help="The outcome. Repeat it for several numbers (networks only)."),
@@ -62,6 +70,10 @@ Order = Annotated[
     Option(metavar="LABEL", help="The outcome's classes, lowest first. Repeat it for each."),
 ]
 Group = Annotated[str | None, Option(metavar="COL", help="The column of sites, wells or people.")]
+Along = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column of depths or times, along which errors go together."),
+]
 Blank = Annotated[
     list[str] | None,
     Option(
@@ -116,7 +128,7 @@ class Study:
     @classmethod
     def read(
         cls,
-        path: Path,
+        paths: list[Path],
         options: "Options",
         *,
         target: list[str],
@@ -128,6 +140,7 @@ class Study:
         family: str,
         order: list[str] | None,
         group: str | None,
+        along: str | None,
         weight: str | None,
         blank: list[str] | None,
         categorical: list[str] | None,
@@ -158,15 +171,16 @@ class Study:
             everything[:] = names
             needed = columns(target, names, "--target") + columns([second], names, second_option)
             needed += [*columns([group], names, "--group"), *columns([weight], names, "--weight")]
+            needed += columns([along], names, "--along")
             dropped = set(columns(drop or [], names, "--drop")).difference(needed)
             return [name for name in names if name not in dropped]
 
         def as_text(names: list[str]) -> list[str]:
             return columns(categorical or [], names, "--categorical")
 
-        known = tuple(filter(None, [*target, second, group, weight]))
+        known = tuple(filter(None, [*target, second, group, along, weight]))
         options = replace(options, known=known, wanted=wanted, as_text=as_text)
-        table = read_whole(path, options).dropna(how="all")
+        table = read_whole(paths, options).dropna(how="all")
         names = list(table)
         targets = [str(column(name, names, "--target")) for name in target]
         second = column(second, names, second_option)
@@ -187,9 +201,12 @@ class Study:
             codes.setdefault(targets[0], []).extend(found)
             classes = True
         X = table.drop(columns=[*targets, *filter(None, [weight])])
+        roles = table.attrs.get("roles", {})
+        of_wells = {role: n for n, role in roles.items() if n in X and X[n].nunique() > 1}
         settings: dict[str, Any] = {
             "family": family,
-            "group": column(group, list(X), "--group"),
+            "group": column(group, list(X), "--group") or of_wells.get("group"),
+            "along": column(along, list(X), "--along") or of_wells.get("along"),
             "blank": codes or None,
             "categorical": [
                 n for n in columns(categorical or [], everything, "--categorical") if n in X
@@ -200,7 +217,7 @@ class Study:
         }
         y = y if len(targets) > 1 else y.iloc[:, 0]
         if second:
-            y = _censored(path, y, codebook, has_status=bool(status))
+            y = _censored(paths[0], y, codebook, has_status=bool(status))
         if classes:
             settings["event"] = event
         if bounds:
@@ -232,6 +249,10 @@ class Study:
             return CLASS_METHODS
         has_several_targets = self.y.ndim > 1
         return list(NETWORKS) if has_several_targets else list(Method)
+
+
+def name_of(paths: list[Path]) -> str:
+    return str(paths[0]) if len(paths) == 1 else counted(len(paths), "LAS file")
 
 
 def _censored(path: Path, table: Any, codebook: "Codebook", has_status: bool) -> Any:

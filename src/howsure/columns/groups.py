@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +14,9 @@ from howsure.arrays import Array
 from howsure.columns.labels import Label, distinct, spelling, tally
 from howsure.columns.people import CROWD_ROWS, rows_needed
 
+UNNAMED = -1.0
+"""What a new group without a label reads as."""
+
 HASHED = "sha256:"
 HASH_DIGITS = 20  # among a million groups, two share a hash less than once in 10^12
 
@@ -23,19 +26,28 @@ class Groups:
     """`labels` has one entry for each known group, and none in a model that keeps no groups.
 
     A group that could be a person has a salted hash for its entry, by which it is known again.
+
+    Attributes:
+        is_input: whether a blank label is a missing answer, of each row by itself. Otherwise all
+            such rows make one new group, as for a network, or for rows along a depth.
     """
 
     name: str
     labels: tuple[Label, ...]
     salt: str = ""
+    is_input: bool = True
 
     @classmethod
     def learn(cls, name: str, series: pd.Series) -> Self:
+        return cls(name, ()).including(series)
+
+    def including(self, series: pd.Series) -> Self:
+        """With the groups in `series` that are new, after the others and in the order of text."""
         counts = tally(series)
         labels = sorted(counts, key=str)
         # The salt differs from table to table, and yet a fit can be repeated exactly.
-        salt = _digest("\0".join(map(str, labels)))
-        least = max(CROWD_ROWS, rows_needed(name, counts))
+        salt = self.salt or _digest("\0".join(map(str, labels)))
+        least = max(CROWD_ROWS, rows_needed(self.name, counts))
         alike = Counter(map(spelling, labels))
 
         def entry(label: Label) -> Label:
@@ -44,7 +56,8 @@ class Groups:
             key = spelling(label)
             return _hashed(salt, key if key and alike[key] == 1 else _exactly(label))
 
-        return cls(name, tuple(map(entry, labels)), salt)
+        new = [label for label in labels if self._known_place(label) is None]
+        return replace(self, labels=(*self.labels, *map(entry, new)), salt=salt)
 
     @property
     def listed(self) -> list[Label]:
@@ -72,14 +85,20 @@ class Groups:
         """
 
         def place_of(value: object) -> float:
+            if (place := self._known_place(value)) is not None:
+                return place
             key = spelling(value)
-            for text in (_exactly(value), key):
-                if (place := self._places.get(_hashed(self.salt, text))) is not None:
-                    return place
-            return -1.0 - zlib.crc32(key.encode(errors="replace")) if key else np.nan
+            return -1.0 - zlib.crc32(key.encode(errors="replace")) if key else blank
 
-        codes, values = distinct(series)
-        return np.asarray(np.array([*map(place_of, values), np.nan], dtype=float)[codes])
+        blank, (codes, values) = np.nan if self.is_input else UNNAMED, distinct(series)
+        return np.asarray(np.array([*map(place_of, values), blank], dtype=float)[codes])
+
+    def are_given(self, series: pd.Series) -> Array:
+        return np.asarray(~np.isnan(replace(self, is_input=True).read(series)))
+
+    def _known_place(self, label: object) -> int | None:
+        hashes = (_hashed(self.salt, text) for text in (_exactly(label), spelling(label)))
+        return next((self._places[own] for own in hashes if own in self._places), None)
 
 
 def _exactly(label: object) -> str:

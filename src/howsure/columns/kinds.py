@@ -10,7 +10,7 @@ from howsure.arrays import Array
 from howsure.columns.category import Category
 from howsure.columns.dates import as_dates
 from howsure.columns.figures import Figure
-from howsure.columns.labels import LEAST_ROWS, Label, is_yes_no, tally
+from howsure.columns.labels import LEAST_ROWS, Label, blanks_in, is_yes_no, tally
 from howsure.columns.number import Number
 from howsure.columns.parsing import in_unit, limits_in, parse_numbers
 from howsure.columns.people import names_a_person, numbers_identify, rows_needed
@@ -73,6 +73,14 @@ def learn_column(
         return _category(name, series, tally(series), False, as_written)
     number = Number.learn(name, amounts)  # refuses any text, and names the cell
     return number if number.varies else _constant(len(known))
+
+
+def learn_position(name: str, series: pd.Series, unit: str) -> Number:
+    """A depth or a time. It may well be a row's number, and so is never taken for an id."""
+    amounts = in_unit(as_dates(series), unit)
+    if blanks_in(amounts).all() or not (number := Number.learn(name, amounts)).varies:
+        raise HowsureError(f"along names {name!r}, which needs two different values or more.")
+    return number
 
 
 def _holds_amounts(counts: dict[Label, int], known: Array, words: dict[Label, int]) -> bool:

@@ -13,10 +13,11 @@ from howsure.arrays import Array, spans_of
 from howsure.columns.category import Category
 from howsure.columns.codebook import Codebook
 from howsure.columns.codes import forms_beyond, without
-from howsure.columns.groups import Groups
+from howsure.columns.groups import UNNAMED, Groups
 from howsure.columns.kinds import Column as Column
-from howsure.columns.kinds import learn_column
+from howsure.columns.kinds import learn_column, learn_position
 from howsure.columns.labels import Label, fold_name
+from howsure.columns.number import Number
 from howsure.columns.parsing import unit_of_input
 from howsure.columns.skips import Skip, settled
 from howsure.columns.table import as_table, each_column
@@ -36,17 +37,29 @@ class Cells:
     index: pd.Index
     groups: Array | None = None  # see Groups.read
     skipped: Array | None = None
+    along: Array | None = None  # each row's depth or time
 
     @cached_property
     def blank(self) -> Array:
         blank = np.isnan(self.values)
         return blank if self.skipped is None else blank & ~self.skipped
 
+    @property
+    def need_fills(self) -> Array:
+        """(rows,): which have a blank or a skipped cell."""
+        return np.asarray(np.isnan(self.values).any(axis=0))
+
     def __getitem__(self, rows: Array) -> "Cells":
         groups = None if self.groups is None else self.groups[rows]
         skipped = None if self.skipped is None else self.skipped.take(rows, axis=1)
         values, unfamiliar = self.values.take(rows, axis=1), self.unfamiliar.take(rows, axis=1)
-        return Cells(values, unfamiliar, self.index[rows], groups, skipped)
+        along = None if self.along is None else self.along[rows]
+        return Cells(values, unfamiliar, self.index[rows], groups, skipped, along)
+
+    def as_one_new_group(self) -> "Cells":
+        if self.groups is None:
+            return self
+        return replace(self, groups=np.full(len(self.index), UNNAMED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +76,7 @@ class Schema:
     ticks: dict[str, Ticks] = field(default_factory=dict)  # tick-all answers, by name
     codebook: Codebook = field(default_factory=Codebook)
     skips: tuple[Skip, ...] = ()  # a gate's own come before those that it opens
+    along: Number | None = None  # the depth or time, which is no input
 
     @classmethod
     def learn(
@@ -74,6 +88,7 @@ class Schema:
         codes: dict[str, tuple[Label, ...]] | None = None,
         codebook: Codebook | None = None,
         as_written: bool = False,
+        along: Any = None,
     ) -> Self:
         """`as_written` is for an imputer, whose fills must be cells that the table could hold.
 
@@ -81,10 +96,10 @@ class Schema:
         """
         declared, codes = names_in(table, categorical, "categorical"), codes or {}
         codebook = codebook or Codebook()
-        grouping = names_in(table, group, "group")
-        if len(grouping) > 1:
-            raise HowsureError(f"group names one column, not {listed(grouping)}.")
-        groups = Groups.learn(grouping[0], table[grouping[0]]) if grouping else None
+        grouping, running = one_name_in(table, group, "group"), one_name_in(table, along, "along")
+        if running is not None and running == grouping:
+            raise HowsureError(f"group and along both name {running!r}.")
+        groups = None if grouping is None else Groups.learn(grouping, table[grouping])
         if groups and len(groups.labels) < 2:
             raise HowsureError(f"Column {groups.name!r} needs two groups or more.")
 
@@ -104,7 +119,12 @@ class Schema:
                 columns.append(found)
                 units[name] = "" if isinstance(found, Category) else unit
 
-        each_column(add, [name for name in table.columns if name not in grouping])
+        each_column(add, [name for name in table.columns if name not in (grouping, running)])
+        position = None
+        if running is not None:
+            series = without(table[running], codes.get(running, ()))
+            units[running] = units.get(running) or unit_of_input(series)
+            position = learn_position(running, series, units[running])
         if not columns:
             reasons = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
             raise HowsureError(
@@ -117,7 +137,15 @@ class Schema:
         codebook = replace(codebook, units=units).for_saving(kept)
         names = tuple(table.columns)
         schema = cls(
-            names, named, tuple(columns), left_out, groups, codes, ticks=ticks, codebook=codebook
+            names,
+            named,
+            tuple(columns),
+            left_out,
+            groups,
+            codes,
+            ticks=ticks,
+            codebook=codebook,
+            along=position,
         )
         if len(schema.terms) > MOST_TERMS:
             raise HowsureError(
@@ -228,7 +256,11 @@ class Schema:
             if self.codebook.labels.get(name):
                 labels = self.codebook.as_labels(name, labels, tuple(self.groups.listed), given)
             groups = self.groups.read(labels)
-        return self.with_skips(Cells(values, unfamiliar, table.index, groups))
+        along = None
+        if self.along:
+            series = table.get(found.get(self.along.name), pd.Series(np.nan, table.index))
+            along, _ = self.cells(self.along, series, given)
+        return self.with_skips(Cells(values, unfamiliar, table.index, groups, along=along))
 
     def with_skips(self, cells: Cells) -> Cells:
         """An answer to a question that does not apply is unfamiliar, and is ignored."""
@@ -268,7 +300,7 @@ class Schema:
     def flags(self, cells: Cells) -> tuple[list[str], Array, Array]:
         """The names of all inputs, the group included; and which are blank, and unfamiliar."""
         names = [column.name for column in self.columns]
-        if self.groups is None or cells.groups is None:
+        if self.groups is None or cells.groups is None or not self.groups.is_input:
             return names, cells.blank, cells.unfamiliar
         blank, new = np.isnan(cells.groups), (cells.groups < 0) & bool(self.groups.labels)
         return (
@@ -324,3 +356,10 @@ def names_in(table: pd.DataFrame, wanted: Any, option: str) -> list[str]:
                 f"{option} names {item!r}, which is not a column.{hint(str(item), table.columns)}"
             )
     return names
+
+
+def one_name_in(table: pd.DataFrame, wanted: Any, option: str) -> str | None:
+    names = names_in(table, wanted, option)
+    if len(names) > 1:
+        raise HowsureError(f"{option} names one column, not {listed(names)}.")
+    return names[0] if names else None

@@ -13,13 +13,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from howsure import bayes
 from howsure.arrays import Array
-from howsure.bayes.posterior import LEAST_ESS, MOST_R_HAT
+from howsure.bayes.posterior import EFFECTS, LEAST_ESS, MOST_R_HAT
 from howsure.bayes.sampling import STALLED_R_HAT
+from howsure.bayes.terms import SLOPE_POOLS
 from howsure.bayes.warp_errors import with_warp
 from howsure.columns import Classes, Schema
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, hint, listed, require_choice, require_count
 from howsure.estimator.estimator import (
+    ALONG_SETTING,
     BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
@@ -37,6 +39,7 @@ from howsure.model.choice import class_family, likely_families, number_family
 from howsure.model.sanity import is_worse_than_no_inputs
 
 Auto: TypeAlias = Literal["auto"]
+Columns: TypeAlias = Sequence[str | int]
 Pairs: TypeAlias = Sequence[Sequence[str | int]]
 
 SETTINGS = """\
@@ -50,6 +53,7 @@ SETTINGS = """\
             "auto" approximates only where the table is too wide for the full one.
         group: the column that names each row's site or person, for partially pooled intercepts.
         keep_groups: False saves only the groups' spread, and not their labels or effects.
+        slopes: up to three numbers whose effects vary by group, such as `["month"]`.
         chains: how many Markov chains.
         draws: kept from each chain. By default, sampling goes on until R-hat is under 1.01 and ESS
             is over 400, or until a budget of work is spent."""
@@ -69,6 +73,8 @@ class Bayesian(Estimator):
         factors: int | Auto = "auto",
         group: Any = None,
         keep_groups: bool = True,
+        slopes: Columns = (),
+        along: Any = None,
         categorical: Any = None,
         blank: Any = None,
         skips: Any = "auto",
@@ -84,6 +90,8 @@ class Bayesian(Estimator):
         self.factors = factors
         self.group = group
         self.keep_groups = keep_groups
+        self.slopes = slopes
+        self.along = along
         self.categorical = categorical
         self.blank = blank
         self.skips = skips
@@ -102,6 +110,13 @@ class Bayesian(Estimator):
         return self._predictor.draws(self.model_.outcome)
 
     @property
+    def groups_(self) -> list[Label]:
+        """Those of `posterior_["group_effects"]`: the training labels, sorted as text. One that
+        could be a person's is only a hash."""
+        groups, effects = self.model_.schema.groups, self._predictor.posterior.draws.get(EFFECTS)
+        return [] if groups is None or effects is None else list(groups.labels[: effects.shape[-1]])
+
+    @property
     def converged_(self) -> bool:
         """Whether R-hat is under 1.01 and ESS over 400, for all that `summary` shows."""
         return self._predictor.posterior.converged
@@ -118,6 +133,10 @@ class Bayesian(Estimator):
     def _predictor(self) -> bayes.BayesianPredictor:
         return cast(bayes.BayesianPredictor, self.model_.predictor)
 
+    @property
+    def _is_textbook(self) -> bool:
+        return not self.smooth and self.prior_scale != "auto"
+
     @abstractmethod
     def _forms(self, data: Training) -> list[bayes.Form]: ...
 
@@ -126,6 +145,8 @@ class Bayesian(Estimator):
         schema = data.schema
         if schema.groups and not self.keep_groups:
             schema = replace(schema, groups=replace(schema.groups, labels=()))
+        if schema.groups and schema.along:  # rows along a depth, without a label, are of one well
+            schema = replace(schema, groups=replace(schema.groups, is_input=False))
         return Learned(schema, predictor, with_warp(data.outcome, predictor.regression.warp_errors))
 
     def _check(self, model: Model, data: Training) -> None:
@@ -159,6 +180,7 @@ class Bayesian(Estimator):
             interactions=_interacting(data.schema, self.interactions),
             factors=factors,
             keep_groups=self.keep_groups,
+            slopes=_varying(data.schema, self.slopes),
             chains=self.chains,
             draws=self.draws,
         )
@@ -183,6 +205,7 @@ class BayesianClassifier(Classifier, Bayesian):
             by whether y is an ordered categorical. `family_` says which it took.
 {EVENT_SETTING}
 {SETTINGS}
+{ALONG_SETTING}
 {TABLE_SETTINGS}
 
     >>> rng = np.random.default_rng(0)
@@ -204,6 +227,8 @@ class BayesianClassifier(Classifier, Bayesian):
         factors: int | Auto = "auto",
         group: Any = None,
         keep_groups: bool = True,
+        slopes: Columns = (),
+        along: Any = None,
         categorical: Any = None,
         blank: Any = None,
         skips: Any = "auto",
@@ -221,6 +246,8 @@ class BayesianClassifier(Classifier, Bayesian):
             factors=factors,
             group=group,
             keep_groups=keep_groups,
+            slopes=slopes,
+            along=along,
             categorical=categorical,
             blank=blank,
             skips=skips,
@@ -244,6 +271,7 @@ class BayesianRegressor(Regressor, Bayesian):
             noise depend on the inputs where that helps. `family_` says which it took.
 {BOUNDS_SETTING}
 {SETTINGS}
+{ALONG_SETTING}
 {TABLE_SETTINGS}
 
     >>> rng = np.random.default_rng(0)
@@ -265,6 +293,8 @@ class BayesianRegressor(Regressor, Bayesian):
         factors: int | Auto = "auto",
         group: Any = None,
         keep_groups: bool = True,
+        slopes: Columns = (),
+        along: Any = None,
         categorical: Any = None,
         blank: Any = None,
         skips: Any = "auto",
@@ -281,6 +311,8 @@ class BayesianRegressor(Regressor, Bayesian):
             factors=factors,
             group=group,
             keep_groups=keep_groups,
+            slopes=slopes,
+            along=along,
             categorical=categorical,
             blank=blank,
             skips=skips,
@@ -312,13 +344,30 @@ def _interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, 
             raise HowsureError(
                 f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
             )
-        first, second = (_input_name(schema, column) for column in pair)
+        first, second = (_input_name(schema, column, "interactions") for column in pair)
         if (first, second) not in pairs and (second, first) not in pairs:
             pairs.append((first, second))
     return pairs
 
 
-def _input_name(schema: Schema, column: str | int) -> str:
+def _varying(schema: Schema, slopes: Columns | None) -> list[str]:
+    """The `slopes` setting, as distinct names of numbers in use."""
+    given = [slopes] if isinstance(slopes, str) else list(() if slopes is None else slopes)
+    names = list(dict.fromkeys(_input_name(schema, column, "slopes") for column in given))
+    if names and schema.groups is None:
+        raise HowsureError("slopes vary by group, so name the column of groups too.")
+    if len(names) > len(SLOPE_POOLS):
+        raise HowsureError(f"slopes may name {len(SLOPE_POOLS)} columns, not {len(names)}.")
+    for column in schema.columns:
+        if column.name in names and len(column.terms) > 1:
+            raise HowsureError(
+                f"slopes names {column.name!r}, which has several levels. It takes numbers, and "
+                "columns with two levels."
+            )
+    return names
+
+
+def _input_name(schema: Schema, column: str | int, setting: str) -> str:
     """From a name or a position."""
     name = schema.names[int(column)] if column in range(len(schema.names)) else str(column)
     in_use = [own.name for own in schema.columns]
@@ -328,5 +377,5 @@ def _input_name(schema: Schema, column: str | int) -> str:
             if name in schema.left_out
             else "is not an input"
         )
-        raise HowsureError(f"interactions names {name!r}, which {why}.{hint(name, in_use)}")
+        raise HowsureError(f"{setting} names {name!r}, which {why}.{hint(name, in_use)}")
     return name

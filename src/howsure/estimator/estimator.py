@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
@@ -23,14 +24,21 @@ from howsure.columns import (
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
-from howsure.imputation import Familiarity
+from howsure.imputation import Familiarity, InputModel
 from howsure.model import Cohort, Model, Predictor, Training, Wording
 from howsure.model.ask_next import ask_next
 from howsure.model.concordance import concordance
+from howsure.model.dependence import learn_dependence, note_on_neighbours
 from howsure.model.explain import explain
+from howsure.model.extrapolation import Extrapolation
+from howsure.model.history import with_history
 from howsure.model.reading import Outcomes, read_outcomes, read_training, training_table
 from howsure.model.recalibration import recalibrated
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
+
+ALONG_SETTING = """\
+        along: the column of depths or times, along which errors run within a group. Samples and
+            averages then allow for that. It is not an input."""
 
 TABLE_SETTINGS = """\
         categorical: columns of numbers that stand for categories, by name or position.
@@ -68,6 +76,7 @@ class Estimator(TableEstimator, ABC):
     model_: Model
     categorical: Any
     group: Any
+    along: Any
     blank: Any
     skips: Any
 
@@ -88,14 +97,38 @@ class Estimator(TableEstimator, ABC):
         warn(data.notes)
         rng = self._rng()
         schema, predictor, outcome = self._learn(data, rng)
-        inputs = predictor.input_model
-        familiarity = Familiarity.learn(inputs, data.cells.values, rng) if inputs else None
         cohort = Cohort.of(data, weighted=sample_weight is not None)
         wording = Wording.of(getattr(X, "attrs", {}), [*schema.names, *data.outcome.names])
-        model = Model(schema, predictor, outcome, cohort, wording, familiarity=familiarity)
+        model = Model(schema, predictor, outcome, cohort, wording)
         self._check(model, data)
+        if predictor.input_model:
+            model = self._with_surroundings(model, predictor.input_model, data, rng)
+            warn(list(model.cohort.notes[len(cohort.notes) :]))
         self.model_ = model
         return self
+
+    def _with_surroundings(
+        self, model: Model, inputs: InputModel, data: Training, rng: np.random.Generator
+    ) -> Model:
+        """What a fitted function cannot know by itself: which rows are familiar, where they end,
+        and whose errors go together."""
+        familiarity, extrapolation = Familiarity.learn(inputs, data.cells.values, rng), None
+        if not self._is_textbook:
+            extrapolation = Extrapolation.learn(model.schema, model.predictor, data.cells, rng)
+        dependence = learn_dependence(model, data, rng)
+        notes = [] if dependence else note_on_neighbours(model, data)
+        return replace(
+            model,
+            cohort=replace(model.cohort, notes=(*model.cohort.notes, *notes)),
+            familiarity=familiarity,
+            extrapolation=extrapolation,
+            dependence=dependence,
+        )
+
+    @property
+    def _is_textbook(self) -> bool:
+        """Whether the user asked for a stated model, to which nothing may be added."""
+        return False
 
     def _check(self, model: Model, data: Training) -> None:
         """Warn of a doubtful fit, or refuse a bad one."""
@@ -124,7 +157,9 @@ class Estimator(TableEstimator, ABC):
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         table, named = training_table(X)
         outcomes = self.read_outcomes(y, sample_weight, len(table), list(table), Codebook.of(y, X))
-        return read_training(table, named, outcomes, self.categorical, self.group, self.skips)
+        return read_training(
+            table, named, outcomes, self.categorical, self.group, self.along, self.skips
+        )
 
     def predict_dist(self, X: Any) -> Prediction:
         """The full prediction. Columns match by name, and an absent one is blank."""
@@ -171,6 +206,17 @@ class Estimator(TableEstimator, ABC):
         observed = self.model_.read_outcome(y, len(weights))
         estimator = copy(self)
         estimator.model_ = recalibrated(self.model_, cells, observed, weights, self._rng())
+        return estimator
+
+    def with_history(self, X: Any, y: Any) -> Self:
+        """A new model that has learned the effects of the groups in these rows: a patient's earlier
+        visits, or a few cores from a new well. Nothing else is refitted.
+
+        Leave out rows that the model has learned from already, or they count twice.
+        """
+        observed = model_of(self).read_outcome(y, len(self._read(X).index))
+        estimator = copy(self)
+        estimator.model_ = with_history(self.model_, X, observed, self._rng())
         return estimator
 
 

@@ -14,6 +14,7 @@ from howsure.columns import Classes, as_weights
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError, require_count
 from howsure.estimator.estimator import (
+    ALONG_SETTING,
     BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
@@ -40,8 +41,9 @@ SETTINGS = """\
         batch_size: rows in each step. By default 64, and 128 from 2,000 rows.
         network: a function `(outputs, key) -> Equinox module`, for inputs of any shape. With
             a y shaped (rows, ...), the module may give outputs for each pixel or depth.
-        group: the column that names each row's site, well or person. Held-out rows are then
-            whole groups, so that the uncertainty holds for a new one. It is not an input."""
+        group: the column that names each row's site, well or person. Whole groups are then held
+            out, and their effects count as `model`. Predictions are for a new group, unless
+            `with_history` has taught its effect. It is not an input."""
 
 
 class Neural(Estimator):
@@ -61,7 +63,7 @@ class Neural(Estimator):
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         if self.network is None:
             return super()._training(X, y, sample_weight)
-        for name in ("group", "categorical", "hidden"):
+        for name in ("group", "along", "categorical", "hidden"):
             if getattr(self, name) is not None:
                 raise HowsureError(
                     f"{name} applies to the built-in network only, and not with network=."
@@ -81,7 +83,8 @@ class Neural(Estimator):
 
     def _learn(self, data: Training, rng: np.random.Generator) -> Learned:
         ensemble, outcome = neural.fit(data, self._settings(data), rng)
-        return Learned(replace(data.schema, groups=None), ensemble, outcome)
+        groups = data.schema.groups and replace(data.schema.groups, labels=(), is_input=False)
+        return Learned(replace(data.schema, groups=groups), ensemble, outcome)
 
     def _settings(self, data: Training) -> neural.Settings:
         require_count("members", self.members)
@@ -113,6 +116,7 @@ class NeuralClassifier(Classifier, Neural):
             by whether y is an ordered categorical. `family_` says which it took.
 {EVENT_SETTING}
 {SETTINGS}
+{ALONG_SETTING}
 {TABLE_SETTINGS}
 
     >>> X = np.random.default_rng(0).normal(size=(500, 2))
@@ -132,6 +136,7 @@ class NeuralClassifier(Classifier, Neural):
         network: NetworkFunction | None = None,
         family: str = "auto",
         group: Any = None,
+        along: Any = None,
         categorical: Any = None,
         blank: Any = None,
         skips: Any = "auto",
@@ -146,6 +151,7 @@ class NeuralClassifier(Classifier, Neural):
         self.network = network
         self.family = family
         self.group = group
+        self.along = along
         self.categorical = categorical
         self.blank = blank
         self.skips = skips
@@ -167,6 +173,7 @@ class NeuralRegressor(Regressor, Neural):
             network, which can show several peaks.
 {BOUNDS_SETTING}
 {SETTINGS}
+{ALONG_SETTING}
 {TABLE_SETTINGS}
 
     >>> rng = np.random.default_rng(0)
@@ -190,6 +197,7 @@ class NeuralRegressor(Regressor, Neural):
         family: str = "auto",
         bounds: BoundsSetting = "auto",
         group: Any = None,
+        along: Any = None,
         categorical: Any = None,
         blank: Any = None,
         skips: Any = "auto",
@@ -205,6 +213,7 @@ class NeuralRegressor(Regressor, Neural):
         self.family = family
         self.bounds = bounds
         self.group = group
+        self.along = along
         self.categorical = categorical
         self.blank = blank
         self.skips = skips

@@ -46,6 +46,10 @@ class Rescaling:
         """From a standardised outcome, to one with this mean and sd."""
         return cls(mean, sd, np.log(sd))
 
+    @classmethod
+    def by_shift(cls, shift: Array) -> Self:
+        return cls(shift, np.ones(1), np.zeros(1))
+
     def then(self, other: "Rescaling") -> "Rescaling":
         return Rescaling(
             shift=other.shift + other.slope * self.shift,

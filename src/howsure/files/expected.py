@@ -15,6 +15,7 @@ def expecting(schema: Schema, options: Options) -> Options:
     words = [name for name in words if not schema.codebook.has_clashes(name)]
     learned = {fold_name(name): own for name, own in schema.codebook.notations.items()}
     numbers = [c.name for c in schema.columns if isinstance(c, Number)]
+    numbers += [schema.along.name] if schema.along else []
 
     def inputs(names: list[str]) -> list[str]:
         found, notes = schema.among(names)

@@ -10,8 +10,31 @@ from howsure.files.options import Options
 from howsure.files.source import Source, unique_names, with_row_numbers
 from howsure.files.text import encoding_of, lines_of, opened
 
+WELL = "WELL"
+"""The column that holds the well's name."""
 
-def read(stream: BinaryIO, options: Options) -> Source:
+NO_NAMES = "", "UNKNOWN", "WELL"
+
+
+def read(stream: BinaryIO, options: Options, name: str) -> Source:
+    """With the column WELL too, if the options expect one. `name` is the file's, for a well whose
+    header has none."""
+    log = read_log(stream, options)
+    nulls = _values_of(log, "NULL")
+    curves = dict(zip(unique_names(c.mnemonic for c in log.curves), log.curves, strict=True))
+    table = pd.DataFrame({own: _blanked(curve.data, nulls) for own, curve in curves.items()})
+    if WELL in options.known and WELL not in table:
+        written = [str(value).strip() for value in _values_of(log, WELL)]
+        table[WELL] = next((own for own in written if own.upper() not in NO_NAMES), name)
+    attrs = {
+        "labels": {own: curve.descr for own, curve in curves.items()},
+        "units": {own: curve.unit.strip("_") for own, curve in curves.items()},
+    }
+    return Source(list(table), lambda names: with_row_numbers([table]), attrs)
+
+
+def read_log(stream: BinaryIO, options: Options) -> Any:
+    """As lasio has it."""
     import lasio
 
     lines, cells = [], 0
@@ -29,15 +52,11 @@ def read(stream: BinaryIO, options: Options) -> Source:
     log = lasio.read(io.StringIO(content), mnemonic_case="preserve")
     if not log.curves or not len(log.curves[0].data):
         raise HowsureError("It has no curves (~C), or no data (~A).")
+    return log
 
-    nulls = [item.value for item in log.well if item.mnemonic.upper() == "NULL"]
-    curves = dict(zip(unique_names(c.mnemonic for c in log.curves), log.curves, strict=True))
-    table = pd.DataFrame({name: _blanked(curve.data, nulls) for name, curve in curves.items()})
-    attrs = {
-        "labels": {name: curve.descr for name, curve in curves.items()},
-        "units": {name: curve.unit.strip("_") for name, curve in curves.items()},
-    }
-    return Source(list(curves), lambda names: with_row_numbers([table]), attrs)
+
+def _values_of(log: Any, mnemonic: str) -> list[Any]:
+    return [item.value for item in log.well if item.mnemonic.upper() == mnemonic]
 
 
 def _blanked(data: Any, nulls: list[Any]) -> pd.Series:

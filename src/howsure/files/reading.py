@@ -15,16 +15,19 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 
 from howsure.columns.codes import matching
 from howsure.errors import HowsureError, listed
-from howsure.files import delimited, json_rows, labelled, las, parquet, sheets
+from howsure.files import delimited, json_rows, labelled, las, parquet, sheets, wells
 from howsure.files.interpreter import Interpreter
 from howsure.files.options import MOST_CELLS_HELD, Limits, Options
 from howsure.files.source import Source
+
+Where: TypeAlias = str | os.PathLike[str] | list[Path]
+"""A file or a folder; or several, of LAS files."""
 
 Reader = Callable[[BinaryIO, Options], Source]
 
@@ -37,7 +40,6 @@ READERS: dict[str, Reader] = {
     ".dta": partial(labelled.read, "read_dta"),
     ".sas7bdat": partial(labelled.read, "read_sas7bdat"),
     ".xpt": partial(labelled.read, "read_xport"),
-    ".las": las.read,
 }
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MOST_PIPED_IN_MEMORY = 2**27
@@ -55,6 +57,8 @@ def read_table(
     text: str | Iterable[str] = (),
 ) -> pd.DataFrame:
     """A CSV, TSV, Excel, Parquet, JSON, SPSS, Stata, SAS or LAS file; "-" is standard input.
+
+    A folder of LAS files gives one table, with each well's name in the column WELL.
 
     Variable labels, units and value labels are in `attrs`, as "labels", "units" and "codes". The
     options are needed only where a file is ambiguous, and then the error says so.
@@ -77,9 +81,7 @@ def read_table(
     return read_whole(path, options).reset_index(drop=True)
 
 
-def read_whole(
-    path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
-) -> pd.DataFrame:
+def read_whole(path: Where, options: Options, stream: BinaryIO | None = None) -> pd.DataFrame:
     """Indexed by line or row, for messages."""
     limits = replace(options.limits, cells=min(options.limits.cells, MOST_CELLS_HELD))
     (table,) = read_parts(path, replace(options, limits=limits), stream)
@@ -87,21 +89,54 @@ def read_whole(
 
 
 def read_parts(
-    path: str | os.PathLike[str], options: Options, stream: BinaryIO | None = None
+    path: Where, options: Options, stream: BinaryIO | None = None
 ) -> Iterator[pd.DataFrame]:
     """One table, or several with `options.cells`. With a `stream`, `path` is only its name."""
     options = replace(options, notify=cache(options.notify))  # once, however often it is read
+    paths = path if isinstance(path, list) else [path]
     with ExitStack() as stack:
-        if stream is None and Path(path).is_dir():
-            stack.enter_context(naming(path, "Parquet"))
-            source = parquet.read(Path(path), options)
+        if stream is None and (logs := wells.logs_among(paths)):
+            source = wells.joined({log: _well(log, options) for log in logs})
+        elif stream is None and Path(paths[0]).is_dir():
+            stack.enter_context(naming(paths[0], "Parquet"))
+            source = parquet.read(Path(paths[0]), options)
         else:
-            stream = stream or stack.enter_context(_opened(path))
-            with naming(path, "an archive"):
-                stream, ending = _unpacked(stream, Path(path), options.limits, stack)
-            stack.enter_context(naming(path, ending[1:].upper() or "a table"))
-            source = READERS.get(ending, delimited.read)(stream, options)
+            source = _source(paths[0], options, stream, stack)
         yield from Interpreter.of(source, options).tables(source)
+
+
+def read_log(path: Path, options: Options) -> Any:
+    """A LAS file, as lasio has it."""
+    with ExitStack() as stack:
+        stream, ending = _content(path, options, None, stack)
+        if ending != ".las":
+            raise HowsureError("Only a LAS file can be written again as one. Write CSV instead.")
+        return las.read_log(stream, options)
+
+
+def _well(path: Path, options: Options) -> Source:
+    with ExitStack() as stack:
+        return _source(path, replace(options, known=(las.WELL,)), None, stack)
+
+
+def _source(
+    path: str | os.PathLike[str], options: Options, stream: BinaryIO | None, stack: ExitStack
+) -> Source:
+    stream, ending = _content(path, options, stream, stack)
+    if ending == ".las":
+        return las.read(stream, options, Path(path).stem)
+    return READERS.get(ending, delimited.read)(stream, options)
+
+
+def _content(
+    path: str | os.PathLike[str], options: Options, stream: BinaryIO | None, stack: ExitStack
+) -> tuple[BinaryIO, str]:
+    """And its name's ending. Until `stack` closes, any fault is put down to this file."""
+    stream = stream or stack.enter_context(_opened(path))
+    with naming(path, "an archive"):
+        stream, ending = _unpacked(stream, Path(path), options.limits, stack)
+    stack.enter_context(naming(path, ending[1:].upper() or "a table"))
+    return stream, ending
 
 
 @contextmanager

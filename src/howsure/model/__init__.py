@@ -1,5 +1,6 @@
 """A fitted model as a frozen value, and all that is done with one whichever way it was learned."""
 
+from howsure.model.group_effects import GroupEffects
 from howsure.model.model import Model
 from howsure.model.predictor import MEANS_FILLS, Detail, Predictor
 from howsure.model.records import Cohort, Validation, Wording
@@ -10,6 +11,7 @@ __all__ = [
     "MEANS_FILLS",
     "Cohort",
     "Detail",
+    "GroupEffects",
     "Model",
     "Predictor",
     "Rescaler",

@@ -10,11 +10,13 @@ from howsure.columns import Cells, Classes, Schema, Targets, as_table
 from howsure.errors import counted
 from howsure.families import Observations
 from howsure.imputation.novelty import Familiarity, novelty
+from howsure.model.extrapolation import Extrapolated, Extrapolation
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Cohort, Validation, Wording
-from howsure.prediction import Prediction, Rows
+from howsure.prediction import Prediction, Rows, Source
 from howsure.prediction.rows import Novelty
+from howsure.prediction.together import Dependence, Neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Model:
     validation: Validation | None = None
     recalibrations: tuple[str, ...] = ()  # a sentence on each
     familiarity: Familiarity | None = None
+    extrapolation: Extrapolation | None = None
+    dependence: Dependence | None = None
 
     def predict_dist(self, X: Any) -> Prediction:
         """For a user's table. Columns match by name, and an absent one is blank."""
@@ -43,7 +47,16 @@ class Model:
                 bool(self.familiarity),
             )
             rows = replace(rows, novelty=of_table)
-        return Prediction.of(self.predictor.source(cells, detail), rows, self.outcome)
+        if self.dependence:
+            neighbours = Neighbours(self.dependence, cells.groups, cells.along, self.schema.along)
+            rows = replace(rows, neighbours=neighbours)
+        return Prediction.of(self.source(cells, detail), rows, self.outcome)
+
+    def source(self, cells: Cells, detail: Detail) -> Source:
+        source_of = partial(self.predictor.source, detail=detail)
+        if self.extrapolation is None:
+            return source_of(cells)
+        return Extrapolated(self.extrapolation, source_of, cells, detail)
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
         """Places of classes, or numbers shaped (rows, targets)."""
@@ -66,6 +79,8 @@ class Model:
         lines = [*lines, *self.describe_censoring()]
         if input_model := self.predictor.input_model:
             lines += input_model.describe()
+        if self.dependence and (along := self.schema.along):
+            lines.append(self.dependence.noise.describe(along.name))
         groups = self.schema.groups
         if groups and (hashed := len(groups.labels) - len(groups.listed)):
             lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]

@@ -9,6 +9,7 @@ import pandas as pd
 from howsure.columns import Cells, Classes, Targets
 from howsure.families import Family, Rescaling
 from howsure.imputation import InputModel
+from howsure.model.group_effects import GroupEffects
 from howsure.model.records import Cohort
 from howsure.prediction import Source
 
@@ -49,6 +50,13 @@ class Predictor(ABC):
     @abstractmethod
     def rescaled(self, by: Rescaling) -> Self:
         """`by` has an entry for each draw."""
+
+    @property
+    def group_effects(self) -> GroupEffects | None:
+        return None
+
+    @abstractmethod
+    def with_group_effects(self, effects: GroupEffects) -> Self: ...
 
     @abstractmethod
     def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:

@@ -133,10 +133,17 @@ def training_table(X: Any) -> tuple[pd.DataFrame, bool]:
 
 
 def read_training(
-    table: pd.DataFrame, named: bool, outcomes: Outcomes, categorical: Any, group: Any, skips: Any
+    table: pd.DataFrame,
+    named: bool,
+    outcomes: Outcomes,
+    categorical: Any,
+    group: Any,
+    along: Any,
+    skips: Any,
 ) -> Training:
     table = table if outcomes.used.all() else table[outcomes.used]
-    schema = Schema.learn(table, named, categorical, group, outcomes.codes, outcomes.codebook)
+    codes, codebook = outcomes.codes, outcomes.codebook
+    schema = Schema.learn(table, named, categorical, group, codes, codebook, along=along)
     cells = schema.read(table)
     if unusable := _hardly_answered(schema, cells, has_outcome(outcomes.observed.points)):
         schema = schema.leaving_out(unusable, HARDLY_ANSWERED)

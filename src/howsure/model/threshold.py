@@ -9,6 +9,7 @@ from typing import Any, Self
 from howsure.columns import Cells, Classes, Targets
 from howsure.families import Bernoulli, Family, Observations, Rescaling
 from howsure.imputation import InputModel
+from howsure.model.group_effects import GroupEffects
 from howsure.model.model import Model
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.records import Cohort
@@ -18,7 +19,7 @@ from howsure.prediction.thresholds import Threshold, ThresholdSource
 
 @dataclass(frozen=True, eq=False)
 class ThresholdPredictor(Predictor):
-    whole: Predictor
+    whole: Model
     threshold: Threshold
 
     @property
@@ -27,7 +28,7 @@ class ThresholdPredictor(Predictor):
 
     @property
     def input_model(self) -> InputModel | None:
-        return self.whole.input_model
+        return self.whole.predictor.input_model
 
     def source(self, cells: Cells, detail: Detail) -> Source:
         return ThresholdSource(self.whole.source(cells, detail), self.threshold)
@@ -35,8 +36,11 @@ class ThresholdPredictor(Predictor):
     def rescaled(self, by: Rescaling) -> Self:
         raise TypeError("It is the model of the whole outcome that is recalibrated.")
 
+    def with_group_effects(self, effects: GroupEffects) -> Self:
+        raise TypeError("It is the model of the whole outcome that learns from a history.")
+
     def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:
-        of_whole = self.whole.describe(self.threshold.outcome, cohort)
+        of_whole = self.whole.predictor.describe(self.threshold.outcome, cohort)
         return [f"The chance of {outcome.name}, from this model.", *of_whole]
 
 
@@ -52,11 +56,13 @@ class ThresholdModel(Model):
         """The stored scores and the counts of classes are the whole outcome's, so they go."""
         return cls(
             schema=whole.schema,
-            predictor=ThresholdPredictor(whole.predictor, threshold),
+            predictor=ThresholdPredictor(whole, threshold),
             outcome=threshold.as_outcome(),
             cohort=replace(whole.cohort, class_counts=()),
             wording=whole.wording,
             recalibrations=whole.recalibrations,
+            familiarity=whole.familiarity,
+            dependence=whole.dependence,
             whole=whole,
             threshold=threshold,
         )

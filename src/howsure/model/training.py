@@ -24,6 +24,8 @@ from howsure.imputation import Sample
 MOST_OUTCOME_TERMS = 10
 """More would crowd the inputs out of their own model."""
 
+STRETCHES = 32
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -54,6 +56,16 @@ class Training:
     def groups(self) -> Array | None:
         """A whole number for each row's group."""
         return None if self.cells.groups is None else numbered(self.cells.groups)
+
+    @property
+    def clusters(self) -> Array | None:
+        """Rows with like errors, which must be held out together: the groups, or else stretches of
+        the depth or time."""
+        along = self.cells.along
+        if self.cells.groups is not None or along is None:
+            return self.groups
+        ranks = np.argsort(np.argsort(along, kind="stable"))
+        return np.asarray(ranks * STRETCHES // len(ranks))
 
     @property
     def outcome_columns(self) -> Array:

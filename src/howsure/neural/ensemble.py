@@ -9,13 +9,14 @@ from typing import Self
 import jax
 import numpy as np
 
-from howsure.arrays import Array, distinct_rows, slices
+from howsure.arrays import Array, distinct_rows, last_axis_slowest, slices
 from howsure.columns import Cells, Classes, Targets
 from howsure.errors import counted
 from howsure.families import Family, NumberFamily, Rescaling
 from howsure.imputation import InputModel
-from howsure.model import MEANS_FILLS, Cohort, Detail, Predictor
+from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
 from howsure.neural.architecture import Architecture
+from howsure.neural.between_groups import contracted
 from howsure.neural.head import Head
 from howsure.neural.inputs import NetworkInputs
 from howsure.neural.loop import Members, forward, rows_per_pass
@@ -30,12 +31,14 @@ MEANS_MASKS = 16
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(Predictor):
-    """A draw is one member under one dropout mask.
+    """A draw is one member under one dropout mask. With groups these repeat, as a few draws could
+    not stand for a new group's effect.
 
     Attributes:
         rescaling: calibrates, and restores the outcome's units. It may differ by draw.
         least: as in `Head`, in the outcome's units.
         steps: at which training was stopped.
+        groups, contraction: see `between_groups`.
     """
 
     outcome_family: Family
@@ -45,6 +48,8 @@ class Ensemble(Predictor):
     rescaling: Rescaling
     least: Array
     steps: int
+    groups: GroupEffects | None = None
+    contraction: float = 1.0
 
     @property
     def family(self) -> Family:
@@ -57,7 +62,14 @@ class Ensemble(Predictor):
     @property
     def draws(self) -> int:
         members, masks, _ = self.members.keys.shape
-        return int(members * masks)
+        return self.groups.draws if self.groups else int(members * masks)
+
+    @property
+    def group_effects(self) -> GroupEffects | None:
+        return self.groups
+
+    def with_group_effects(self, effects: GroupEffects) -> Self:
+        return replace(self, groups=effects)
 
     @cached_property
     def architecture(self) -> Architecture:
@@ -75,6 +87,9 @@ class Ensemble(Predictor):
     def outputs(self, x: Array) -> Array:
         """From (members or 1, rows, ...) to (elements, draws, size)."""
         outputs = forward(self.architecture, *self._on_device, x).astype(float)
+        outputs = contracted(self.family, outputs, self.contraction)
+        if self.groups:
+            outputs = last_axis_slowest(outputs[:, np.arange(self.draws) % outputs.shape[1]])
         outputs = self.family.rescale(outputs, self.rescaling)
         return np.asarray(np.maximum(outputs, self.least, out=outputs))
 
@@ -82,10 +97,9 @@ class Ensemble(Predictor):
         if self.inputs.output_layout.shape:
             return self._dense_source(cells)
         if detail is Detail.MEANS:
-            return SharedOut(self._for_means, cells)
-        return Crossed(
-            self, cells, detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
-        )
+            return SharedOut(self._for_means, self.groups and self.groups.mean(), cells)
+        reduces = detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
+        return Crossed(self, self.groups, cells, reduces)
 
     def _dense_source(self, cells: Cells) -> Source:
         layout = self.architecture.layout
@@ -113,10 +127,12 @@ class Ensemble(Predictor):
             inputs=self.inputs.with_fills(fills),
             members=Members(arrays, keys),
             rescaling=mean,
+            groups=None,
         )
 
     def rescaled(self, by: Rescaling) -> Self:
-        return replace(self, rescaling=self.rescaling.then(by))
+        groups = self.groups and self.groups.times(by.slope)
+        return replace(self, rescaling=self.rescaling.then(by), groups=groups)
 
     def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:
         members, masks, _ = self.members.keys.shape
@@ -132,25 +148,40 @@ class Ensemble(Predictor):
                     f"{name} is skewed, so it was learned on a log-like scale. Predictions are in "
                     "its own units."
                 )
+        if self.groups:
+            sds = ", ".join(f"{sd:.3g}" for sd in self.groups.sd[:, 0].mean(axis=1))
+            lines.append(
+                f"Each {cohort.group!r} has its own effect, with an sd of {sds} on the network's "
+                "scale. That of a new one counts as model."
+            )
         if masks > 1:
             lines.append(f"MC dropout, with {masks} fixed masks for each network.")
         return lines
 
 
 class Crossed(Source):
-    """Every fill under every draw. Only a mixture over fills is large enough to reduce."""
+    """Every fill under every draw. Only fills and groups' effects stand for a continuum, and so
+    call for a reduced mixture."""
 
-    def __init__(self, ensemble: Ensemble, cells: Cells, reduces: bool) -> None:
+    def __init__(
+        self, ensemble: Ensemble, groups: GroupEffects | None, cells: Cells, reduces: bool
+    ) -> None:
         super().__init__(ensemble.family, ensemble.draws, ensemble.inputs.fills)
         self.ensemble = ensemble
+        self.groups = groups
         self.cells = cells
         self.reduces = reduces
 
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         x = self.ensemble.inputs.complete(self.cells, rows)
         has_blanks = x.shape[1] > 1
+        reducible = self.reduces and (has_blanks or self.groups is not None)
         for part in slices(len(rows), self.rows_per_block(has_blanks)):
-            outputs, reducible = self._outputs(x[part]), self.reduces and has_blanks
+            outputs = self._outputs(x[part])
+            if self.groups and self.cells.groups is not None:
+                effects = self.groups.of(self.cells.groups[rows[part]])[:, 0]
+                shift = np.moveaxis(effects, 0, -1)[:, None]
+                outputs = self.family.rescale(outputs, Rescaling.by_shift(shift))
             yield RowBlock.crossed(self.family, outputs, in_halves=True, reducible=reducible)
 
     def _outputs(self, x: Array) -> Array:
@@ -167,8 +198,8 @@ class Crossed(Source):
 class SharedOut(Crossed):
     """Each member takes its own run of the fills, and together they count as one draw."""
 
-    def __init__(self, ensemble: Ensemble, cells: Cells) -> None:
-        super().__init__(ensemble, cells, reduces=False)
+    def __init__(self, ensemble: Ensemble, groups: GroupEffects | None, cells: Cells) -> None:
+        super().__init__(ensemble, groups, cells, reduces=False)
         self.draws = 1
 
     def _outputs(self, x: Array) -> Array:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from howsure.arrays import Array
 from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import ClassFamily, Family
-from howsure.model import Training
+from howsure.model import GroupEffects, Training
+from howsure.neural.between_groups import part_groups
 from howsure.neural.ensemble import Ensemble
 from howsure.neural.holdout import holdouts
 from howsure.neural.inputs import NetworkInputs
@@ -19,6 +21,7 @@ from howsure.neural.runtime import on_jax
 from howsure.neural.table_inputs import TableInputs
 from howsure.neural.training import BLANK, Checkpoint, Task, random_keys, train_members
 from howsure.neural.warping import compressed, keeping_means, plain_is_better
+from howsure.prediction.block import enough_draws
 
 # The recipe was tuned on inner splits of the UCI tables' training rows.
 USUAL_LAYERS, WIDE_LAYERS, ROWS_FOR_WIDE_LAYERS = (64, 64, 64), (128, 128, 128), 20_000
@@ -78,7 +81,24 @@ def fit(
         least=family.rescale(task.head.least.astype(float), units),
         steps=best.step,
     )
+    if data.groups is not None:
+        ensemble = _with_groups(ensemble, best, data.groups[data.known], rng)
     return ensemble, task.latent.outcome
+
+
+def _with_groups(
+    ensemble: Ensemble, run: Checkpoint, groups: Array, rng: np.random.Generator
+) -> Ensemble:
+    """`groups` are those of the rows with an outcome."""
+    if not (parted := part_groups(run.judge, groups[run.judged], rng)):
+        return ensemble
+    units, shape = run.task.latent.units, (ensemble.family.locations, enough_draws(ensemble.draws))
+    return replace(
+        ensemble,
+        rescaling=parted.rescaling.then(units),
+        groups=GroupEffects.of_new_groups(np.full(shape, parted.sd)).times(units.slope),
+        contraction=parted.contraction,
+    )
 
 
 def _inputs(data: Training, settings: Settings, rng: np.random.Generator) -> NetworkInputs:
@@ -107,8 +127,8 @@ def _task(
     first = data.y[data.known].reshape(len(weights), -1)[:, 0]
     by_row = first[places].mean(axis=1, where=places != BLANK)
     are_classes = isinstance(family, ClassFamily) and places.shape[1] == 1
-    groups = None if data.groups is None else data.groups[data.known]
-    folds = holdouts(settings.members, by_row, are_classes, groups, rng)
+    clusters = None if data.clusters is None else data.clusters[data.known]
+    folds = holdouts(settings.members, by_row, are_classes, clusters, rng)
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:

@@ -97,6 +97,7 @@ class Checkpoint:
     loss: float
     members: list[Arrays]
     judge: Judge
+    judged: Array  # the judge's places in the task's `latent`
 
 
 class Member:
@@ -212,7 +213,8 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             judge = Judge(task.family, task.head.least, held_out)
             loss = judge.loss() - log_slope
             if best is None or loss < best.loss or math.isnan(best.loss):
-                best = Checkpoint(task, step, loss, [member.arrays() for member in members], judge)
+                arrays = [member.arrays() for member in members]
+                best = Checkpoint(task, step, loss, arrays, judge, every)
             worse_checks = worse_checks + 1 if loss > best.loss + CLEARLY_WORSE else 0
             if worse_checks >= PATIENCE and not task.takes_every_step:
                 break

@@ -19,11 +19,13 @@ In reading order:
 | `rows`, `outputs`          | Which rows a prediction is for; a source of ready outputs.    |
 | `batches`                  | A source of outputs that are made again when they are needed. |
 | `thresholds`               | A source for whether the outcome reaches a value.             |
+| `together`, `zones`        | Samples whose errors go together, and averages of them.       |
 | `prediction`               | Runs a question over all the blocks.                          |
 | `classes`, `numbers`       | The two kinds of prediction that users hold.                  |
 | `times`                    | Numbers that are times to an event.                           |
 | `layout`, `dense`          | Rows with a value for each pixel or depth.                    |
-| `plots`, `maps`, `tables`  | Pictures of one row; the table that the command line writes.  |
+| `plots`, `maps`, `tracks`  | Pictures of one row, and of many.                             |
+| `tables`                   | The table that the command line writes.                       |
 """
 
 from howsure.prediction.block import RowBlock, Source

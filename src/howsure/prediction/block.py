@@ -1,11 +1,14 @@
 """A model's outputs for a few rows: all that a Prediction knows of the model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.errors import HowsureError
@@ -17,6 +20,9 @@ OUTPUTS_PER_BLOCK = 200_000
 
 LEAST_BATCH_ROWS, MOST_BATCH_ROWS = 256, 4096
 """Filling a batch has an overhead for every column, and its fills must fit in memory."""
+
+LEAST_DRAWS = 32
+"""To stand for a normal error. A model with fewer repeats its own, each time with another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +59,10 @@ class RowBlock:
         return len(self.outputs)
 
     @property
+    def draws(self) -> int:
+        return int(self.outputs.shape[2])
+
+    @property
     def has_blanks(self) -> bool:
         return len(self.fill_weights) > 1
 
@@ -73,7 +83,19 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
-        """For a batch of rows, in order. Either all of them have blanks, or none has."""
+        """For a batch of rows, in order. Either all of them have blanks, or none has; and
+        either all of them `are_far`, or none is."""
+
+    def are_far(self, rows: Array) -> Array:
+        """Which lie away from the training data. Their blocks may have a multiple of `draws`."""
+        return np.zeros(len(rows), bool)
+
+    def placed_blocks(self, has_blanks: Array) -> Iterator[tuple[Array, RowBlock]]:
+        """Each block of a predictor's own source, with its rows. `has_blanks` is (rows,)."""
+        for rows in (np.flatnonzero(has_blanks), np.flatnonzero(~has_blanks)):
+            for block in self.blocks(rows) if len(rows) else ():
+                own, rows = np.split(rows, [len(block)])
+                yield own, block
 
     def for_curved_means(self) -> "Source":
         """For an outcome with a scale, whose mean is not the family's own."""
@@ -109,3 +131,17 @@ class DenseSource(Source):
 def laid_out(elements: Source, layout: Layout) -> Source:
     """The source for whole rows, whether they are dense or not."""
     return DenseSource(elements, layout) if layout.shape else elements
+
+
+def enough_draws(draws: int) -> int:
+    """The least multiple that reaches LEAST_DRAWS."""
+    return draws * math.ceil(LEAST_DRAWS / draws)
+
+
+@cache
+def normal_deviates(count: int, draws: int, stream: int = 0) -> Array:
+    """(count, draws): normal quantiles with an sd of 1, in shuffled orders that never change."""
+    quantiles = ndtri((np.arange(draws) + 0.5) / draws)
+    quantiles /= quantiles.std() or 1
+    rng = np.random.RandomState(stream)  # NumPy guarantees its numbers, unlike Generator's
+    return np.array([rng.permutation(quantiles) for _ in range(count)])

@@ -10,7 +10,7 @@ from howsure.arrays import Array
 from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import Observations
-from howsure.prediction.prediction import Prediction, Seed
+from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,9 +74,11 @@ class ClassPrediction(Prediction):
     def draws(self, n: int) -> Array:
         return _every_class(self._draws(n))
 
-    def plot(self, row: int, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None) -> "Axes":
         from howsure.prediction.plots import plot_classes, plot_risk  # Matplotlib is slow to import
 
+        if not is_one(row):
+            return self[row]._track(ax)
         one, event = self[row], self.outcome.event
         (lower,), (upper,) = one.proba_interval()
         (proba,) = one.proba()
@@ -86,6 +88,23 @@ class ClassPrediction(Prediction):
         (risks,) = _every_class(one.map(lambda distribution, _: distribution.pair_means()))
         title = self.outcome.title(event)
         return plot_risk(title, risks[:, event], proba[event], lower[event], upper[event], ax)
+
+    def _track(self, ax: "Axes | None") -> "Axes":
+        """A risk within its range; or several classes' probabilities, stacked."""
+        from howsure.prediction.plots import WASH
+        from howsure.prediction.tracks import Track
+
+        track, event, proba = Track(self.rows, ax), self.outcome.event, self.proba()
+        track.as_percentages()
+        if event is not None:
+            lower, upper = (ends[:, event] for ends in self.proba_interval())
+            track.band(lower, upper, WASH, "90% range")
+            track.line(proba[:, event], "estimate")
+            return track.finished(f"Chance of {self.outcome.title(event)}")
+        tops = proba.cumsum(axis=1)
+        for place, label in enumerate(self.outcome.written):
+            track.band(tops[:, place] - proba[:, place], tops[:, place], None, label)
+        return track.finished(f"Probability of each {self.outcome.name}")
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:
         lower, upper = self.proba_interval(level)

@@ -21,7 +21,7 @@ from howsure.prediction.block import DenseSource
 from howsure.prediction.classes import ClassPrediction
 from howsure.prediction.layout import Layout
 from howsure.prediction.numbers import NumberPrediction
-from howsure.prediction.prediction import Prediction, Seed
+from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one
 from howsure.prediction.rows import Rows
 from howsure.prediction.thresholds import Threshold
 
@@ -95,10 +95,12 @@ class DensePrediction(Prediction, Generic[Elements]):
         index = pd.MultiIndex.from_product([self.rows.index, *places], names=names)
         return self.elements.to_frame(level).set_axis(index)
 
-    def plot(self, row: int, ax: "Axes | None" = None, part: str | None = None) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None, part: str | None = None) -> "Axes":
         """This row's prediction, or one `part` of its uncertainty: as curves, or as a map."""
         from howsure.prediction.maps import plot_values  # Matplotlib is slow to import
 
+        if not is_one(row):
+            raise HowsureError("plot draws one dense row. Give its position, as in plot(0).")
         if len(self.layout.shape) > 2 or len(self.outcome.names) > 1:
             raise HowsureError(
                 "plot draws one target along one or two axes. Draw a slice of the results instead."

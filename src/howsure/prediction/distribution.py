@@ -61,12 +61,16 @@ class Distribution:
             return _as_pairs(self.moments()[0])
         return self._moments_of(self.block.pairs)[0]
 
+    def latent(self) -> "Distribution":
+        """That of the variables behind the targets' scales."""
+        return Distribution(self.block) if any(self.scales) else self
+
     def mixture(self) -> Array:
         """(rows, n, size): outputs whose equal mixture is the latent distribution."""
         if not self.block.reducible:
             return self.pairs()
         if self._mixture is None:
-            latent = Distribution(self.block) if any(self.scales) else self
+            latent = self.latent()
             self._mixture = reduced(self.block, self.pairs(), latent.pair_means(), latent.parts())
         return self._mixture
 
@@ -95,11 +99,11 @@ class Distribution:
     def sample(self, draws: Array, rng: np.random.Generator) -> Array:
         """(rows, len(draws), ...): classes, or latent numbers.
 
-        Complete rows use the given draws, so that their errors go together as the model's do. Rows
-        with blanks sample their mixture, in which the draws are no longer told apart.
+        Complete rows use the given draws. Rows with blanks sample their mixture, in which the draws
+        are no longer told apart; see `together`.
         """
         if not self.block.has_blanks:
-            return self.family.sample(self.block.outputs[:, 0, draws], rng)
+            return self.family.sample(self.block.outputs[:, 0, draws % self.block.draws], rng)
         outputs, rows = self.mixture(), len(self.block)
         chosen = rng.integers(outputs.shape[1], size=(rows, len(draws)))
         return self.family.sample(outputs[np.arange(rows)[:, None], chosen], rng)

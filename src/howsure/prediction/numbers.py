@@ -16,10 +16,12 @@ from howsure.prediction.distribution import Distribution
 from howsure.prediction.marginal import Marginal
 from howsure.prediction.outline import Outline, outline_of
 from howsure.prediction.peaks import peaks
-from howsure.prediction.prediction import Prediction, Seed, tails
+from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one, tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+TRACKED_PEAKS = 3
 
 
 class NumberPrediction(Prediction):
@@ -114,11 +116,7 @@ class NumberPrediction(Prediction):
         return self.map(lambda distribution, at: distribution.log_likelihood(observed[at]))
 
     def sample(self, n: int, random_state: Seed = 0) -> Array:
-        samples = self._sample(n, random_state)
-        for target, scale in enumerate(self.outcome.scales):
-            if scale:
-                samples[..., target] = scale.outcome(samples[..., target])
-        return self._squeezed(samples)
+        return self._squeezed(self._sample(n, random_state))
 
     def draws(self, n: int) -> Array:
         return self._squeezed(self._draws(n))
@@ -149,12 +147,32 @@ class NumberPrediction(Prediction):
 
         return self._long_table(["weight", "mean", "sd"], lines)
 
-    def plot(self, row: int, ax: "Axes | None" = None, target: int = 0) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None, target: int = 0) -> "Axes":
         from howsure.prediction.plots import plot_density  # Matplotlib is slow to import
 
+        if not is_one(row):
+            return self[row]._track(ax, target)
         return plot_density(
             self.outcome.names[target], self.outline(row, target), self.is_count, ax
         )
+
+    def _track(self, ax: "Axes | None", target: int) -> "Axes":
+        """The mean within two intervals; and the peaks, where a row has several."""
+        from howsure.prediction.plots import PALE, WASH
+        from howsure.prediction.tracks import Track
+
+        track = Track(self.rows, ax)
+        highest = self.outcome.follow_up if self.outcome.is_time else np.inf
+        for level, colour in ((0.9, PALE), (0.5, WASH)):
+            ends = np.reshape(self.interval(level), (2, len(self), -1))[..., target]
+            lower, upper = np.minimum(ends, highest)
+            track.band(lower, upper, colour, f"{level:.0%} interval")
+        track.line(self.expected()[:, target], "mean")
+        found = self.heaviest_modes(TRACKED_PEAKS)[:, target]
+        found[np.isnan(found[:, 1, 0])] = np.nan
+        if not np.isnan(found).all():
+            track.dots(found[..., 0], found[..., 1], "peaks")
+        return track.finished(self.outcome.names[target])
 
     def outline(self, row: int, target: int = 0) -> Outline:
         lower, upper = np.reshape(self[row].interval(), (2, -1))[:, target].tolist()

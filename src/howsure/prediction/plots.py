@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from howsure.arrays import Array
 from howsure.prediction.outline import Outline
 
-INK, WASH = "#1f4e79", "#a9c7e4"
+INK, WASH, PALE = "#1f4e79", "#a9c7e4", "#dbe8f4"
 MOST_BARS, RISK_BINS = 100, 40
 MARGIN = 1.2  # an axis runs this far past the data, to leave room for the legend
 

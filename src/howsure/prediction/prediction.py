@@ -1,8 +1,11 @@
 """What predictions of classes and of numbers have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import product
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -20,7 +23,9 @@ from howsure.prediction.layout import Layout
 from howsure.prediction.outputs import stored_outputs, unnamed_outcome
 from howsure.prediction.rows import Rows
 from howsure.prediction.thresholds import Threshold, ThresholdSource
+from howsure.prediction.together import Chance, Series, sampled_classes, sampled_numbers
 from howsure.prediction.variance import VarianceParts
+from howsure.prediction.zones import Zones
 from howsure.work import each, progress
 
 if TYPE_CHECKING:
@@ -28,8 +33,17 @@ if TYPE_CHECKING:
 
 Seed: TypeAlias = int | np.random.Generator | None
 
+Chosen: TypeAlias = ArrayLike | slice
+ALL = slice(None)
+
 Results: TypeAlias = Mapping[str, Array]
 """Arrays by name, each with an entry for every row along its first axis."""
+
+LEAST_SAMPLES = 64
+"""Rows go together by the ranks of their samples, so fewer are cut from so many."""
+
+AVERAGED_SAMPLES, SAMPLES_AT_ONCE = 2000, 4_000_000
+"""The first puts the ends of a 90% range within 3% of its half-width."""
 
 
 class Prediction(ABC):
@@ -102,7 +116,7 @@ class Prediction(ABC):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: ArrayLike | slice) -> Self:
+    def __getitem__(self, rows: Chosen) -> Self:
         """The prediction for some rows, chosen by position, slice or mask."""
         return type(self)(self.source, self.rows[rows], self.outcome)
 
@@ -124,7 +138,8 @@ class Prediction(ABC):
 
     @abstractmethod
     def sample(self, n: int, random_state: Seed = 0) -> Array:
-        """(n, rows): outcomes. The complete rows of one sample share a draw of the model."""
+        """(n, rows): outcomes. One sample's rows share a draw of the model and of each group's
+        effect, and their errors run `along` together."""
 
     @abstractmethod
     def draws(self, n: int) -> Array:
@@ -134,8 +149,9 @@ class Prediction(ABC):
         """
 
     @abstractmethod
-    def plot(self, row: int, ax: "Axes | None" = None) -> "Axes":
-        """Draw the prediction for the row at this position."""
+    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None) -> "Axes":
+        """Draw the prediction for the row at this position. A slice or a mask, or by default all
+        the rows, gives a track `along` depth or time."""
 
     def uncertainty(self) -> pd.DataFrame:
         """Three variances that add up to the outcome's.
@@ -147,6 +163,20 @@ class Prediction(ABC):
             remove it.
         """
         return pd.DataFrame(self._uncertainty_columns(), index=self.rows.index)
+
+    def average(self, by: ArrayLike | None = None, level: float = 0.9) -> pd.DataFrame:
+        """The average outcome over the rows: its `mean`, and the `lower` and `upper` of its range.
+
+        `by` has a label for each row, such as its zone, and gives a line for each. For a yes/no
+        it is the share, so net to gross is `at_least(0.2).average(by=zone)`. Several classes or
+        targets get a line each. The range allows for errors that go together, as `sample` does.
+        """
+        levels = tails(level)
+        zones = Zones.of(by, len(self))
+        totals = zones.no_totals(AVERAGED_SAMPLES, self.expected().shape[1])
+        for positions, samples in self._samples(AVERAGED_SAMPLES, random_state=0):
+            zones.add(totals, positions, self._as_amounts(samples))
+        return zones.table(self.expected(), totals, levels, self.outcome)
 
     def novelty(self) -> Array:
         """(rows,), from 0 to 1: the share of familiar rows that are more typical than this one, on
@@ -236,17 +266,21 @@ class Prediction(ABC):
         return joined
 
     def _batches(self) -> list[Array]:
-        """The rows' positions. Complete rows go apart from the others, as they need no fills."""
-        if not len(self):
-            raise HowsureError("There are no rows to predict.")
-        batches = []
-        for has_blanks in (False, True):
-            positions = np.flatnonzero((self.rows.blanks > 0) == has_blanks)
+        """The rows' positions. Complete rows go apart from the others, as they need no fills; and
+        so do those away from the training data."""
+        self._require_rows()
+        batches, are_far = [], self.source.are_far(self.rows.places)
+        for has_blanks, is_far in product((False, True), repeat=2):
+            positions = np.flatnonzero(((self.rows.blanks > 0) == has_blanks) & (are_far == is_far))
             # In the source's order, as it may make neighbouring rows together.
             positions = positions[np.argsort(self.rows.places[positions], kind="stable")]
             size = self.source.rows_per_batch(has_blanks)
             batches += [positions[part] for part in slices(len(positions), size)]
         return batches
+
+    def _require_rows(self) -> None:
+        if not len(self):
+            raise HowsureError("There are no rows to predict.")
 
     def _parts(self) -> VarianceParts:
         """The one result that is kept, as nearly every question needs it and it is small."""
@@ -278,35 +312,73 @@ class Prediction(ABC):
 
     def _uncertainty_columns(self) -> dict[str, Array]:
         _, noise, model, missing = self._parts()
-        if self.source.draws == 1:
-            model = np.full_like(model, np.nan)
+        model = np.where(self._have_one_draw()[:, None], np.nan, model)
         return self._variance_columns({"noise": noise, "model": model, "missing": missing})
 
     def _interval_of_means(self, level: float) -> tuple[Array, Array]:
         """The central interval of m over draws and fills, as two (rows, targets or classes)."""
         levels = tails(level)
         ends = self._map_with_parts(lambda own: _quantiles(own.pair_means(), levels))
-        if self.source.draws == 1:
-            ends[:] = np.nan
+        ends[self._have_one_draw()] = np.nan
         return ends[..., 0], ends[..., 1]
+
+    def _have_one_draw(self) -> Array:
+        """The rows whose `model` part cannot be told."""
+        if self.source.draws > 1:
+            return np.zeros(len(self), bool)
+        return ~self.source.are_far(self.rows.places)
 
     def _draws(self, n: int) -> Array:
         require_count("n", n)
-        chosen = np.arange(n) % self.source.draws
-        return self.map(lambda own, _: own.means_by_draw()[:, chosen]).swapaxes(0, 1)
+        by_row = self.map(lambda own, _: own.means_by_draw()[:, np.arange(n) % own.block.draws])
+        return by_row.swapaxes(0, 1)
 
     def _sample(self, n: int, random_state: Seed) -> Array:
+        """(n, rows, ...)."""
         require_count("n", n)
+        joined = np.empty(0)
+        for positions, samples in self._samples(max(n, LEAST_SAMPLES), random_state):
+            if not joined.size:
+                joined = np.empty((len(self), n, *samples.shape[2:]), samples.dtype)
+            joined[positions] = samples[:, :n]
+        return joined.swapaxes(0, 1)
+
+    def _samples(self, n: int, random_state: Seed) -> Iterator[tuple[Array, Array]]:
+        """Some rows at a time: their positions, and their samples (rows, n, ...)."""
         self.source.family.require_noise()
-        rng = np.random.default_rng(random_state)
-        draws = rng.integers(self.source.draws, size=n)
-        seed = int(rng.integers(2**63))
+        self._require_rows()
+        rng, targets = np.random.default_rng(random_state), len(self.outcome.names)
+        draws, seed = rng.integers(2**31, size=n), int(rng.integers(2**63))
+        noise, fills = (Series(own, n * targets, rng) for own in self.rows.neighbours.dependence)
+        order, distances = self.rows.in_series()
+        for part in slices(len(self), SAMPLES_AT_ONCE // (n * targets) + 1):
+            errors = [own.next(distances[part]).reshape(-1, n, targets) for own in (noise, fills)]
+            on_block = partial(self._sampled_block, Chance(draws, *errors), [seed, part.start])
+            yield order[part], self[order[part]].map(on_block)
 
-        def on_block(distribution: Distribution, positions: Array) -> Array:
-            # A stream for each block, so that the order in which threads run does not matter.
-            return distribution.sample(draws, np.random.default_rng([seed, positions[0]]))
+    def _sampled_block(
+        self, chance: Chance, seed: list[int], distribution: Distribution, positions: Array
+    ) -> Array:
+        # A stream for each block, so that the order in which threads run does not matter.
+        rng = np.random.default_rng([*seed, positions[0]])
+        own = Chance(chance.draws, chance.noise[positions], chance.fills[positions])
+        if isinstance(self.outcome, Classes):
+            return sampled_classes(distribution, own)
+        samples = sampled_numbers(distribution, own, rng)
+        for target, scale in enumerate(self.outcome.scales):
+            if scale:
+                samples[..., target] = scale.outcome(samples[..., target])
+        return samples
 
-        return self.map(on_block).swapaxes(0, 1)
+    def _as_amounts(self, samples: Array) -> Array:
+        """(rows, n, classes or targets), whose mean over the samples is `expected`."""
+        if isinstance(self.outcome, Classes):
+            return np.asarray(samples[..., None] == np.arange(len(self.outcome.labels)))
+        return np.minimum(samples, self.outcome.follow_up) if self.outcome.is_time else samples
+
+
+def is_one(row: Chosen) -> TypeGuard[int]:
+    return isinstance(row, Integral)
 
 
 def tails(level: float) -> Array:

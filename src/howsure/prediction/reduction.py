@@ -4,7 +4,7 @@ Quantiles and CRPS take many passes over a mixture, and the whole one has hundre
 fill and a draw, or tens of thousands. It is reduced in three steps:
 
 1. **Thin.** Sort the pairs by their mean, and keep the middle one of each of 128 equal strata.
-2. **Smooth.** A few fills stand for a continuum. Where the noise is small, each would show as a
+2. **Smooth.** A few pairs stand for a continuum. Where the noise is small, each would show as a
    peak, so each pair is widened as in a kernel density estimate (Silverman 1986, chapter 5).
 3. **Match moments.** Move and stretch what is left, so that it has the whole mixture's mean and
    variance. This also takes back the variance that the kernels added (Jones 1991).
@@ -41,10 +41,9 @@ def reduced(block: RowBlock, pairs: Array, pair_means: Array, parts: VariancePar
     if not family.has_units:
         return _match_location(kept, block)
 
-    within, between = parts.noise, parts.model + parts.missing
-    if block.has_blanks:
-        kernel_variance = _smooth(family, kept, np.sqrt(between))
-        within, between = within + kernel_variance, between - kernel_variance
+    between = parts.model + parts.missing
+    kernel_variance = _smooth(family, kept, np.sqrt(between))
+    within, between = parts.noise + kernel_variance, between - kernel_variance
     return _match_moments(family, kept, parts.mean, within, between)
 
 

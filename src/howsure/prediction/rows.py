@@ -1,7 +1,7 @@
 """Which rows a prediction is for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from howsure.arrays import Array
+from howsure.prediction.together import Neighbours, in_series
 
 UNUSUAL, COMBINATION = 0.996, "(unusual combination)"
 """A row of more novelty is named. That leaves room for error under a promise of 1 in 100."""
@@ -37,6 +38,7 @@ class Rows:
         blanks: how many inputs are blank in each.
         unfamiliar: as text, the inputs that are unlike the training data in each.
         novelty: None if the inputs are no table.
+        neighbours: of the whole table.
     """
 
     places: Array
@@ -44,6 +46,7 @@ class Rows:
     blanks: Array
     unfamiliar: Array
     novelty: Novelty | None = None
+    neighbours: Neighbours = field(default_factory=Neighbours)
 
     @classmethod
     def of(cls, index: pd.Index, names: list[str], blank: Array, unfamiliar: Array) -> Self:
@@ -71,7 +74,13 @@ class Rows:
     def take(self, at: Array) -> "Rows":
         """The rows at these positions."""
         own = self.places[at], self.index[at], self.blanks[at], self.unfamiliar[at]
-        return Rows(*own, self.novelty)
+        return Rows(*own, self.novelty, self.neighbours)
+
+    def in_series(self) -> tuple[Array, Array]:
+        """See `together.in_series`."""
+        _, groups, along, _ = self.neighbours
+        own = (None if whole is None else whole[self.places] for whole in (groups, along))
+        return in_series(next(own), next(own), len(self))
 
     def notes(self) -> dict[str, Array]:
         """The columns that say what was amiss with each row's inputs."""

@@ -163,6 +163,9 @@ class ThresholdSource(Source):
     def rows_per_batch(self, has_blanks: bool) -> int:
         return self.source.rows_per_batch(has_blanks)
 
+    def are_far(self, rows: Array) -> Array:
+        return self.source.are_far(rows)
+
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         for block in self.source.blocks(rows):
             outputs = self.threshold.log_odds(block.family, block.outputs)

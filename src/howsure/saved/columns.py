@@ -1,6 +1,7 @@
 """How a table is read, and what is predicted, as plain data."""
 
 from dataclasses import asdict
+from typing import cast
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def write_schema(schema: Schema) -> Record:
         "named": schema.named,
         "columns": [_write_column(column) for column in schema.columns],
         "left_out": schema.left_out,
-        "groups": groups and {"name": groups.name, "labels": groups.labels, "salt": groups.salt},
+        "groups": groups and asdict(groups),
+        "along": schema.along and _write_column(schema.along),
         "blank_codes": schema.codes,
         "tick_all": {
             name: {"separator": ticks.separator, "boxes": ticks.boxes}
@@ -49,7 +51,8 @@ def read_schema(record: Record) -> Schema:
         named=record["named"],
         columns=tuple(_read_column(column) for column in record["columns"]),
         left_out=record["left_out"],
-        groups=groups and Groups(groups["name"], tuple(groups["labels"]), groups["salt"]),
+        groups=groups and Groups(**groups | {"labels": tuple(groups["labels"])}),
+        along=record["along"] and cast(Number, _read_column(record["along"])),
         codes={name: tuple(codes) for name, codes in record["blank_codes"].items()},
         ticks={
             name: Ticks(name, ticks["separator"], tuple(ticks["boxes"]))

@@ -36,6 +36,8 @@ def write(ensemble: Ensemble) -> Record:
         },
         "lowest_outputs": ensemble.least,
         "steps": ensemble.steps,
+        "groups": ensemble.groups and parts.write_groups(ensemble.groups),
+        "contraction": ensemble.contraction,
     }
 
 
@@ -55,6 +57,8 @@ def read(record: Record, schema: Schema, function: object) -> Ensemble:
         rescaling=Rescaling(rescaling["shift"], rescaling["slope"], rescaling["log_spread"]),
         least=record["lowest_outputs"],
         steps=record["steps"],
+        groups=record["groups"] and parts.read_groups(record["groups"], schema),
+        contraction=record["contraction"],
     )
 
 

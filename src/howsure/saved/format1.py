@@ -70,6 +70,8 @@ def _model(fitted: Record, settings: Record) -> Record:
         "validation": _validation(scores) if scores else None,
         "recalibrations": fitted["recalibrations_"],
         "familiarity": None,
+        "extrapolation": None,
+        "dependence": None,
     }
 
 
@@ -121,6 +123,7 @@ def _schema(old: Record, units: Mapping[str, str]) -> Record:
         "columns": [_column(column) for column in old["columns"]],
         "left_out": old["left_out"],
         "groups": groups and {"name": groups["name"], "labels": groups["labels"], "salt": ""},
+        "along": None,
         "blank_codes": old["codes"],
         "tick_all": {},
         "value_labels": {},
@@ -205,7 +208,6 @@ def _regression(fitted: Record, settings: Record) -> Record:
     if inputs["class"] == "FactorModel":
         scores = [1] * inputs["loadings"].shape[1]
         regressor_widths = scores + [widths[column] for column in inputs["kept"]]
-    has_groups = old["group_sd"] is not None
     return {
         "kind": "regression",
         "family": _family(old["family"]),
@@ -217,7 +219,7 @@ def _regression(fitted: Record, settings: Record) -> Record:
         "warps": None,
         "remarks": [],
         "auxiliary_outputs": old["shared"],
-        "groups": {"effects": old["effects"], "sd": old["group_sd"]} if has_groups else None,
+        "groups": None if old["group_sd"] is None else _group_effects(old),
         "uniforms": old["ranks"],
         "fill_errors": old["drift"],
         "posterior": {
@@ -226,6 +228,13 @@ def _regression(fitted: Record, settings: Record) -> Record:
             "smallest_ess": np.asarray(sampled["ess"]),
         },
     }
+
+
+def _group_effects(old: Record) -> Record:
+    """They were intercepts alone, with one sd for all the locations."""
+    effects = old["effects"][:, None]
+    sd = np.tile(old["group_sd"], (len(effects), 1, 1))
+    return {"effects": effects, "sd": sd, "information": None, "slopes": []}
 
 
 def _terms(design: Record, widths: list[int]) -> list[Record]:
@@ -248,6 +257,8 @@ def _ensemble(fitted: Record) -> Record:
     is_own = old["inputs"]["class"] == "OwnInputs"
     return {
         "kind": "ensemble",
+        "groups": None,
+        "contraction": 1.0,
         "family": _family(old["family"]),
         "network": _own_network(old) if is_own else _built_in_network(old, fitted["schema_"]),
         "dropout_keys": old["keys"],

@@ -12,7 +12,10 @@ from howsure.errors import HowsureError
 from howsure.imputation import Familiarity
 from howsure.imputation.matching import Matching
 from howsure.model import Cohort, Model, Predictor, Validation, Wording
+from howsure.model.extrapolation import Extrapolation
 from howsure.model.records import Score
+from howsure.model.territory import Territory
+from howsure.prediction.together import Correlogram, Dependence
 from howsure.saved import columns, parts, regression
 from howsure.saved.container import Record
 from howsure.saved.settings import read_setting, write_setting
@@ -62,6 +65,8 @@ def _write_model(model: Model) -> Record:
         "validation": validation and _write_validation(validation),
         "recalibrations": model.recalibrations,
         "familiarity": model.familiarity and asdict(model.familiarity),
+        "extrapolation": model.extrapolation and asdict(model.extrapolation),
+        "dependence": model.dependence and _write_dependence(model.dependence),
     }
 
 
@@ -86,7 +91,21 @@ def _read_model(record: Record, network: object) -> Model:
         validation=record["validation"] and _read_validation(record["validation"]),
         recalibrations=tuple(record["recalibrations"]),
         familiarity=record["familiarity"] and Familiarity(**record["familiarity"]),
+        extrapolation=record["extrapolation"] and _read_extrapolation(record["extrapolation"]),
+        dependence=record["dependence"] and _read_dependence(record["dependence"]),
     )
+
+
+def _read_extrapolation(record: Record) -> Extrapolation:
+    return Extrapolation(Territory(**record["territory"]), record["spreads"])
+
+
+def _write_dependence(dependence: Dependence) -> Record:
+    return {"noise": asdict(dependence.noise), "fills": asdict(dependence.fills)}
+
+
+def _read_dependence(record: Record) -> Dependence:
+    return Dependence(Correlogram(**record["noise"]), Correlogram(**record["fills"]))
 
 
 def _write_function(schema: Schema, predictor: Predictor) -> tuple[Record, Record]:

@@ -1,4 +1,4 @@
-"""The parts that both kinds of predictor have, as plain data: a family, and an input model."""
+"""What both kinds of predictor have, as plain data: a family, an input model and groups."""
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from howsure.imputation import (
 from howsure.imputation.covariates import Covariate
 from howsure.imputation.factor_analysis import Factors
 from howsure.imputation.recoding import RecodedModel, recoded_schema
+from howsure.model import GroupEffects
 from howsure.saved.container import Record
 
 
@@ -31,6 +32,22 @@ def read_family(record: Record) -> Family:
             "defines and registers it, and then load the model."
         )
     return FAMILIES[name].from_settings(record)
+
+
+def write_groups(groups: GroupEffects) -> Record:
+    return {
+        "effects": groups.known,
+        "sd": groups.sd,
+        "information": groups.information,
+        "slopes": list(groups.slopes),
+    }
+
+
+def read_groups(record: Record, schema: Schema) -> GroupEffects:
+    slopes = {int(place): schema.columns[int(place)] for place in record["slopes"]}
+    if record["information"] is None:  # format 1 had none
+        return GroupEffects.of_draws(record["effects"], record["sd"], slopes)
+    return GroupEffects(record["effects"], record["sd"], record["information"], slopes)
 
 
 def write_spline(basis: SplineBasis) -> Record:

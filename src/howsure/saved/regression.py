@@ -3,7 +3,7 @@
 import numpy as np
 
 from howsure.bayes import BayesianPredictor
-from howsure.bayes.coefficients import Coefficients, GroupEffects
+from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.bayes.posterior import Posterior
 from howsure.bayes.regression import Regression
@@ -30,7 +30,7 @@ def write(predictor: BayesianPredictor) -> Record:
         "auxiliary_outputs": coefficients.auxiliary,
         "spread_slopes": coefficients.spread,
         "warps": errors and {"weights": errors.weights, "edges": errors.edges},
-        "groups": groups and {"effects": groups.known, "sd": groups.sd},
+        "groups": groups and parts.write_groups(groups),
         "uniforms": regression.uniforms,
         "fill_errors": regression.fill_errors,
         "posterior": {
@@ -45,7 +45,7 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     inputs = parts.read_input_model(record["input_model"], schema)
     effects = main_effects(inputs.regressors)
     blocks = tuple(_read_block(block, effects) for block in record["terms"])
-    groups = record["groups"] and GroupEffects(record["groups"]["effects"], record["groups"]["sd"])
+    groups = record["groups"] and parts.read_groups(record["groups"], schema)
     family, warp_errors = parts.read_family(record["family"]), None
     if isinstance(family, WarpedFamily):
         warp_errors = WarpErrors(family, record["warps"]["weights"], record["warps"]["edges"])
