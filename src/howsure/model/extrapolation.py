@@ -1,15 +1,19 @@
 """Doubt away from the data, for any predictor. It joins the `model` part.
 
-A fitted function goes on past its training rows in a way that nothing has checked. For a row at a
-distance r past the `territory`, each draw's location is therefore changed in two ways:
+A fitted function goes on past its training rows in a way that nothing has checked. A row at a
+distance r past the `territory` has a *doubt* s, which grows from 0 to 1:
 
-1. Half of the draws take the value at the territory's edge, and half go on with the trend.
-2. Each gets a normal error, with the variance that a Gaussian process has at r from an observation:
+    s**2 = 1 - (1 + a) exp(-a),   a = sqrt(3) r / LENGTH
 
-    spread**2 * (1 - k(r)**2),   k(r) = (1 + a) exp(-a),   a = sqrt(3) r / LENGTH
+This is one less the Matérn 3/2 correlation (Rasmussen and Williams 2006, section 4.2). The row's
+draws then change in two ways:
 
-k is the Matérn 3/2 correlation (Rasmussen and Williams 2006, section 4.2), and `spread` is the sd
-of the outcome on the location's scale. Rows within the territory are left exactly as they are.
+1. Half of them go on with the trend. The others predict for the row as moved a share s of the way
+   back to the territory's edge. So far out, a range holds both the trend and the value at the edge.
+2. Each location gets a normal error with the variance 2 (s * spread)**2, where `spread` is the
+   outcome's sd on the location's scale. A Gaussian process changes by so much over that distance.
+
+Rows within the territory are left exactly as they are.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,11 +31,18 @@ from howsure.prediction import RowBlock, Source
 from howsure.prediction.block import LEAST_DRAWS, enough_draws, normal_deviates
 from howsure.prediction.distribution import Distribution
 
-LENGTH = 1.0
-"""In sds of the outcome, as distances are."""
+LENGTH = 2.0
+"""In sds of the outcome, as distances are. It was chosen on real tables with parts left out, where
+coverage changes little within a factor of two."""
+
+FAR = 50
+"""From this a on, the doubt is 1 to all its digits."""
 
 LINK_VARIANCE = 1.0
 """Stands for the noise on the scale of log odds or log counts, where it has no variance."""
+
+TRIMMED = 0.02
+"""At each end of the locations. A row that is sure to reach a bound may have any at all."""
 
 NUDGE = 0.25
 """In sds of an input: the step over which its slope is measured."""
@@ -60,14 +71,15 @@ class Extrapolation:
             return None
         some = cells[rng.permutation(len(cells.index))[:MOST_PROBED_ROWS]].as_one_new_group()
         locations, noise = _locations(predictor, some)
-        spreads = np.sqrt(locations.var(axis=0) + noise.mean(axis=0))
+        locations = locations.clip(*np.quantile(locations, [TRIMMED, 1 - TRIMMED], axis=0))
+        spreads = np.sqrt(locations.var(axis=0) + np.median(noise, axis=0))
         slopes = _slopes(schema, columns, predictor, some, spreads, rng)
         return cls(Territory.learn(schema, columns, slopes, cells.values, rng), spreads)
 
-    def sds(self, distances: Array) -> Array:
-        """(rows, locations): of the error above."""
-        a = np.minimum(np.sqrt(3) * distances / LENGTH, 50)
-        return np.outer(np.sqrt(np.maximum(1 - np.square((1 + a) * np.exp(-a)), 0)), self.spreads)
+    def doubts(self, distances: Array) -> Array:
+        """(rows,): s above."""
+        a = np.minimum(np.sqrt(3) * distances / LENGTH, FAR)
+        return np.asarray(np.sqrt(np.maximum(1 - (1 + a) * np.exp(-a), 0)))
 
 
 class Extrapolated(Source):
@@ -104,8 +116,10 @@ class Extrapolated(Source):
         return self._far_blocks(rows) if self.are_far(rows)[0] else self.source.blocks(rows)
 
     def _far_blocks(self, rows: Array) -> Iterator[RowBlock]:
-        cells, sds = self.cells[rows], self.extrapolation.sds(self._distances[rows])
-        at_edge = replace(cells, values=self.extrapolation.territory.at_edge(cells.values))
+        cells, doubts = self.cells[rows], self.extrapolation.doubts(self._distances[rows])
+        territory = self.extrapolation.territory
+        sds = np.sqrt(2) * np.outer(doubts, self.extrapolation.spreads)
+        at_edge = replace(cells, values=territory.toward_edge(cells.values, doubts))
         edges = self.source_of(at_edge).blocks(np.arange(len(rows)))
         reducible = self.detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
         for trend, edge in zip(self.source.blocks(rows), edges, strict=True):
@@ -171,7 +185,8 @@ def _slopes(
     probes.values.reshape(-1, nudges + 1, count)[columns, nudge_of] = nudged
     locations = _locations(predictor, probes)[0].reshape(nudges + 1, count, -1) / spreads
 
-    changes = np.square(locations[:-1] - locations[-1]).mean(axis=2).sum(axis=1)
+    # No one row counts for more than a whole spread.
+    changes = np.minimum(np.square(locations[:-1] - locations[-1]), 1).mean(axis=2).sum(axis=1)
     steps = np.bincount(nudge_of, np.nansum(np.square((nudged - x) / sds), axis=1))
     squares = (changes / (steps + TINY))[nudge_of] + LEAST_SLOPES / len(columns)
     return np.asarray(np.sqrt(squares) / sds[:, 0])

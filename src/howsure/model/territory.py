@@ -69,13 +69,14 @@ class Territory:
         """(rows,): how far past the territory each row lies, which is 0 for most."""
         return np.maximum(self._nearest(values)[1] - self.usual_distance, 0)
 
-    def at_edge(self, values: Array) -> Array:
-        """For rows outside it: each moved straight toward its nearest box, until it is inside."""
+    def toward_edge(self, values: Array, shares: Array) -> Array:
+        """Rows outside it, each moved this share of the way in, straight toward its nearest box."""
         boxes, distances = self._nearest(values)
         x = values[self.columns]
         in_box = x.clip(self.lows[boxes].T, self.highs[boxes].T)
         moved = values.copy()
-        moved[self.columns] = in_box + (x - in_box) * (self.usual_distance / distances)
+        left = 1 - shares + shares * self.usual_distance / distances
+        moved[self.columns] = in_box + (x - in_box) * left
         return moved
 
     def _nearest(self, values: Array) -> tuple[Array, Array]:
