@@ -46,6 +46,9 @@ class Bernoulli(ClassFamily):
     def probabilities(self, packed: Array) -> Array:
         return sigmoid(packed * [-1, 1])
 
+    def outputs_for(self, probabilities: Array) -> Array:
+        return np.asarray(np.log(probabilities[..., 1:] / probabilities[..., :1]))
+
     def moments(self, packed: Array) -> tuple[Array, Array]:
         risk = sigmoid(packed)
         variance = 1 - risk

@@ -47,6 +47,9 @@ class Categorical(ClassFamily):
         by_class = self.probabilities(logits).T
         return [(y == place) - probability for place, probability in enumerate(by_class)]
 
+    def outputs_for(self, probabilities: Array) -> Array:
+        return np.asarray(np.log(probabilities))
+
     def information(self, packed: Array) -> Array:
         """diag(p) - p p'."""
         p = self.probabilities(packed)

@@ -34,6 +34,16 @@ class ClassFamily(Family):
     def probabilities(self, packed: Array) -> Array:
         """(..., classes)."""
 
+    def outputs_for(self, probabilities: Array) -> Array | None:
+        """The inverse of `probabilities`; or None, if the family cannot give just any."""
+        return None
+
+    def never_sure(self, packed: Array, least: float) -> Array:
+        """With `least` added to each class's probability, where the family allows."""
+        raised = (self.probabilities(packed) + least) / (1 + self.classes * least)
+        outputs = self.outputs_for(raised)
+        return packed if outputs is None else outputs
+
     def moments(self, packed: Array) -> tuple[Array, Array]:
         """Of each class's indicator. Two classes are one yes/no, so they give class 1 alone."""
         probabilities = self.probabilities(packed)

@@ -89,6 +89,10 @@ class Ordinal(ClassFamily):
             gap=gaps @ like(gaps, gap_rank == self._rank) + like(gaps, first + last),
         )
 
+    def outputs_for(self, probabilities: Array) -> Array:
+        cutpoints = logit(probabilities[..., np.argsort(self._rank)].cumsum(axis=-1)[..., :-1])
+        return np.concatenate([-cutpoints[..., :1], np.log(np.diff(cutpoints))], axis=-1)
+
     def log_density(self, y: Tensor, outputs: Outputs) -> Tensor:
         location, log_gaps = outputs
         xp, bounds = namespace(location), self._bounds(log_gaps)

@@ -12,7 +12,7 @@ import numpy as np
 from howsure.arrays import Array, distinct_rows, last_axis_slowest, slices
 from howsure.columns import Cells, Classes, Targets
 from howsure.errors import counted
-from howsure.families import Family, NumberFamily, Rescaling
+from howsure.families import ClassFamily, Family, NumberFamily, Rescaling
 from howsure.imputation import InputModel
 from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
 from howsure.neural.architecture import Architecture
@@ -38,6 +38,7 @@ class Ensemble(Predictor):
         rescaling: calibrates, and restores the outcome's units. It may differ by draw.
         least: as in `Head`, in the outcome's units.
         steps: at which training was stopped.
+        least_chance: of any class, under any draw.
         groups, contraction: see `between_groups`.
     """
 
@@ -48,6 +49,7 @@ class Ensemble(Predictor):
     rescaling: Rescaling
     least: Array
     steps: int
+    least_chance: float = 0.0
     groups: GroupEffects | None = None
     contraction: float = 1.0
 
@@ -91,6 +93,8 @@ class Ensemble(Predictor):
         if self.groups:
             outputs = last_axis_slowest(outputs[:, np.arange(self.draws) % outputs.shape[1]])
         outputs = self.family.rescale(outputs, self.rescaling)
+        if self.least_chance and isinstance(self.family, ClassFamily):
+            outputs = self.family.never_sure(outputs, self.least_chance)
         return np.asarray(np.maximum(outputs, self.least, out=outputs))
 
     def source(self, cells: Cells, detail: Detail) -> Source:

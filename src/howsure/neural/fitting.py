@@ -10,16 +10,24 @@ from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import ClassFamily, Family
 from howsure.model import GroupEffects, Training
+from howsure.neural.architecture import Arrays
 from howsure.neural.between_groups import part_groups
 from howsure.neural.ensemble import Ensemble
-from howsure.neural.holdout import holdouts
+from howsure.neural.holdout import cross_folds, holdouts
 from howsure.neural.inputs import NetworkInputs
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
 from howsure.neural.runtime import on_jax
 from howsure.neural.table_inputs import TableInputs
-from howsure.neural.training import BLANK, Checkpoint, Task, random_keys, train_members
+from howsure.neural.training import (
+    BLANK,
+    Checkpoint,
+    Task,
+    random_keys,
+    train_members,
+    train_on_all,
+)
 from howsure.neural.warping import compressed, keeping_means, plain_is_better
 from howsure.prediction.block import enough_draws
 
@@ -33,6 +41,13 @@ FREQUENCIES = (0.8, 0.15)
 
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
 """Many rows can choose the frequency from a short pilot run."""
+
+POOL_MEMBERS = 2
+"""For each fold of a cross-validation. Two show what pooling gains; see `judging`."""
+
+UNSEEN_ROWS = 0.25
+"""No table rules a class out. Its least chance is that of so many rows, as in the rule of
+succession."""
 
 DROPOUT_DRAWS = 64
 """Masks, over all the members."""
@@ -66,8 +81,10 @@ def fit(
     plain = None
     if settings.may_warp and (warped := compressed(data)):
         task, plain = replace(task, latent=Latent.of(warped, family, rng)), task
-    best = _best_run(task, plain, inputs, members, rng)
-    task = best.task
+    best = _best_run(task, plain, inputs, rng)
+    task, arrays = best.task, best.members
+    if task.is_cross_validated:
+        arrays = train_on_all(task, _starts(task, inputs, members, rng), best.step, rng)
 
     masks = math.ceil(DROPOUT_DRAWS / members) if task.architecture.has_dropout else 1
     keys = random_keys(rng, members * masks).reshape(members, masks, 2)
@@ -76,10 +93,11 @@ def fit(
         outcome_family=family,
         inputs=inputs,
         head=task.head,
-        members=Members(stacked(best.members), keys),
+        members=Members(stacked(arrays), keys),
         rescaling=keeping_means(best, best.judge.calibration()).then(units),
         least=family.rescale(task.head.least.astype(float), units),
         steps=best.step,
+        least_chance=UNSEEN_ROWS / len(task.weights) if inputs.input_model else 0.0,
     )
     if data.groups is not None:
         ensemble = _with_groups(ensemble, best, data.groups[data.known], rng)
@@ -128,7 +146,13 @@ def _task(
     by_row = first[places].mean(axis=1, where=places != BLANK)
     are_classes = isinstance(family, ClassFamily) and places.shape[1] == 1
     clusters = None if data.clusters is None else data.clusters[data.known]
-    folds = holdouts(settings.members, by_row, are_classes, clusters, rng)
+    # A few dozen held-out rows cannot tell where to stop, so on a small table they all take a turn.
+    is_ours = settings.network is None and settings.steps is None
+    is_cross_validated = is_ours and rows < SMALL_TABLE_ROWS and clusters is None
+    if is_cross_validated:
+        folds = cross_folds(by_row, are_classes)
+    else:
+        folds = holdouts(settings.members, by_row, are_classes, clusters, rng)
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:
@@ -144,42 +168,48 @@ def _task(
         steps=settings.steps or steps,
         batch_size=settings.batch_size or batch_size,
         takes_every_step=settings.steps is not None,
+        members=settings.members,
+        is_cross_validated=is_cross_validated,
+        frequency=float(np.mean(FREQUENCIES)),
     )
 
 
 def _best_run(
-    preferred: Task,
-    plain: Task | None,
-    inputs: NetworkInputs,
-    members: int,
-    rng: np.random.Generator,
+    preferred: Task, plain: Task | None, inputs: NetworkInputs, rng: np.random.Generator
 ) -> Checkpoint:
     """The held-out rows choose the waves' frequency, and then the outcome's scale.
 
     If `preferred` has a warp, `plain` is the same task without. If the user has fixed the work,
     nothing is chosen.
     """
+    members = preferred.members
+    if preferred.is_cross_validated:
+        members = len(preferred.folds) * min(members, POOL_MEMBERS)
 
-    def run(task: Task, frequency: float, members: int) -> Checkpoint:
-        networks = [inputs.network(task.family.size, rng, frequency) for _ in range(members)]
-        return train_members(task, [network.arrays() for network in networks], rng)
+    def run(task: Task, members: int) -> Checkpoint:
+        return train_members(task, _starts(task, inputs, members, rng), rng)
 
-    usual_frequency = float(np.mean(FREQUENCIES))
     if preferred.takes_every_step or not (inputs.have_waves or plain):
-        return run(preferred, usual_frequency, members)
+        return run(preferred, members)
     has_pilot = preferred.rows >= LEAST_PILOT_ROWS
 
-    def trial(task: Task, frequency: float) -> Checkpoint:
+    def trial(task: Task) -> Checkpoint:
         if not has_pilot:
-            return run(task, frequency, members)
+            return run(task, members)
         steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
-        pilot = replace(task, folds=task.folds[:PILOT_MEMBERS], steps=steps)
-        return run(pilot, frequency, min(members, PILOT_MEMBERS))
+        count = min(members, PILOT_MEMBERS)
+        return run(replace(task, folds=task.folds[:count], steps=steps, members=count), count)
 
-    frequencies = FREQUENCIES if inputs.have_waves else (usual_frequency,)
-    trials = {frequency: trial(preferred, frequency) for frequency in frequencies}
-    frequency = min(trials, key=lambda own: trials[own].loss)
-    chosen, best = preferred, trials[frequency]
-    if plain and plain_is_better(rival := trial(plain, frequency), best):
+    frequencies = FREQUENCIES if inputs.have_waves else (preferred.frequency,)
+    trials = [trial(replace(preferred, frequency=frequency)) for frequency in frequencies]
+    chosen, best = preferred, min(trials, key=lambda own: own.loss)
+    frequency = best.task.frequency
+    if plain and plain_is_better(rival := trial(replace(plain, frequency=frequency)), best):
         chosen, best = plain, rival
-    return run(chosen, frequency, members) if has_pilot else best
+    return run(replace(chosen, frequency=frequency), members) if has_pilot else best
+
+
+def _starts(
+    task: Task, inputs: NetworkInputs, count: int, rng: np.random.Generator
+) -> list[Arrays]:
+    return [inputs.network(task.family.size, rng, task.frequency).arrays() for _ in range(count)]

@@ -14,7 +14,7 @@ MOST_FOLD_ROWS = 2048
 FEW_MEMBERS = 3
 """So few have only one fold between them, which must then be the largest."""
 
-LEAST_GROUP_FOLDS = 4
+LEAST_GROUP_FOLDS, CROSS_FOLDS = 4, 4
 
 
 def holdouts(
@@ -36,3 +36,9 @@ def holdouts(
     count = min(max(count, rows // MOST_FOLD_ROWS), rows)
     folds = balanced_folds(y, are_classes, count, int(rng.integers(2**31)))
     return [folds[place] for place in rng.permutation(count)[: max(members // 2, 1)]]
+
+
+def cross_folds(y: Array, are_classes: bool) -> list[Array]:
+    """Folds that hold every row once. Networks then learn from all the rows afterwards, so nothing
+    is gained by folds that change with the seed."""
+    return balanced_folds(y, are_classes, min(CROSS_FOLDS, len(y)), seed=0)

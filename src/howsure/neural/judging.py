@@ -48,12 +48,13 @@ class BySize(NamedTuple):
 
 
 class Judge:
-    """`least` is as in `Head`."""
+    """`least` is as in `Head`, and `members` is the size of the ensemble that will predict."""
 
-    def __init__(self, family: Family, least: Array, folds: list[HeldOut]) -> None:
+    def __init__(self, family: Family, least: Array, folds: list[HeldOut], members: int) -> None:
         self.family = family
         self.least = least
         self.folds = folds
+        self.members = members
         self.rescaler = Rescaler.plain(family)
         self.weights = np.concatenate([fold.weights for fold in folds])
 
@@ -85,11 +86,10 @@ class Judge:
         return np.concatenate(by_fold, axis=1)
 
     def _for_whole_ensemble(self, result: BySize) -> float:
-        members = sum(len(fold.outputs) for fold in self.folds)
         inverse_pool = float(np.mean([1 / len(fold.outputs) for fold in self.folds]))
         if inverse_pool >= MOST_INVERSE_POOL:
             return float(result.pooled)
-        step = (inverse_pool - 1 / members) / (1 - inverse_pool)
+        step = (inverse_pool - 1 / self.members) / (1 - inverse_pool)
         return float(result.pooled + (result.pooled - result.single) * step)
 
     def _best_log_temperature(self, size: str) -> float:

@@ -51,6 +51,9 @@ class Task:
         x: (fills, rows, ...), several completions of the training table, or the one table.
         places: (rows, elements), where each element's outcome is in `latent` and its weight in
             `weights`; or BLANK. A row that is not dense is one element.
+        members: of the ensemble that will predict.
+        is_cross_validated: whether the folds only judge. The members then learn from all the rows.
+        frequency: of the waves at the start.
     """
 
     architecture: Architecture
@@ -63,6 +66,9 @@ class Task:
     steps: int
     batch_size: int
     takes_every_step: bool  # even once the held-out loss has turned
+    members: int
+    is_cross_validated: bool
+    frequency: float
 
     @property
     def rows(self) -> int:
@@ -210,7 +216,7 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
                 )
                 for fold, own in enumerate(judged)
             ]
-            judge = Judge(task.family, task.head.least, held_out)
+            judge = Judge(task.family, task.head.least, held_out, task.members)
             loss = judge.loss() - log_slope
             if best is None or loss < best.loss or math.isnan(best.loss):
                 arrays = [member.arrays() for member in members]
@@ -220,6 +226,22 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
                 break
     assert best is not None
     return best
+
+
+def train_on_all(
+    task: Task, starts: list[Arrays], steps: int, rng: np.random.Generator
+) -> list[Arrays]:
+    """Members that hold out no row, and stop after so many of the task's steps."""
+    streams, no_rows = rng.spawn(len(starts)), np.zeros(0, int)
+    with progress("Training on all rows", len(starts)) as advance:
+
+        def run(place: int) -> Arrays:
+            member = Member(task, no_rows, starts[place], streams[place])
+            member.train_until(steps)
+            advance(1)
+            return member.arrays()
+
+        return list(each(run, range(len(starts))))
 
 
 def _check_steps(last_step: int) -> list[int]:

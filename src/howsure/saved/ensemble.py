@@ -36,6 +36,7 @@ def write(ensemble: Ensemble) -> Record:
         },
         "lowest_outputs": ensemble.least,
         "steps": ensemble.steps,
+        "least_chance": ensemble.least_chance,
         "groups": ensemble.groups and parts.write_groups(ensemble.groups),
         "contraction": ensemble.contraction,
     }
@@ -57,6 +58,7 @@ def read(record: Record, schema: Schema, function: object) -> Ensemble:
         rescaling=Rescaling(rescaling["shift"], rescaling["slope"], rescaling["log_spread"]),
         least=record["lowest_outputs"],
         steps=record["steps"],
+        least_chance=record["least_chance"],
         groups=record["groups"] and parts.read_groups(record["groups"], schema),
         contraction=record["contraction"],
     )

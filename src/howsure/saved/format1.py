@@ -259,6 +259,7 @@ def _ensemble(fitted: Record) -> Record:
         "kind": "ensemble",
         "groups": None,
         "contraction": 1.0,
+        "least_chance": 0.0,
         "family": _family(old["family"]),
         "network": _own_network(old) if is_own else _built_in_network(old, fitted["schema_"]),
         "dropout_keys": old["keys"],
