@@ -1,5 +1,6 @@
 """Two demonstrations that need no files and no network."""
 
+import tomllib
 from enum import StrEnum
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -73,6 +74,7 @@ def _depression(output: Path | None) -> None:
 
     with as_file(files("howsure") / "data" / "nhanes_2017_2018.csv") as path:
         table = howsure.read_table(path)
+    table.attrs |= tomllib.loads((files("howsure") / "data" / "wording.toml").read_text("utf-8"))
     say(
         f"Fitting the risk of depression (a PHQ-9 score of 10 or more) to {len(table):,} US adults."
     )

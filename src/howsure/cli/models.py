@@ -11,6 +11,7 @@ from howsure.cli.common import (
     aligned,
     check_output,
     column,
+    columns,
     load_estimator,
     note,
     say,
@@ -67,7 +68,7 @@ def fit(
     ] = None,
     wording: Annotated[
         Path | None,
-        Option(metavar="FILE.toml", help="A title, and labels and units, for the web page."),
+        Option(metavar="FILE.toml", help="A title, labels, units and more, for the web page."),
     ] = None,
     seed: study.Seed = 0,
     *,
@@ -214,12 +215,20 @@ def _worded(found: Study, path: Path) -> dict[str, Any]:
     attrs, names = dict(found.X.attrs), [*found.X, *outcomes]
     attrs["measures"] = attrs.get("units", {})  # a new file's units must agree with these
     for kind, texts in given.items():
-        if kind == "title":
+        where = f"[{kind}] in {path}"
+        if kind in ("title", "cases", "notice"):
             attrs[kind] = texts
-        elif kind in ("labels", "units") and isinstance(texts, dict):
-            attrs[kind] = attrs.get(kind, {}) | {
-                column(n, names, f"[{kind}] in {path}"): t for n, t in texts.items()
-            }
+        elif kind not in ("labels", "units", "levels", "sections") or not isinstance(texts, dict):
+            raise HowsureError(
+                f"{path} may hold title, cases, notice, [labels], [units], [levels] and "
+                f"[sections], and not {kind!r}."
+            )
+        elif kind in ("levels", "sections") and any(type(t) is not list for t in texts.values()):
+            raise HowsureError(f'Each entry of {where} must be a list, such as ["a", "b"].')
+        elif kind == "sections":
+            attrs[kind] = {n: columns(map(str, own), names, where) for n, own in texts.items()}
         else:
-            raise HowsureError(f"{path} may hold title, [labels] and [units], and not {kind!r}.")
+            attrs[kind] = attrs.get(kind, {}) | {
+                column(n, names, where): t for n, t in texts.items()
+            }
     return attrs

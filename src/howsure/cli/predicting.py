@@ -12,7 +12,7 @@ from howsure.cli import common
 from howsure.cli.common import check_output, columns, load_estimator, note
 from howsure.cli.tables import for_model, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
-from howsure.errors import HowsureError, about, counted
+from howsure.errors import HowsureError, about
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +70,9 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
-    from howsure.columns import Classes, Targets
     from howsure.files.reading import read_parts
     from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
-    from howsure.prediction.tables import Columns, in_words
+    from howsure.prediction.tables import Columns, in_words, notes_on_columns, notes_on_fates
 
     check_output(output, model, data)
     estimator = load_estimator(model)
@@ -105,20 +104,10 @@ def predict(
             raise HowsureError(f"{data} has no rows.")
 
     write_table(results(), output)
-    outcome = found.outcome
-    if isinstance(outcome, Classes) and outcome.event is not None:
-        note(f"The probability is that of {outcome.title(outcome.event)}.")
-    if isinstance(outcome, Targets) and outcome.is_time:
-        end = f"{outcome.follow_up:.12g}"
-        note(
-            f"Follow-up went to {end}. The mean is restricted to that, event_free is the chance of "
-            f"no event by then, and {'inf' if is_parquet else '>' + end} means not by then."
-        )
-    for (name, fate), count in unfamiliar.most_common(10):
-        note(
-            f"Note: {name!r} is unlike the training data in {counted(count, 'row')}, and there it "
-            f"{fate}. See the column 'unfamiliar'."
-        )
+    for text in notes_on_columns(found.outcome, has_infinity=is_parquet):
+        note(text)
+    for text in notes_on_fates(unfamiliar):
+        note(f"Note: {text}")
 
 
 def _on_cluster(

@@ -22,7 +22,8 @@ def serve(
         ),
     ] = "127.0.0.1",
     allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Another name that the page is reached by.")
+        list[str] | None,
+        Option(metavar="NAME", help="A proxy's name, or another that the page has."),
     ] = None,
     at_least: AtLeast = None,
     at_most: AtMost = None,
@@ -44,6 +45,7 @@ def serve(
 
     from howsure.columns import Classes
     from howsure.web import create_app
+    from howsure.web.guard import LOOPBACK
 
     if len({path.stem for path in models}) < len(models):
         raise HowsureError("Models are known by their file names, and two have the same one.")
@@ -56,7 +58,7 @@ def serve(
         served[path.stem] = (
             model if is_risk and is_beside_others else at_threshold(model, at_least, at_most)
         )
-    app = create_app(served, [name, *(allow_host or [])])
+    app = create_app(served, [*({host} - LOOPBACK), *(allow_host or [])])
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -59,6 +59,10 @@ def no_notations(names: list[str]) -> dict[str, str]:
     return {}
 
 
+def ignore_sheets(names: list[str], chosen: str) -> None:
+    pass
+
+
 def warn(note: str) -> None:
     warnings.warn(note, HowsureWarning, stacklevel=2)
 
@@ -76,6 +80,7 @@ class Options:
         verbatim: columns to give exactly as they are written as well (see VERBATIM).
         cells: about how many at a time, for formats that can be read in parts.
         notify: is told what was left out, or taken for something other than rows.
+        on_sheets: is told the names of a workbook's sheets, and which one is read.
     """
 
     sheet: str | int | None = None
@@ -93,6 +98,7 @@ class Options:
     cells: int | None = None
     limits: Limits = field(default_factory=Limits)
     notify: Callable[[str], None] = warn
+    on_sheets: Callable[[list[str], str], None] = ignore_sheets
 
     def __post_init__(self) -> None:
         require_choice("decimal", self.decimal, [None, ".", ","])

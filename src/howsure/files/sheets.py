@@ -28,6 +28,7 @@ def read(stream: BinaryIO, options: Options) -> Source:
     sheet = _sheet(stream, options)
     if "name" not in sheet:
         raise HowsureError(f"There is no sheet {options.sheet!r}, only {listed(sheet['names'])}.")
+    options.on_sheets(sheet["names"], sheet["name"])
     others = [name for name in sheet["names"] if name != sheet["name"]]
     if others and options.sheet is None:
         options.notify(

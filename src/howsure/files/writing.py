@@ -16,7 +16,7 @@ from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
 from howsure.files.options import VERBATIM
 
-MOST_EXCEL_ROWS = 2**20 - 1
+MOST_EXCEL_ROWS, MOST_EXCEL_COLUMNS = 2**20 - 1, 2**14
 NUMBER = r"[+-]([\d.,]*|[\d.,]+[eE][+-]?\d+)"
 TEXT_ENDINGS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
 """And the separator for each."""
@@ -47,7 +47,7 @@ def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str] | No
         if kind in PARQUET_ENDINGS:
             _parquet(parts, stream)
         elif kind == ".xlsx":
-            _excel(parts, stream)
+            write_excel(parts, stream)
         else:
             write_csv(parts, stream, TEXT_ENDINGS[kind])
 
@@ -99,12 +99,14 @@ def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             writer.write_table(table.cast(writer.schema))
 
 
-def _excel(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
+def write_excel(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
     tables, rows = [], 0
     for table in parts:
         tables.append(table)
         if (rows := rows + len(table)) > MOST_EXCEL_ROWS:
             raise HowsureError(f"Excel holds {MOST_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+        if table.shape[1] > MOST_EXCEL_COLUMNS:
+            raise HowsureError(f"Excel holds {MOST_EXCEL_COLUMNS:,} columns. Write CSV.")
     settings = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     book = io.BytesIO()
     with pd.ExcelWriter(book, engine="xlsxwriter", engine_kwargs={"options": settings}) as writer:

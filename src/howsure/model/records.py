@@ -1,7 +1,7 @@
 """What a model remembers, besides how to predict. It is counts and words, and never rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,22 +44,52 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Wording:
-    """What to call things on a page. Labels and units go by the column's name."""
+    """What to call things on a page. Labels, units and levels go by the column's name.
+
+    Attributes:
+        levels: a column's levels, in the order to show them.
+        sections: by heading, the columns under it.
+        cases: what the rows are, in the plural, such as "people".
+        notice: a sentence for the top of the page.
+    """
 
     title: str
     labels: dict[str, str]
     units: dict[str, str]
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    cases: str = ""
+    notice: str = ""
 
     @classmethod
     def of(cls, attrs: Mapping[str, object], names: list[str]) -> Self:
         """From a DataFrame's `attrs`, for these columns alone."""
 
-        def texts(kind: str) -> dict[str, str]:
+        def entries(kind: str) -> Mapping[object, object]:
             given = attrs.get(kind)
-            given = given if isinstance(given, Mapping) else {}
-            return {name: str(given[name]) for name in names if name in given}
+            return given if isinstance(given, Mapping) else {}
 
-        return cls(str(attrs.get("title", "")), texts("labels"), texts("units"))
+        def texts(kind: str) -> dict[str, str]:
+            return {name: str(entries(kind)[name]) for name in names if name in entries(kind)}
+
+        def lists(kind: str) -> dict[str, list[str]]:
+            pairs = entries(kind).items()
+            return {
+                str(k): list(map(str, own)) for k, own in pairs if isinstance(own, list | tuple)
+            }
+
+        return cls(
+            title=str(attrs.get("title", "")),
+            labels=texts("labels"),
+            units=texts("units"),
+            levels={name: own for name, own in lists("levels").items() if name in names},
+            sections={
+                heading: [name for name in own if name in names]
+                for heading, own in lists("sections").items()
+            },
+            cases=str(attrs.get("cases", "")),
+            notice=str(attrs.get("notice", "")),
+        )
 
 
 class Score(NamedTuple):

@@ -57,6 +57,7 @@ class ThresholdModel(Model):
             cohort=replace(whole.cohort, class_counts=()),
             wording=whole.wording,
             recalibrations=whole.recalibrations,
+            familiarity=whole.familiarity,
             whole=whole,
             threshold=threshold,
         )

@@ -1,5 +1,6 @@
 """The table that `howsure predict` writes for a prediction."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, counted
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import Prediction, tails
 
 MODES = 3
 """Every part of a streamed file must have the same columns, so the heaviest peaks get so many."""
+
+MOST_FATES = 10
 
 
 @dataclass(frozen=True)
@@ -61,3 +64,25 @@ def in_words(frame: pd.DataFrame) -> pd.DataFrame:
     not_by_then = f">{frame['follow_up'].iloc[0]:.12g}"
     times = frame.filter(regex="^(median|lower|upper|quantile_.*)$")
     return frame.assign(**times.astype(object).mask(np.isposinf(times), not_by_then))
+
+
+def notes_on_columns(outcome: Classes | Targets, has_infinity: bool = False) -> list[str]:
+    """What the table's columns mean, where their names do not say."""
+    if isinstance(outcome, Classes) and outcome.event is not None:
+        return [f"The probability is that of {outcome.title(outcome.event)}."]
+    if isinstance(outcome, Targets) and outcome.is_time:
+        end = f"{outcome.follow_up:.12g}"
+        return [
+            f"Follow-up went to {end}. The mean is restricted to that, event_free is the chance of "
+            f"no event by then, and {'inf' if has_infinity else '>' + end} means not by then."
+        ]
+    return []
+
+
+def notes_on_fates(fates: Counter[tuple[str, str]]) -> list[str]:
+    """On the commonest of `Schema.fates`."""
+    return [
+        f"{name!r} is unlike the training data in {counted(count, 'row')}, and there it {fate}. "
+        "See the column 'unfamiliar'."
+        for (name, fate), count in fates.most_common(MOST_FATES)
+    ]

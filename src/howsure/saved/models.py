@@ -58,7 +58,7 @@ def _write_model(model: Model) -> Record:
             "group": cohort.group,
             "censored_rows": cohort.censored_rows,
         },
-        "wording": {"title": wording.title, "labels": wording.labels, "units": wording.units},
+        "wording": _write_wording(wording),
         "validation": validation and _write_validation(validation),
         "recalibrations": model.recalibrations,
         "familiarity": model.familiarity and asdict(model.familiarity),
@@ -82,10 +82,34 @@ def _read_model(record: Record, network: object) -> Model:
             group=training["group"],
             censored_rows=training.get("censored_rows", 0),
         ),
-        wording=Wording(wording["title"], wording["labels"], wording["units"]),
+        wording=_read_wording(wording),
         validation=record["validation"] and _read_validation(record["validation"]),
         recalibrations=tuple(record["recalibrations"]),
         familiarity=record["familiarity"] and Familiarity(**record["familiarity"]),
+    )
+
+
+def _write_wording(wording: Wording) -> Record:
+    return {
+        "title": wording.title,
+        "labels": wording.labels,
+        "units": wording.units,
+        "levels": wording.levels,
+        "sections": list(wording.sections.items()),
+        "cases": wording.cases,
+        "notice": wording.notice,
+    }
+
+
+def _read_wording(record: Record) -> Wording:
+    return Wording(
+        title=record["title"],
+        labels=record["labels"],
+        units=record["units"],
+        levels=record.get("levels", {}),
+        sections=dict(record.get("sections", [])),
+        cases=record.get("cases", ""),
+        notice=record.get("notice", ""),
     )
 
 

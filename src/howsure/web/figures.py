@@ -1,0 +1,65 @@
+"""Numbers in the words of the page."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from howsure.web.wording import with_unit
+
+MINUS = "\N{MINUS SIGN}"
+
+
+def percent(risk: float) -> str:
+    """Never 0% or 100%: nothing here is certain."""
+    return "under 1%" if risk < 0.01 else "over 99%" if risk > 0.99 else f"{risk:.0%}"
+
+
+def in_hundred(risk: float) -> str:
+    if risk < 0.01:
+        return "fewer than 1 in 100"
+    return "more than 99 in 100" if risk > 0.99 else f"about {100 * risk:.0f} in 100"
+
+
+def span(lower: str, upper: str) -> str:
+    """Two ends that are written alike are said once."""
+    if lower != upper:
+        return f"{lower} to {upper}"
+    return f"all {lower}" if lower[0].isalpha() else f"all about {lower}"
+
+
+class Chances:
+    """Writes a probability, and a change in one."""
+
+    def value(self, risk: float) -> str:
+        return percent(risk)
+
+    def change(self, move: float) -> str:
+        return _signed(100 * move, 1, "points")
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Writes an outcome, and a change in one, to no more digits than its spread warrants."""
+
+    decimals: int
+    unit: str
+
+    @classmethod
+    def for_spread(cls, spread: float, unit: str) -> Self:
+        return cls(max(0, 1 - math.floor(math.log10(spread or 1))), unit)
+
+    def bare(self, value: float) -> str:
+        return f"{value:z,.{self.decimals}f}".replace("-", MINUS)
+
+    def value(self, value: float) -> str:
+        return with_unit(self.bare(value), self.unit)
+
+    def change(self, move: float) -> str:
+        return _signed(move, self.decimals + 1, self.unit)
+
+
+def _signed(move: float, decimals: int, unit: str) -> str:
+    """Empty for a move that would be written as 0."""
+    if not round(move, decimals):
+        return ""
+    return with_unit(f"{move:+,.{decimals}f}".replace("-", MINUS), unit)
