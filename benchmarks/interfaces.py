@@ -111,7 +111,7 @@ def http(rows):
     requests = {
         "intervals, JSON": (rows, "predict", [{"rows": records(part)} for part in parts(80_000)]),
         "intervals, upload": (rows, "table", [p.to_csv().encode() for p in parts(2_000_000)]),
-        "a page update": (1, "view", records(X[:1])),
+        "a page update": (1, "view", [{"answers": row} for row in records(X[:1])]),
     }
     for name, (count, path, bodies) in requests.items():
         with serving("model") as (port, process):

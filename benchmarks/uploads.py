@@ -93,7 +93,7 @@ def refusals():
                 try:
                     reply = f"accepted: {urllib.request.urlopen(address, body).status}"
                 except urllib.error.HTTPError as error:
-                    reply = json.load(error)["detail"].partition(": ")[2][:50]
+                    reply = json.load(error)["detail"][:50]
                 seconds, status = (
                     time.monotonic() - start,
                     Path(f"/proc/{process}/status").read_text(),

@@ -143,8 +143,10 @@ def test_predict_adds_quantiles_and_peaks(files, run):
 @pytest.mark.parametrize("name", ["bayes score", "neural score"])
 def test_the_page_shows_it_as_a_risk(models, name):
     app = create_app({"score": at_threshold(models[name].model_, "32", None)})
-    reply = TestClient(app, base_url="http://localhost").post("/api/view", json={"age": 70})
+    reply = TestClient(app, base_url="http://localhost").post(
+        "/api/view", json={"answers": {"age": 70}}
+    )
     risk = models[name].predict_dist({"age": 70}).at_least(32).proba()[0, 1]
     (result,) = reply.json()["results"]
-    assert f"About {100 * risk:.0f} in 100" in result
-    assert "score at least 32" in result
+    assert f"about {100 * risk:.0f} in 100" in result
+    assert "“Score” is at least 32" in result

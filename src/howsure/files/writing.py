@@ -116,8 +116,9 @@ def write_excel(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None
         )
         sheet.add_write_handler(int, _long_as_text)
-        whole = pd.concat(tables)  # Excel knows no time zones
-        whole = whole.astype(dict.fromkeys(whole.select_dtypes("datetimetz"), "string"))
+        whole = pd.concat(tables)  # Excel knows no time zones, and would show a duration as 0
+        unshown = whole.select_dtypes(["datetimetz", "timedelta"])
+        whole = whole.astype(dict.fromkeys(unshown, "string"))
         whole.to_excel(writer, sheet_name="predictions", index=False)
     stream.write(book.getvalue())
 

@@ -58,7 +58,7 @@ def boxes_of(served: Served) -> Boxes | None:
 def shown_model(served: Served, cutoff: Cutoff | None) -> Model:
     """With no `cutoff`, as the page starts. An empty one asks for the whole outcome."""
     model = served.whole
-    if cutoff is None:
+    if cutoff is None or boxes_of(served) is None:
         threshold = _first_threshold(served)
     elif is_time(model):
         threshold = _time(model, cutoff)

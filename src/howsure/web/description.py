@@ -79,11 +79,7 @@ class Example:
     def of(cls, served: Served) -> Self:
         questions = list(questions_of(served.whole))
         inputs = [question for question in questions if question.column]
-        row = {
-            question.name: _typical(question)
-            for question in inputs[:EXAMPLE_ANSWERS]
-            if not question.holds("duration")
-        }
+        row = {question.name: _typical(question) for question in inputs[:EXAMPLE_ANSWERS]}
         (reply,) = predictions([row], served.at(Cutoff()))
         values = {question.name: (question.label, _takes(question)) for question in questions}
         return cls(urlencode({"model": served.name}), row, reply, values)
@@ -108,14 +104,14 @@ class Example:
 def _typical(question: Question) -> str | float:
     column = question.column
     if question.choices or not isinstance(column, Number):
-        return next(iter(question.choices.values())).value
+        return next(iter(question.choices.values()))
     median = float(column.quantile(np.array([0.5]))[0])
     return column.written(median) if question.kind == Kind.DATE else float(f"{median:.6g}")
 
 
 def _takes(question: Question) -> str:
     if question.choices:
-        return ", ".join(str(choice.value) for choice in question.choices.values())
+        return ", ".join(map(str, question.choices.values()))
     alone = Field(question.name, {"": question})
     return f"A {question.kind}; in training, {alone.hint}" if alone.hint else "A group's label"
 

@@ -1,11 +1,9 @@
 """What one model makes of the form: its cells, and every answer that it does not take as it is."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-
-import pandas as pd
 
 from howsure.columns import Cells, Number
 from howsure.model import Model
@@ -51,17 +49,13 @@ class Reading:
     answers: dict[str, Answer]
     confirmed: Collection[str]
 
-    def table(self, *changes: Mapping[str, object]) -> pd.DataFrame:
-        """The answers, in a row for each set of changes."""
+    @cached_property
+    def cells(self) -> Cells:
         row = {
             column: answer.cell(answer.field.questions[self.name])
             for column, answer in self.answers.items()
         }
-        return as_rows([{**row, **change} for change in changes], self.model)
-
-    @cached_property
-    def cells(self) -> Cells:
-        return self.model.schema.read(self.table({}))
+        return self.model.schema.read(as_rows([row], self.model))
 
     @cached_property
     def skipped(self) -> dict[str, str]:

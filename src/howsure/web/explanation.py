@@ -2,8 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
+from howsure.arrays import Array
+from howsure.columns import Column
 from howsure.model.ask_next import ask_next
 from howsure.model.explain import explain
+from howsure.model.predictor import Detail
+from howsure.model.questions import Questions
 from howsure.web.doubts import Reading
 from howsure.web.fields import Field
 from howsure.web.figures import Amounts, Chances
@@ -39,13 +46,22 @@ def next_question(
     worth = worth.drop(list(reading.answers))  # one that was left out has been asked
     if not worth.max() > 0:
         return None
-    field = reading.fields[name := worth.idxmax()]
-    own = field.questions[reading.name].choices
-    if not 0 < len(own) <= MOST_CHOICES:
+    field = reading.fields[worth.idxmax()]
+    question = field.questions[reading.name]
+    if question.column is None or not 0 < len(question.choices) <= MOST_CHOICES:
         return NextQuestion(field, {})
-    trials = {text: {name: own[key].value} for key, text in field.choices.items() if key in own}
-    expected = model.predict_dist(reading.table(*trials.values())).expected()[:, measure.place]
-    return NextQuestion(field, dict(zip(trials, map(writer.value, expected), strict=True)))
+    texts = [text for text in field.choices if question.value_of(text) is not None]
+    values = pd.Series(map(question.value_of, texts))
+    expected = _under_each(values, question.column, reading, measure)
+    return NextQuestion(field, dict(zip(texts, map(writer.value, expected), strict=True)))
+
+
+def _under_each(values: pd.Series, column: Column, reading: Reading, measure: Measure) -> Array:
+    """The measure, with each of these values for the column."""
+    questions = Questions(measure.model)
+    trials = np.repeat(questions.answers(reading.cells), len(values), axis=1)
+    trials[questions.names.index(column.name)], _ = questions.schema.cells(column, values)
+    return questions.expected(trials, Detail.REDUCED)[:, measure.place]
 
 
 def reasons(reading: Reading, measure: Measure, writer: Amounts | Chances) -> Reasons:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 
 from howsure.columns import Category, Column, Number
 from howsure.columns.labels import fold_name, spelling
@@ -19,12 +20,6 @@ class Kind(StrEnum):
     NUMBER = "number"
     DATE = "date"
     GROUP = "group"  # typed and not listed, as the labels may be people
-
-
-@dataclass(frozen=True)
-class Choice:
-    text: str
-    value: str | float  # as the model takes it
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +54,18 @@ class Question:
         return label_of(self.model, self.name)
 
     @cached_property
-    def choices(self) -> dict[str, Choice]:
-        """By meaning. Levels that only this model tells apart, such as BB and Bb, stay apart."""
+    def choices(self) -> dict[str, str | float]:
+        """By its text, each level as the model takes it. No two have the same text."""
         levels = self._levels()
-        alike = Counter(meaning(text) for text, _ in levels)
-        choices = {}
-        for text, value in levels:
-            if alike[meaning(text)] == 1:
-                choices[meaning(text)] = Choice(shown(text), value)
-            else:
-                choices[text] = Choice(text, value)
-        return choices
+        alike = Counter(shown(text) for text, _ in levels)
+        return {shown(text) if alike[shown(text)] == 1 else text: value for text, value in levels}
+
+    def value_of(self, text: str) -> str | float | None:
+        """That of the choice with this text, or else of the only one that means the same."""
+        if text in self.choices:
+            return self.choices[text]
+        alike = [value for own, value in self.choices.items() if meaning(own) == meaning(text)]
+        return alike[0] if len(alike) == 1 else None
 
     def _levels(self) -> list[tuple[str, str | float]]:
         """Each one's text and value. A number has some if it is a scale with a label for each."""
@@ -87,7 +83,7 @@ class Question:
         """Of the levels, if the training table had one."""
         if isinstance(self.column, Category) and not self.column.ordered:
             return list(self.model.schema.codebook.labels.get(self.name, {}).values())
-        return [choice.text for choice in self.choices.values()]
+        return list(self.choices)
 
     def is_like(self, other: "Question") -> bool:
         """Whether one answer can serve both."""
@@ -127,17 +123,19 @@ class Field:
         return factor(self.unit, question.unit) or 1.0
 
     @cached_property
-    def choices(self) -> dict[str, str]:
-        """The text of each, by its meaning, in order."""
+    def choices(self) -> list[str]:
+        """In order. Levels that one model tells apart, such as BB and Bb, stay apart."""
         questions = self.questions.values()
-        keys: dict[str, str] = {}
+        by_meaning: dict[str, list[str]] = {}
         for question in questions:
-            for key, choice in question.choices.items():
-                if key not in keys.values():
-                    keys[choice.text] = key
+            own: dict[str, list[str]] = {}
+            for text in question.choices:
+                own.setdefault(meaning(text), []).append(text)
+            for key, texts in own.items():
+                by_meaning[key] = max(by_meaning.get(key, []), texts, key=len)
         orders = [question.model.wording.levels.get(question.name) for question in questions]
         orders += [question.declared_order for question in questions]
-        return {keys[text]: text for text in in_order(keys, next(filter(None, orders), ()))}
+        return in_order(chain(*by_meaning.values()), next(filter(None, orders), ()))
 
     def extent(self, *questions: Question) -> str:
         """The range of the training data, for these questions or else for all. Numbers have one."""

@@ -46,7 +46,7 @@ NOTHING = ("none", "never", "no")
 
 
 def shown(level: object) -> str:
-    return str(level).replace("_", " ")
+    return str(level).replace("_", " ").strip() or str(level)
 
 
 def meaning(level: object) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from fastapi.responses import Response
 
-from howsure.errors import HowsureError, counted, listed
+from howsure.errors import HowsureError, counted
 from howsure.prediction.tables import notes_on_columns
 from howsure.web.cutoffs import shown_model
 from howsure.web.messages import TableQuery
@@ -19,8 +19,6 @@ from howsure.web.upload import MEDIA_TYPES, Upload
 
 MOST_NOTE_BYTES = 2500
 """With its default settings, nginx answers 502 if all the headers take over 4 KB."""
-
-MOST_LISTED_COLUMNS = 30
 
 
 def for_program(served: Served, query: TableQuery, content: bytes) -> Response:
@@ -65,10 +63,7 @@ def for_page(served: Served, query: TableQuery, content: bytes) -> dict[str, Any
     report = render(
         "report.html",
         upload=upload,
-        read=counted(upload.rows, "row"),
         returned=returned,
-        matched=listed(upload.matched, MOST_LISTED_COLUMNS),
-        unused=listed(upload.unused, MOST_LISTED_COLUMNS),
         problems=problems,
         notes=notes,
         key=notes_on_columns(upload.model.outcome),

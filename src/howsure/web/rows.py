@@ -5,10 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from howsure.columns import Number
 from howsure.columns.labels import fold_name
+from howsure.columns.parsing import numbers
 from howsure.errors import HowsureError, hint
 from howsure.model import Model
 from howsure.prediction.tables import in_words
+
+MOST_DAYS = pd.Timedelta.max.days
 
 
 def require_known(rows: Sequence[dict[str, Any]], known: list[str]) -> None:
@@ -20,7 +24,7 @@ def require_known(rows: Sequence[dict[str, Any]], known: list[str]) -> None:
 
 
 def as_rows(rows: Sequence[dict[str, Any]], model: Model) -> pd.DataFrame:
-    """The answers that this model reads."""
+    """The answers that this model reads. JSON has no durations, so these come as days."""
     accepted = set(model.schema.accepted)
     own = {fold_name(name): name for name in model.schema.accepted}
     names = {
@@ -32,9 +36,16 @@ def as_rows(rows: Sequence[dict[str, Any]], model: Model) -> pd.DataFrame:
         if len(set(meant)) < len(meant):
             raise HowsureError(f"A row gives {max(meant, key=meant.count)!r} twice.")
     own_rows = [{names[name]: value for name, value in row.items() if names[name]} for row in rows]
-    # A tick-all answer comes whole, or box by box.
-    columns = dict.fromkeys([*model.schema.fields, *filter(None, names.values())])
-    return pd.DataFrame(own_rows, columns=list(columns), dtype=object).infer_objects()
+    # An absent column is blank, and quicker to read. But a table needs one input, or without
+    # names all of them.
+    needed = [model.schema.columns[0].name] if model.schema.named else model.schema.names
+    columns = dict.fromkeys([*needed, *filter(None, names.values())])
+    table = pd.DataFrame(own_rows, columns=list(columns), dtype=object).infer_objects()
+    for column in model.schema.columns:
+        if isinstance(column, Number) and column.unit == "duration" and column.name in table:
+            days = numbers(table[column.name], f"Column {column.name!r}")
+            table[column.name] = pd.to_timedelta(days.clip(-MOST_DAYS, MOST_DAYS), unit="D")
+    return table
 
 
 def predictions(rows: Sequence[dict[str, Any]], model: Model) -> list[dict[str, Any]]:

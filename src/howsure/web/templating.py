@@ -2,6 +2,7 @@
 
 import jinja2
 
+from howsure.errors import counted
 from howsure.evaluation import formatting
 from howsure.web import figures, levels, wording
 
@@ -16,6 +17,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "percent": figures.percent,
     "in_hundred": figures.in_hundred,
+    "counted": counted,
     "figure": formatting.figure,
     "score_title": formatting.title,
     "shown": levels.shown,

@@ -11,7 +11,6 @@ from howsure.columns.figures import Figure
 from howsure.columns.units import factor
 from howsure.errors import HowsureError
 from howsure.web.fields import Field, Kind, Question
-from howsure.web.levels import meaning
 from howsure.web.wording import with_unit
 
 NOT_A_NUMBER = "Enter a number, such as 12 or 12.5."
@@ -22,7 +21,7 @@ NOT_A_DATE = "Enter a date that exists, with the year first: 2024-12-31."
 class Answer:
     """
     Attributes:
-        value: a number in the field's unit, the meaning of a choice, or text.
+        value: a number in the field's unit, or text.
         written: the value as it was understood.
         problem: why it cannot be read, and what to do. Then it has no value.
     """
@@ -35,16 +34,14 @@ class Answer:
 
     @property
     def is_as_typed(self) -> bool:
-        plain = (self.typed, with_unit(self.typed, self.field.unit))
-        return self.field.kind == Kind.CHOICE or self.written in plain
+        return self.written in (self.typed, with_unit(self.typed, self.field.unit))
 
     def cell(self, question: Question) -> object:
         """In the spelling and the unit of one model."""
         if isinstance(self.value, float):
-            number = self.value * self.field.scale(question)
-            return pd.Timedelta(days=number) if question.holds("duration") else number
-        choice = question.choices.get(self.value or "")
-        return choice.value if choice else self.value
+            return self.value * self.field.scale(question)
+        level = question.value_of(self.value) if self.value else None
+        return self.value if level is None else level
 
 
 def read_answer(field: Field, typed: str) -> Answer:
@@ -72,11 +69,8 @@ def read_number(typed: str, unit: str) -> float:
 
 def _understood(field: Field, typed: str) -> tuple[float | str, str]:
     """An answer's value, and that value in writing."""
-    if field.kind == Kind.GROUP:
+    if field.kind in (Kind.CHOICE, Kind.GROUP):
         return typed, typed
-    if field.kind == Kind.CHOICE:
-        key = typed if typed in field.choices else meaning(typed)
-        return key, field.choices.get(key, typed)
     question = field.first
     if field.kind == Kind.DATE:
         days = _as_in_a_table(question, typed, NOT_A_DATE)
@@ -85,8 +79,6 @@ def _understood(field: Field, typed: str) -> tuple[float | str, str]:
         number = read_number(typed, field.unit)
     else:  # a time such as 1:30, or the label of a code
         number = _as_in_a_table(question, typed, NOT_A_NUMBER) / field.scale(question)
-    if question.holds("duration") and abs(number) > pd.Timedelta.max.days:
-        raise HowsureError(f"Enter a number of days under {pd.Timedelta.max.days:,}.")
     is_plain = typed.replace(".", "", 1).isdecimal()
     return number, with_unit(typed if is_plain else f"{number:.10g}", field.unit)
 

@@ -12,6 +12,16 @@ new ResizeObserver(() => {
   document.documentElement.style.setProperty("--summary-height", `${summary.offsetHeight}px`);
 }).observe(summary);
 
+// A plain link would also scroll the form away, where the results have a column of their own.
+summary.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link) return;
+  event.preventDefault();
+  const card = document.querySelector(link.hash);
+  card.scrollIntoView({ container: "nearest" });
+  card.focus({ preventScroll: true });
+});
+
 // By model: the threshold in its boxes, as the server's parameters.
 export function cutoffs() {
   return Object.fromEntries(cards.map((card) => [card.dataset.model, cutoffOf(card)]));

@@ -11,10 +11,10 @@ const readingBoxes = [...reading.querySelectorAll("[name]")];
 let file, download, underWay;
 
 form.addEventListener("submit", (event) => event.preventDefault());
+chooser.addEventListener("click", () => (chooser.value = "")); // or the same file, corrected, is no change
 form.addEventListener("change", ({ target }) => {
   if (target === chooser && chooser.files.length) {
     [file] = chooser.files;
-    chooser.value = ""; // so that the same file, once corrected, can be chosen again
     for (const box of readingBoxes) box.value = "";
   }
   if (file && form.reportValidity()) send();
