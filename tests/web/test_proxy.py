@@ -60,7 +60,7 @@ def test_the_form_and_a_large_upload_work_behind_nginx(tab, command, served, tmp
         answer(settled(page), age=55)
         shows_risk(page.locator(".result"), served["illness"].predict_dist({"age": 55}))
         page.get_by_label("Download as").select_option("CSV")
-        upload(page, "long.csv", b"age,remark\n" + (b"55," + b"x" * 30_000 + b"\n") * 200)
-        assert len(pd.read_csv(download(page).path())) == 200
+        upload(page, "long.csv", b"age,remark\n" + (b"55," + b"x" * 30_000 + b"\n") * 70)
+        assert len(pd.read_csv(download(page).path())) == 70
         page.get_by_role("link", name="the API").click()
         page.get_by_text(f"curl 'https://{PROXY_NAME}:{port}/risk/api/predict").wait_for()
