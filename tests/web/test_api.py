@@ -93,6 +93,15 @@ def test_an_upload_of_too_many_cells_is_refused(client):
     assert "limit of 200,000 rows" in reply.json()["detail"]
 
 
+def test_a_model_of_an_array_takes_its_columns_by_name():
+    model, _ = fitted(X[["age", "bmi"]].to_numpy())
+    client = TestClient(create_app({"ill": model}), base_url="http://localhost")
+    exact = pytest.approx(model.predict_proba([[np.nan, 25]])[0, 1])
+    (row,) = client.post("/api/predict", json={"rows": [{"x1": 25}]}).json()["rows"]
+    table = pd.read_csv(io.StringIO(client.post("/api/table", content="id,x1\na,25").text))
+    assert row["probability"] == exact and table["probability"][0] == exact
+
+
 def test_a_duration_is_given_in_days():
     waited = pd.to_timedelta(X["age"], unit="D")
     model, _ = fitted(pd.DataFrame({"waited": waited}))

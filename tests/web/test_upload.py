@@ -58,7 +58,8 @@ def test_every_column_comes_back_in_a_file_that_excel_opens_rightly(visit, serve
     assert book.suggested_filename == "Ward 3-illness.xlsx"
     found = pd.read_excel(book.path(), engine="openpyxl", dtype=object)
     assert list(found)[: X.shape[1]] == list(X)
-    assert found[["ID", "name"]].to_dict("list") == X[["ID", "name"]].to_dict("list")
+    for name in ("ID", "name", "age", "weight"):
+        assert found[name].tolist() == X[name].tolist()
     assert found["probability"].tolist() == pytest.approx(served["illness"].predict_proba(X)[:, 1])
 
     page.locator("[data-model=score]").get_by_label("Show the chance of").fill("45")

@@ -100,7 +100,8 @@ class Reading:
         where = f"{'Far outside' if is_far else 'Outside'} the training data ({extent})"
         if is_far and field.key not in self.confirmed:
             return Doubt(answer, Fate.HELD, f"{where}.")
-        return Doubt(answer, Fate.EXTRAPOLATED, f"{where}, so the result is an extrapolation.")
+        reason = f"{where}, so the result is an extrapolation, and less sure than it looks."
+        return Doubt(answer, Fate.EXTRAPOLATED, reason)
 
 
 def _is_slip(cell: float, column: Number) -> bool:

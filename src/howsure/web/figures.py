@@ -7,11 +7,12 @@ from typing import Self
 from howsure.web.wording import with_unit
 
 MINUS = "\N{MINUS SIGN}"
+UNDER_ONE, OVER_99 = "under 1%", "over 99%"
 
 
 def percent(risk: float) -> str:
     """Never 0% or 100%: nothing here is certain."""
-    return "under 1%" if risk < 0.01 else "over 99%" if risk > 0.99 else f"{risk:.0%}"
+    return UNDER_ONE if risk < 0.01 else OVER_99 if risk > 0.99 else f"{risk:.0%}"
 
 
 def in_hundred(risk: float) -> str:
@@ -22,9 +23,9 @@ def in_hundred(risk: float) -> str:
 
 def span(lower: str, upper: str) -> str:
     """Two ends that are written alike are said once."""
-    if lower != upper:
-        return f"{lower} to {upper}"
-    return f"all {lower}" if lower[0].isalpha() else f"all about {lower}"
+    if lower == upper:
+        return f"all {lower}" if lower in (UNDER_ONE, OVER_99) else f"all about {lower}"
+    return f"up to {upper}" if lower == UNDER_ONE else f"{lower} to {upper}"
 
 
 class Chances:

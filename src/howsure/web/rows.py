@@ -36,10 +36,8 @@ def as_rows(rows: Sequence[dict[str, Any]], model: Model) -> pd.DataFrame:
         if len(set(meant)) < len(meant):
             raise HowsureError(f"A row gives {max(meant, key=meant.count)!r} twice.")
     own_rows = [{names[name]: value for name, value in row.items() if names[name]} for row in rows]
-    # An absent column is blank, and quicker to read. But a table needs one input, or without
-    # names all of them.
-    needed = [model.schema.columns[0].name] if model.schema.named else model.schema.names
-    columns = dict.fromkeys([*needed, *filter(None, names.values())])
+    # A table needs one of the inputs. The others are blank if absent, and quicker to read so.
+    columns = dict.fromkeys([model.schema.columns[0].name, *filter(None, names.values())])
     table = pd.DataFrame(own_rows, columns=list(columns), dtype=object).infer_objects()
     for column in model.schema.columns:
         if isinstance(column, Number) and column.unit == "duration" and column.name in table:

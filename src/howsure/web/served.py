@@ -36,7 +36,10 @@ def served_of(models: Mapping[str, Model]) -> dict[str, Served]:
         whole, threshold = model, None
         if isinstance(model, ThresholdModel):
             whole, threshold = model.whole, model.threshold
-        served[name] = Served(name, replace(whole, wording=completed(whole, wordings)), threshold)
+        # Answers come by name here, even for a model that learned from an array's x0, x1...
+        schema = replace(whole.schema, named=True)
+        whole = replace(whole, schema=schema, wording=completed(whole, wordings))
+        served[name] = Served(name, whole, threshold)
     return served
 
 

@@ -17,6 +17,7 @@ from howsure.web.guard import MOST_UPLOAD_BYTES
 from howsure.web.messages import TableQuery
 
 UPLOAD_LIMITS = Limits(cells=5_000_000, rows=200_000, unpacked=5 * MOST_UPLOAD_BYTES)
+PLAIN_NUMBER = r"-?(0|[1-9]\d{0,10})(\.0|\.\d*[1-9])?"
 MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -58,8 +59,11 @@ class Upload:
         return beside(table, in_words(frame))
 
     def written(self, results: pd.DataFrame) -> bytes:
-        write = write_excel if self.query.format == "xlsx" else write_csv
-        write([results], stream := io.BytesIO())
+        stream = io.BytesIO()
+        if self.query.format == "xlsx":
+            write_excel([results.apply(_plain_numbers)], stream)
+        else:
+            write_csv([results], stream)
         return stream.getvalue()
 
     def _read(self, content: bytes) -> pd.DataFrame:
@@ -94,3 +98,11 @@ class Upload:
 
     def _on_sheets(self, names: list[str], chosen: str) -> None:
         self.sheets, self.sheet = names, chosen
+
+
+def _plain_numbers(cells: pd.Series) -> pd.Series:
+    """Copied text as numbers, which Excel can sort and add; but no codes like 007 or 250.10."""
+    is_text = pd.api.types.infer_dtype(cells) == "string"
+    if is_text and cells.dropna().str.fullmatch(f"({PLAIN_NUMBER})?").all():
+        return pd.to_numeric(cells, errors="coerce")
+    return cells

@@ -24,7 +24,8 @@ async function send() {
   underWay?.abort();
   const { signal } = (underWay = new AbortController());
   URL.revokeObjectURL(download);
-  showReport(element("p", "Predicting…"));
+  const tip = form.elements.format.value === "xlsx" ? " For a long table, CSV is much quicker than Excel." : "";
+  showReport(element("p", `Predicting…${tip}`));
   try {
     const reply = await post(`api/upload?${query()}`, { body: await content(), signal });
     showReport(document.createRange().createContextualFragment(reply.report));
