@@ -115,6 +115,7 @@ def test_a_long_form_is_grouped_without_any_wording():
     [
         (0, 0.004, "all under 1%"),
         (0.004, 0.124, "up to 12%"),
+        (0, 1, "under 1% to over 99%"),
         (0.121, 0.124, "all about 12%"),
         (0.996, 1, "all over 99%"),
     ],

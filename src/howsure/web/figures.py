@@ -25,7 +25,9 @@ def span(lower: str, upper: str) -> str:
     """Two ends that are written alike are said once."""
     if lower == upper:
         return f"all {lower}" if lower in (UNDER_ONE, OVER_99) else f"all about {lower}"
-    return f"up to {upper}" if lower == UNDER_ONE else f"{lower} to {upper}"
+    if lower == UNDER_ONE and upper != OVER_99:
+        return f"up to {upper}"
+    return f"{lower} to {upper}"
 
 
 class Chances:

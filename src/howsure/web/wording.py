@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from howsure.columns import Targets
 from howsure.columns.labels import fold_name
+from howsure.columns.parsing import LONG_CLOCK, SHORT_CLOCK
 from howsure.model import Model, Wording
 
 
@@ -18,7 +19,8 @@ def label_of(model: Model, name: str) -> str:
 
 
 def unit_of(model: Model, name: str) -> str:
-    return model.wording.units.get(name) or model.schema.codebook.units.get(name, "")
+    unit = model.wording.units.get(name) or model.schema.codebook.units.get(name, "")
+    return "" if unit in (SHORT_CLOCK, LONG_CLOCK) else unit  # these are forms, and no words
 
 
 def with_unit(figure: str, unit: str) -> str:
