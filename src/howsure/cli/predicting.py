@@ -15,6 +15,7 @@ from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about
 
 if TYPE_CHECKING:
+    from howsure.columns import Cells
     from howsure.files.options import Options
     from howsure.model import Model
     from howsure.prediction.tables import Columns
@@ -86,10 +87,13 @@ def predict(
 
     check_output(output, model, data, history)
     estimator = load_estimator(model)
+    taught: set[float] = set()  # the groups of the history
+    met: set[float] = set()  # those of them that DATA has
     if history:
         X, y, _ = labelled_rows(estimator, history, reading)
         with about(history):
             estimator = estimator.with_history(X, y)
+        taught = set(_groups(estimator.model_.schema.read(X)))
     found = at_threshold(estimator.model_, at_least, at_most)
     wanted = Columns(level, tuple(quantile or ()), modes)
     wanted.check(found.outcome)
@@ -113,6 +117,7 @@ def predict(
                     cells = found.schema.read(table)
                     frame = wanted.of(found.predict_cells(cells))
                 unfamiliar.update(found.schema.fates(cells))
+                met.update(taught.intersection(_groups(cells)))
                 rows += len(table)
                 if log is None:  # a log keeps all its own curves, and holds numbers alone
                     frame = beside(table, frame if is_parquet else in_words(frame))
@@ -131,6 +136,12 @@ def predict(
         note(text)
     for text in notes_on_fates(unfamiliar):
         note(f"Note: {text}")
+    if history and not met:
+        note(f"Note: No {found.cohort.group!r} of {history} is in {data}, so it changed nothing.")
+
+
+def _groups(cells: "Cells") -> list[float]:
+    return [] if cells.groups is None else cells.groups.tolist()
 
 
 def _on_cluster(

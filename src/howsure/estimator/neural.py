@@ -34,7 +34,8 @@ MOST_CORRELATED_TARGETS = 6
 """A full covariance costs the cube of the targets. More go together only through the components."""
 
 SETTINGS = """\
-        members: how many networks. Their distributions are mixed.
+        members: how many networks. Their distributions are mixed. None is 8, or up to 32 on a
+            small table where training stops early.
         dropout: the rate for MC dropout, which stays on at prediction. 0 for none.
         hidden: the widths of the layers. By default three, and wider for more rows.
         steps: of training, for each member. By default 2,000 to 30,000, by the rows.
@@ -49,7 +50,7 @@ SETTINGS = """\
 class Neural(Estimator):
     """An ensemble of networks, stopped and calibrated on rows that they did not train on."""
 
-    members: int
+    members: int | None
     dropout: float
     hidden: Sequence[int] | int | None
     steps: int | None
@@ -87,8 +88,8 @@ class Neural(Estimator):
         return Learned(replace(data.schema, groups=groups), ensemble, outcome)
 
     def _settings(self, data: Training) -> neural.Settings:
-        require_count("members", self.members)
-        for name, count in (("steps", self.steps), ("batch_size", self.batch_size)):
+        counts = {"members": self.members, "steps": self.steps, "batch_size": self.batch_size}
+        for name, count in counts.items():
             if count is not None:
                 require_count(name, count)
         hidden = None if self.hidden is None else tuple(np.atleast_1d(self.hidden).tolist())
@@ -128,7 +129,7 @@ class NeuralClassifier(Classifier, Neural):
     def __init__(
         self,
         *,
-        members: int = 8,
+        members: int | None = None,
         dropout: float = 0.0,
         hidden: Sequence[int] | int | None = None,
         steps: int | None = None,
@@ -187,7 +188,7 @@ class NeuralRegressor(Regressor, Neural):
     def __init__(
         self,
         *,
-        members: int = 8,
+        members: int | None = None,
         dropout: float = 0.0,
         components: int = 5,
         hidden: Sequence[int] | int | None = None,

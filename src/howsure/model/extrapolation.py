@@ -105,18 +105,18 @@ class Extrapolated(Source):
     def rows_per_batch(self, has_blanks: bool) -> int:
         return self.source.rows_per_batch(has_blanks)
 
-    def are_far(self, rows: Array) -> Array:
+    def doubts(self, rows: Array) -> Array:
         new = rows[np.isnan(self._distances[rows])]
         if len(new):
             values = self.cells.values[:, new]
             self._distances[new] = self.extrapolation.territory.distances_past(values)
-        return np.asarray(self._distances[rows] > 0)
+        return self.extrapolation.doubts(self._distances[rows])
 
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         return self._far_blocks(rows) if self.are_far(rows)[0] else self.source.blocks(rows)
 
     def _far_blocks(self, rows: Array) -> Iterator[RowBlock]:
-        cells, doubts = self.cells[rows], self.extrapolation.doubts(self._distances[rows])
+        cells, doubts = self.cells[rows], self.doubts(rows)
         territory = self.extrapolation.territory
         sds = np.sqrt(2) * np.outer(doubts, self.extrapolation.spreads)
         at_edge = replace(cells, values=territory.toward_edge(cells.values, doubts))

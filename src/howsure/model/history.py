@@ -11,6 +11,7 @@ normal, and Laplace's approximation to one otherwise.
 """
 
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,8 @@ def with_history(
     effects = effects.with_new(before.groups[first_rows[places >= effects.count]])
     model = replace(model, schema=schema, predictor=model.predictor.with_group_effects(effects))
 
+    # A second history must not meet the same errors e as the first.
+    rng = np.random.default_rng([int(rng.integers(2**31)), crc32(effects.information.tobytes())])
     observed = _as_latent(model, observed[used])
     known, information = effects.known.copy(), effects.information.copy()
     for rows in _whole_groups(cells.groups):

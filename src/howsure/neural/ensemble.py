@@ -37,7 +37,7 @@ class Ensemble(Predictor):
     Attributes:
         rescaling: calibrates, and restores the outcome's units. It may differ by draw.
         least: as in `Head`, in the outcome's units.
-        steps: at which training was stopped.
+        steps: at which training was stopped, on average over the members.
         least_chance: of any class, under any draw.
         groups, contraction: see `between_groups`.
     """
@@ -144,7 +144,7 @@ class Ensemble(Predictor):
         held_out = "rows" if cohort.group is None else f"groups of {cohort.group!r}"
         lines = [
             f"{networks} for {outcome.name}; {self.family.describe()}.",
-            f"Stopped at step {self.steps:,}, and calibrated, on held-out {held_out}.",
+            f"Stopped near step {self.steps:,}, and calibrated, on held-out {held_out}.",
         ]
         for name, scale in zip(outcome.names, outcome.scales, strict=False):
             if scale.warp is not None:

@@ -19,11 +19,13 @@ from howsure.neural.latent import Latent
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
 from howsure.neural.runtime import on_jax
+from howsure.neural.steadying import bagged
 from howsure.neural.table_inputs import TableInputs
 from howsure.neural.training import (
     BLANK,
     Checkpoint,
     Task,
+    best_of,
     random_keys,
     train_members,
     train_on_all,
@@ -42,6 +44,10 @@ FREQUENCIES = (0.8, 0.15)
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
 """Many rows can choose the frequency from a short pilot run."""
 
+USUAL_MEMBERS, MOST_MEMBERS = 8, 32
+"""The luck of the starting weights shows most on a small table. Training often stops early there,
+and the steps that are saved then go to more members."""
+
 POOL_MEMBERS = 2
 """For each fold of a cross-validation. Two show what pooling gains; see `judging`."""
 
@@ -58,7 +64,7 @@ class Settings:
     """Those of `NeuralClassifier` and `NeuralRegressor`, once they are checked. None is "auto"."""
 
     family: Family
-    members: int
+    members: int | None
     dropout: float
     hidden: tuple[int, ...] | None
     steps: int | None
@@ -73,7 +79,7 @@ def fit(
 ) -> tuple[Ensemble, Classes | Targets]:
     """A deep ensemble (Lakshminarayanan, Pritzel and Blundell 2017); and the outcome, with the
     scale on which it was learned."""
-    family, members = settings.family, settings.members
+    family = settings.family
     if data.groups is not None and len(np.unique(data.groups[data.known])) < 2:
         raise HowsureError("Only one group has rows with an outcome, so none can be held out.")
     inputs = _inputs(data, settings, rng)
@@ -81,11 +87,16 @@ def fit(
     plain = None
     if settings.may_warp and (warped := compressed(data)):
         task, plain = replace(task, latent=Latent.of(warped, family, rng)), task
-    best = _best_run(task, plain, inputs, rng)
-    task, arrays = best.task, best.members
+    checkpoints = _best_runs(task, plain, inputs, rng)
+    best = best_of(checkpoints)
+    task, arrays, chosen = best.task, best.members, [best]
     if task.is_cross_validated:
-        arrays = train_on_all(task, _starts(task, inputs, members, rng), best.step, rng)
+        chosen = bagged(checkpoints, settings.members or _affordable_members(best), rng)
+        starts = [_start(own.task, inputs, rng) for own in chosen]
+        arrays = train_on_all(task, starts, [own.step for own in chosen], rng)
+    log_temperature = float(np.mean([own.judge.log_temperature for own in chosen]))
 
+    members = len(arrays)
     masks = math.ceil(DROPOUT_DRAWS / members) if task.architecture.has_dropout else 1
     keys = random_keys(rng, members * masks).reshape(members, masks, 2)
     units = task.latent.units
@@ -94,14 +105,19 @@ def fit(
         inputs=inputs,
         head=task.head,
         members=Members(stacked(arrays), keys),
-        rescaling=keeping_means(best, best.judge.calibration()).then(units),
+        rescaling=keeping_means(best, best.judge.rescaler.widened(log_temperature)).then(units),
         least=family.rescale(task.head.least.astype(float), units),
-        steps=best.step,
+        steps=round(np.mean([own.step for own in chosen])),
         least_chance=UNSEEN_ROWS / len(task.weights) if inputs.input_model else 0.0,
     )
     if data.groups is not None:
         ensemble = _with_groups(ensemble, best, data.groups[data.known], rng)
     return ensemble, task.latent.outcome
+
+
+def _affordable_members(best: Checkpoint) -> int:
+    """A multiple of the usual number, so that models share compiled code."""
+    return min(USUAL_MEMBERS * (best.task.steps // best.step), MOST_MEMBERS)
 
 
 def _with_groups(
@@ -135,6 +151,7 @@ def _task(
     rng: np.random.Generator,
 ) -> Task:
     family, weights = settings.family, data.weights[data.known]
+    members = settings.members or USUAL_MEMBERS
     places = np.where(data.known, np.cumsum(data.known) - 1, BLANK)
     places = places.reshape(-1, inputs.output_layout.count)
     places = places[(places != BLANK).any(axis=1)]
@@ -152,7 +169,7 @@ def _task(
     if is_cross_validated:
         folds = cross_folds(by_row, are_classes)
     else:
-        folds = holdouts(settings.members, by_row, are_classes, clusters, rng)
+        folds = holdouts(members, by_row, are_classes, clusters, rng)
 
     steps, batch_size = int(np.clip(rows // ROWS_PER_STEP, *STEPS_RANGE)), BATCH
     if rows < SMALL_TABLE_ROWS:
@@ -168,16 +185,17 @@ def _task(
         steps=settings.steps or steps,
         batch_size=settings.batch_size or batch_size,
         takes_every_step=settings.steps is not None,
-        members=settings.members,
+        members=members,
         is_cross_validated=is_cross_validated,
         frequency=float(np.mean(FREQUENCIES)),
     )
 
 
-def _best_run(
+def _best_runs(
     preferred: Task, plain: Task | None, inputs: NetworkInputs, rng: np.random.Generator
-) -> Checkpoint:
-    """The held-out rows choose the waves' frequency, and then the outcome's scale.
+) -> list[Checkpoint]:
+    """The held-out rows choose the waves' frequency, and then the outcome's scale. Gives the
+    checkpoints on that scale.
 
     If `preferred` has a warp, `plain` is the same task without. If the user has fixed the work,
     nothing is chosen.
@@ -186,14 +204,14 @@ def _best_run(
     if preferred.is_cross_validated:
         members = len(preferred.folds) * min(members, POOL_MEMBERS)
 
-    def run(task: Task, members: int) -> Checkpoint:
-        return train_members(task, _starts(task, inputs, members, rng), rng)
+    def run(task: Task, members: int) -> list[Checkpoint]:
+        return train_members(task, [_start(task, inputs, rng) for _ in range(members)], rng)
 
     if preferred.takes_every_step or not (inputs.have_waves or plain):
         return run(preferred, members)
     has_pilot = preferred.rows >= LEAST_PILOT_ROWS
 
-    def trial(task: Task) -> Checkpoint:
+    def trial(task: Task) -> list[Checkpoint]:
         if not has_pilot:
             return run(task, members)
         steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
@@ -201,15 +219,15 @@ def _best_run(
         return run(replace(task, folds=task.folds[:count], steps=steps, members=count), count)
 
     frequencies = FREQUENCIES if inputs.have_waves else (preferred.frequency,)
-    trials = [trial(replace(preferred, frequency=frequency)) for frequency in frequencies]
-    chosen, best = preferred, min(trials, key=lambda own: own.loss)
+    trials = [own for each in frequencies for own in trial(replace(preferred, frequency=each))]
+    chosen, best = preferred, best_of(trials)
     frequency = best.task.frequency
-    if plain and plain_is_better(rival := trial(replace(plain, frequency=frequency)), best):
-        chosen, best = plain, rival
-    return run(replace(chosen, frequency=frequency), members) if has_pilot else best
+    if plain:
+        rivals = trial(replace(plain, frequency=frequency))
+        if plain_is_better(best_of(rivals), best):
+            chosen, trials = plain, rivals
+    return run(replace(chosen, frequency=frequency), members) if has_pilot else trials
 
 
-def _starts(
-    task: Task, inputs: NetworkInputs, count: int, rng: np.random.Generator
-) -> list[Arrays]:
-    return [inputs.network(task.family.size, rng, task.frequency).arrays() for _ in range(count)]
+def _start(task: Task, inputs: NetworkInputs, rng: np.random.Generator) -> Arrays:
+    return inputs.network(task.family.size, rng, task.frequency).arrays()

@@ -9,6 +9,7 @@ than a small one, and needs less widening. Both effects go as 1 / n for n member
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ class HeldOut:
 class BySize(NamedTuple):
     """A result for single members, and for their pools."""
 
-    single: float
-    pooled: float
+    single: Array
+    pooled: Array
 
 
 class Judge:
@@ -58,22 +59,28 @@ class Judge:
         self.rescaler = Rescaler.plain(family)
         self.weights = np.concatenate([fold.weights for fold in folds])
 
-    def loss(self) -> float:
+    @cached_property
+    def row_losses(self) -> Array:
         """After a rough calibration, as overconfidence alone is no reason to stop."""
-        best = self._losses(0.0)
+        best = np.array(self._losses(0.0))
         for log_temperature in ROUGH_LOG_TEMPERATURES:
-            losses = self._losses(log_temperature)
-            if not np.less(losses, best).any():
+            losses = np.array(self._losses(log_temperature))
+            is_better = losses @ self.weights < best @ self.weights
+            if not is_better.any():
                 break
-            best = BySize(*np.minimum(best, losses))
-        return self._for_whole_ensemble(best)
+            best[is_better] = losses[is_better]
+        return self._for_whole_ensemble(BySize(*best))
 
-    def calibration(self) -> Rescaling:
-        """One factor on the spread of numbers, or one temperature for classes."""
-        best = BySize(*(self._best_log_temperature(size) for size in BySize._fields))
+    def loss(self) -> float:
+        return float(np.average(self.row_losses, weights=self.weights))
+
+    @cached_property
+    def log_temperature(self) -> float:
+        """The log of one factor on the spread of numbers, or of one temperature for classes."""
+        best = BySize(*np.array([self._best_log_temperature(size) for size in BySize._fields]))
         # These rows also chose where to stop, which flatters them by about one standard error.
         optimism = 1 / math.sqrt(2 * len(self.weights))
-        return self.rescaler.widened(self._for_whole_ensemble(best) + optimism)
+        return float(self._for_whole_ensemble(best) + optimism)
 
     def samples(self, rescaling: Rescaling, count: int) -> Array:
         """About `count` outcomes in all, (samples, rows, ...). Each call uses the same seed."""
@@ -85,16 +92,16 @@ class Judge:
             by_fold.append(self.family.sample(outputs[chosen], rng))
         return np.concatenate(by_fold, axis=1)
 
-    def _for_whole_ensemble(self, result: BySize) -> float:
+    def _for_whole_ensemble(self, result: BySize) -> Array:
         inverse_pool = float(np.mean([1 / len(fold.outputs) for fold in self.folds]))
         if inverse_pool >= MOST_INVERSE_POOL:
-            return float(result.pooled)
+            return result.pooled
         step = (inverse_pool - 1 / self.members) / (1 - inverse_pool)
-        return float(result.pooled + (result.pooled - result.single) * step)
+        return np.asarray(result.pooled + (result.pooled - result.single) * step)
 
     def _best_log_temperature(self, size: str) -> float:
         def objective(log_temperature: float) -> float:
-            total = getattr(self._losses(log_temperature), size) * self.weights.sum()
+            total = getattr(self._losses(log_temperature), size) @ self.weights
             penalty = 0.5 * (log_temperature / LOG_TEMPERATURE_SD) ** 2
             return float(np.nan_to_num(total, nan=IMPOSSIBLE_LOSS) + penalty)
 
@@ -103,7 +110,7 @@ class Judge:
 
     @np.errstate(all="ignore")
     def _losses(self, log_temperature: float) -> BySize:
-        """The mean negative log-likelihood."""
+        """Each row's negative log-likelihood."""
         widening, singles, pools = self.rescaler.widened(log_temperature), [], []
         for fold in self.folds:
             outputs = np.maximum(self.family.rescale(fold.outputs, widening), self.least)
@@ -111,8 +118,7 @@ class Judge:
             by_member = _mixed(-logs, axis=1)
             singles.append(_softened(by_member).mean(axis=0))
             pools.append(_softened(_mixed(by_member, axis=0)))
-        by_row = [np.concatenate(singles), np.concatenate(pools)]
-        return BySize(*np.average(by_row, axis=1, weights=self.weights))
+        return BySize(np.concatenate(singles), np.concatenate(pools))
 
 
 def _mixed(losses: Array, axis: int) -> Array:

@@ -186,8 +186,9 @@ def random_keys(rng: np.random.Generator, count: int) -> Array:
     return rng.integers(2**32, size=(count, 2), dtype=np.uint32)
 
 
-def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) -> Checkpoint:
-    """The members as they were when the pooled held-out loss was least."""
+def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) -> list[Checkpoint]:
+    """The members as they were when the pooled held-out loss was least; or, if the task is
+    cross-validated, at every check."""
     folds = len(task.folds)
     members = [
         Member(task, task.folds[place % folds], start, stream)
@@ -196,6 +197,7 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
     judged = [task.judged(fold, rng) for fold in task.folds]
     every = np.concatenate([own.places for own in judged])
     log_slope = float(np.average(task.latent.log_slopes[every], weights=task.weights[every]))
+    checkpoints: list[Checkpoint] = []
     best, worse_checks = None, 0
     with progress("Training", task.steps * len(members)) as advance:
 
@@ -218,26 +220,29 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             ]
             judge = Judge(task.family, task.head.least, held_out, task.members)
             loss = judge.loss() - log_slope
-            if best is None or loss < best.loss or math.isnan(best.loss):
-                arrays = [member.arrays() for member in members]
-                best = Checkpoint(task, step, loss, arrays, judge, every)
+            latest = Checkpoint(task, step, loss, [own.arrays() for own in members], judge, every)
+            best = best_of([best, latest]) if best else latest
+            checkpoints = [*checkpoints, latest] if task.is_cross_validated else [best]
             worse_checks = worse_checks + 1 if loss > best.loss + CLEARLY_WORSE else 0
             if worse_checks >= PATIENCE and not task.takes_every_step:
                 break
-    assert best is not None
-    return best
+    return checkpoints
+
+
+def best_of(checkpoints: list[Checkpoint]) -> Checkpoint:
+    return min(checkpoints, key=lambda own: math.inf if math.isnan(own.loss) else own.loss)
 
 
 def train_on_all(
-    task: Task, starts: list[Arrays], steps: int, rng: np.random.Generator
+    task: Task, starts: list[Arrays], steps: list[int], rng: np.random.Generator
 ) -> list[Arrays]:
-    """Members that hold out no row, and stop after so many of the task's steps."""
+    """Members that hold out no row, and each stop after so many of the task's steps."""
     streams, no_rows = rng.spawn(len(starts)), np.zeros(0, int)
     with progress("Training on all rows", len(starts)) as advance:
 
         def run(place: int) -> Arrays:
             member = Member(task, no_rows, starts[place], streams[place])
-            member.train_until(steps)
+            member.train_until(steps[place])
             advance(1)
             return member.arrays()
 

@@ -86,9 +86,13 @@ class Source(ABC):
         """For a batch of rows, in order. Either all of them have blanks, or none has; and
         either all of them `are_far`, or none is."""
 
+    def doubts(self, rows: Array) -> Array:
+        """From 0 among the training rows to 1 far from them; see `model.extrapolation`."""
+        return np.zeros(len(rows))
+
     def are_far(self, rows: Array) -> Array:
-        """Which lie away from the training data. Their blocks may have a multiple of `draws`."""
-        return np.zeros(len(rows), bool)
+        """Which have any doubt. Their blocks may have a multiple of `draws`."""
+        return self.doubts(rows) > 0
 
     def placed_blocks(self, has_blanks: Array) -> Iterator[tuple[Array, RowBlock]]:
         """Each block of a predictor's own source, with its rows. `has_blanks` is (rows,)."""

@@ -181,11 +181,11 @@ class Prediction(ABC):
     def novelty(self) -> Array:
         """(rows,), from 0 to 1: the share of familiar rows that are more typical than this one, on
         the answers given. It is NaN for inputs that are no table."""
-        return self.rows.notes().get("novelty", np.full(len(self), np.nan))
+        return self._notes().get("novelty", np.full(len(self), np.nan))
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates with their intervals at `level`, the uncertainty, and notes on inputs."""
-        columns = self._estimate_columns(level) | self._uncertainty_columns() | self.rows.notes()
+        columns = self._estimate_columns(level) | self._uncertainty_columns() | self._notes()
         return pd.DataFrame(columns, index=self.rows.index)
 
     def at_least(self, value: Label, target: str | None = None) -> "Prediction":
@@ -309,6 +309,9 @@ class Prediction(ABC):
     @abstractmethod
     def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
         """From variances shaped (rows, targets or classes), to the columns of a table."""
+
+    def _notes(self) -> dict[str, Array]:
+        return self.rows.notes(self.source.doubts(self.rows.places))
 
     def _uncertainty_columns(self) -> dict[str, Array]:
         _, noise, model, missing = self._parts()

@@ -14,6 +14,9 @@ from howsure.prediction.together import Neighbours, in_series
 UNUSUAL, COMBINATION = 0.996, "(unusual combination)"
 """A row of more novelty is named. That leaves room for error under a promise of 1 in 100."""
 
+GREAT_DOUBT, FAR = 0.4, "(far from the training rows)"
+"""So is a row of more doubt, which adds about a third of the outcome's variance to `model`."""
+
 
 class Novelty(NamedTuple):
     """It is only worked out on request.
@@ -82,15 +85,13 @@ class Rows:
         own = (None if whole is None else whole[self.places] for whole in (groups, along))
         return in_series(next(own), next(own), len(self))
 
-    def notes(self) -> dict[str, Array]:
-        """The columns that say what was amiss with each row's inputs."""
+    def notes(self, doubts: Array) -> dict[str, Array]:
+        """The columns that say what was amiss with each row's inputs. `doubts` are the source's."""
         notes = {"blanks": self.blanks, "unfamiliar": self.unfamiliar}
-        if self.novelty is None:
-            return notes
-        novelty = self.novelty.of(self.novelty.values[:, self.places])
+        is_unusual = np.zeros(len(self), bool)
+        if self.novelty:
+            notes["novelty"] = self.novelty.of(self.novelty.values[:, self.places])
+            is_unusual = (notes["novelty"] > UNUSUAL) & self.novelty.is_measured
         # A single answer that is unfamiliar has been named already, and is the likely cause.
-        is_named = (novelty > UNUSUAL) & (self.unfamiliar == "") & self.novelty.is_measured
-        return notes | {
-            "unfamiliar": np.where(is_named, COMBINATION, self.unfamiliar),
-            "novelty": novelty,
-        }
+        causes = [self.unfamiliar != "", is_unusual, doubts > GREAT_DOUBT]
+        return notes | {"unfamiliar": np.select(causes, [self.unfamiliar, COMBINATION, FAR], "")}

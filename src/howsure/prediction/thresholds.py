@@ -163,8 +163,8 @@ class ThresholdSource(Source):
     def rows_per_batch(self, has_blanks: bool) -> int:
         return self.source.rows_per_batch(has_blanks)
 
-    def are_far(self, rows: Array) -> Array:
-        return self.source.are_far(rows)
+    def doubts(self, rows: Array) -> Array:
+        return self.source.doubts(rows)
 
     def blocks(self, rows: Array) -> Iterator[RowBlock]:
         for block in self.source.blocks(rows):

@@ -1,0 +1,99 @@
+"""Away from the training rows, every method grows unsure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import howsure
+
+pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
+
+NOISE = 0.1
+METHODS = {
+    "bayes": howsure.BayesianRegressor,
+    "ensemble": lambda: howsure.NeuralRegressor(members=4, steps=1000),
+    "dropout": lambda: howsure.NeuralRegressor(members=1, dropout=0.1, components=1, steps=1000),
+    "single": lambda: howsure.NeuralRegressor(members=1, components=1, steps=1000),
+}
+
+
+def wave(rng, rows, low, high):
+    """sin(x) and noise, where abs(x) lies between `low` and `high`."""
+    x = rng.uniform(low, high, rows) * rng.choice([-1, 1], rows)
+    return pd.DataFrame({"x": x}), np.sin(x) + rng.normal(0, NOISE, rows)
+
+
+def coverage(model, X, y):
+    lower, upper = model.predict_dist(X).interval(0.9)
+    return np.mean((lower <= y) & (y <= upper))
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def fitted(request):
+    return METHODS[request.param]().fit(*wave(np.random.default_rng(0), 400, 2.5, 6))
+
+
+def test_intervals_hold_a_wave_in_a_gap_and_past_the_ends(fitted):
+    rng = np.random.default_rng(1)
+    assert coverage(fitted, *wave(rng, 1000, 0, 2.5)) > 0.8
+    assert coverage(fitted, *wave(rng, 1000, 6, 9)) > 0.7
+
+
+def test_familiar_rows_pay_almost_nothing(fitted):
+    X, y = wave(np.random.default_rng(1), 2000, 2.5, 6)
+    without = replace(fitted.model_, extrapolation=None)
+    ours, plain = (own.predict_dist(X).crps(y).mean() for own in (fitted, without))
+    assert ours < 1.02 * plain
+
+
+def test_model_grows_with_the_distance_and_the_row_is_named(fitted):
+    frame = fitted.predict_dist({"x": [2.2, 1.5, 0.0]}).to_frame()
+    assert frame["model"].is_monotonic_increasing
+    assert frame["model"].iloc[-1] > 10 * NOISE**2
+    assert frame["unfamiliar"].iloc[-1] != ""
+    familiar, _ = wave(np.random.default_rng(1), 2000, 2.5, 6)
+    assert np.mean(fitted.predict_dist(familiar).to_frame()["unfamiliar"] != "") < 0.01
+
+
+def test_a_far_row_gets_the_same_answer_alone_and_after_saving(fitted, tmp_path):
+    X = pd.DataFrame({"x": [4.0, 0.5, np.nan, 8.0]})
+    fitted.save(tmp_path / "wave.howsure")
+    loaded, whole = howsure.load(tmp_path / "wave.howsure"), fitted.predict_dist(X).to_frame()
+    alone = pd.concat([loaded.predict_dist(X[row : row + 1]).to_frame() for row in range(4)])
+    pd.testing.assert_frame_equal(alone, whole, rtol=1e-4)
+
+
+def test_far_out_a_range_holds_both_the_edge_and_the_trend():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 300)
+    model = howsure.BayesianRegressor().fit({"x": x}, 100 + 2 * x + rng.normal(size=300))
+    lower, upper = model.predict_dist({"x": 20}).interval(0.9)
+    assert lower[0] < 120 and upper[0] > 140
+
+
+@pytest.mark.parametrize(
+    "estimator", [howsure.BayesianClassifier(), howsure.NeuralClassifier(members=4, steps=300)]
+)
+def test_risks_do_not_harden(estimator):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 1000)
+    model = estimator.fit({"x": x}, rng.random(1000) < expit(x))
+    frame = model.predict_dist({"x": [1.9, 8.0]}).to_frame()
+    # The trend alone gives expit(8), which is 0.9997.
+    assert frame["probability"][1] < 0.95
+    assert frame["probability_lower"][1] < frame["probability_lower"][0]
+
+
+def test_the_textbook_model_has_the_closed_form_far_out():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    y = x + rng.normal(size=400)
+    model = howsure.BayesianRegressor(family="gaussian", prior_scale=1.0, smooth=False)
+    far = 1.2 * x.max()
+    found = model.fit({"x": x}, y).predict_dist({"x": far}).uncertainty().iloc[0]
+    leverage = 1 / 400 + (far - x.mean()) ** 2 / (400 * x.var())
+    # A variance from 2,000 draws has an error of about 4%.
+    assert found["model"] == pytest.approx(found["noise"] * leverage, rel=0.15)

@@ -1,0 +1,131 @@
+"""Errors that go together within a well, and along its depth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.signal import lfilter
+
+import howsure
+
+pytestmark = pytest.mark.filterwarnings("ignore:The outcome is all but given away")
+
+OFFSET, NOISE, STEP = 0.03, 0.01, 0.5
+
+
+def wells(rng, count, rows, offset=OFFSET, correlation=0.0, prefix="old"):
+    """Porosity has an offset for each well, and noise that is an autoregression along depth."""
+    shocks = rng.normal(0, NOISE, (count, rows))
+    shocks[:, 1:] *= np.sqrt(1 - correlation**2)
+    noise = lfilter([1], [1, -correlation], shocks) + rng.normal(0, offset, (count, 1))
+    X = pd.DataFrame(
+        {
+            "well": np.repeat([f"{prefix} {place}" for place in range(count)], rows),
+            "depth": np.tile(2000 + STEP * np.arange(rows), count),
+            "impedance": rng.uniform(5000, 9000, count * rows),
+        }
+    )
+    return X, pd.Series(0.6 - X["impedance"] / 20_000 + noise.ravel(), name="porosity")
+
+
+def regressor(method, **settings):
+    if method == "bayes":
+        return howsure.BayesianRegressor(family="gaussian", **settings)
+    return howsure.NeuralRegressor(members=4, steps=500, **settings)
+
+
+def held_share(averages, y, by):
+    truth = y.groupby(by).mean()
+    return np.mean((averages["lower"] <= truth) & (truth <= averages["upper"]))
+
+
+@pytest.mark.parametrize("method", ["bayes", "neural"])
+def test_a_wells_offset_is_model_and_not_noise(method):
+    rng = np.random.default_rng(0)
+    X, y = wells(rng, 40, 50)
+    model = regressor(method, group="well").fit(X.drop(columns="depth"), y)
+    new, truth = wells(rng, 200, 20, prefix="new")
+    prediction = model.predict_dist(new)
+    sds = np.sqrt(prediction.uncertainty().mean())
+    assert sds["noise"] == pytest.approx(NOISE, rel=0.25)
+    assert sds["model"] == pytest.approx(OFFSET, rel=3 / np.sqrt(2 * 40))
+    # The error of an sd from 40 wells moves the coverage by 0.04, and 200 new wells by 0.02.
+    assert held_share(prediction.average(by=new["well"]), truth, new["well"]) > 0.9 - 3 * 0.045
+
+
+@pytest.fixture(scope="module", params=["bayes", "neural"])
+def along(request):
+    X, y = wells(np.random.default_rng(0), 12, 400, offset=0, correlation=0.9)
+    return regressor(request.param, group="well", along="depth").fit(X, y)
+
+
+def test_a_zones_range_is_that_of_an_autoregression(along):
+    X, _ = wells(np.random.default_rng(1), 1, 40, prefix="new")
+    lags = np.abs(np.subtract.outer(np.arange(40), np.arange(40)))
+    width = 2 * stats.norm.ppf(0.95) * NOISE * np.sqrt(np.mean(0.9**lags))
+    average = along.predict_dist(X).average().iloc[0]
+    # Independent rows would give a quarter of it. The training rows are worth 250 such.
+    assert average["upper"] - average["lower"] == pytest.approx(width, rel=0.25)
+    assert average["mean"] == pytest.approx(along.predict(X).mean())
+
+
+def test_samples_run_along_each_well_in_any_order_of_rows(along):
+    X, _ = wells(np.random.default_rng(1), 2, 30, prefix="new")
+    shuffled = X.sample(frac=1, random_state=0)
+    samples = pd.DataFrame(along.predict_dist(shuffled).sample(4000), columns=shuffled.index)
+    correlations = samples.sort_index(axis=1).corr().to_numpy()
+    assert np.diag(correlations, 1)[:29].mean() == pytest.approx(0.9, abs=0.05)
+    assert np.diag(correlations, 10)[:20].mean() == pytest.approx(0.9**10, abs=0.15)
+    assert np.abs(correlations[:30, 30:].mean()) < 0.1
+
+
+def test_a_rows_samples_keep_its_own_distribution(along):
+    X, _ = wells(np.random.default_rng(1), 1, 30, prefix="new")
+    X.loc[7, "impedance"] = np.nan
+    prediction = along.predict_dist(X)
+    samples = prediction.sample(4000)
+    for row in (7, 8):
+        levels = along.predict_dist(X[row : row + 1]).cdf(samples[:, row, None]).ravel()
+        assert stats.kstest(levels, "uniform").statistic < 0.04
+
+
+def test_net_to_gross_covers(along):
+    X, y = wells(np.random.default_rng(1), 150, 40, offset=0, correlation=0.9, prefix="new")
+    averages = along.predict_dist(X).at_least(0.25).average(by=X["well"])
+    assert held_share(averages, y >= 0.25, X["well"]) > 0.9 - 3 * np.sqrt(0.09 / 150)
+
+
+def test_a_saved_model_samples_alike(along, tmp_path):
+    X, _ = wells(np.random.default_rng(1), 2, 10, prefix="new")
+    along.save(tmp_path / "wells.howsure")
+    loaded = howsure.load(tmp_path / "wells.howsure")
+    np.testing.assert_allclose(*(own.predict_dist(X).sample(5) for own in (loaded, along)), 1e-5)
+
+
+def test_fit_points_out_like_errors_and_no_others():
+    X, y = wells(np.random.default_rng(0), 1, 600, correlation=0.9)
+    with pytest.warns(howsure.HowsureWarning) as notes:
+        regressor("bayes").fit(X[["impedance"]], y)
+    assert any("Neighbouring rows have like errors" in str(note.message) for note in notes)
+    for order in (np.random.default_rng(0).permutation(600), np.argsort(y)):
+        regressor("bayes").fit(X[["impedance"]].iloc[order], y.iloc[order])  # a warning would fail
+
+
+def test_zones_need_a_label_for_each_row(along):
+    X, _ = wells(np.random.default_rng(1), 1, 4)
+    prediction = along.predict_dist(X)
+    assert prediction.average(by=["b", "a", None, "a"]).index.tolist() == ["a", "b"]
+    with pytest.raises(howsure.HowsureError, match="one label for each of the 4 rows"):
+        prediction.average(by="zone")
+
+
+def test_a_track_shows_one_well_down_the_page(along):
+    X, _ = wells(np.random.default_rng(1), 2, 20, prefix="new")
+    prediction = along.predict_dist(X)
+    with pytest.raises(howsure.HowsureError, match="one group"):
+        prediction.plot()
+    ax = prediction.plot(X["well"] == "new 1")
+    means, depths = ax.lines[0].get_data()
+    assert ax.yaxis_inverted() and ax.get_ylabel() == "depth"
+    np.testing.assert_allclose(depths, X["depth"][20:])
+    np.testing.assert_allclose(means, prediction.mean()[20:], rtol=1e-5)
