@@ -48,7 +48,7 @@ def zones():
 
 
 def history():
-    """The CRPS for new patients' later CES-D in HELP, knowing their visits at months 0 and 6."""
+    """The CRPS for the later CES-D of new patients in HELP, who were seen at months 0 and 6."""
     visits = table("health/help_full_long.csv").dropna(subset="CES_D")
     X, y = visits[VISIT], visits["CES_D"]
     people = X["ID"].unique()
