@@ -140,6 +140,10 @@ def fitted():
         "mixture": regressor(**straight).fit(bent, score),
         "recoded": howsure.NeuralRegressor(**small).fit(stepped, score),
         "skips": classifier(**straight).fit(X.assign(bmi=X["bmi"].mask(X["smoker"] == "no")), ill),
+        "slopes": regressor(group="site", along="bmi", slopes=["age"], **straight).fit(X, score),
+        "history": howsure.NeuralRegressor(group="site", **small)
+        .fit(X, score)
+        .with_history(X[:9], score[:9]),
         "imputer": howsure.BayesianImputer().fit(X),
         "imputer_with_outcome": howsure.BayesianImputer().fit(X.assign(ward="B"), score),
     }
