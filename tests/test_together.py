@@ -74,8 +74,12 @@ def test_samples_run_along_each_well_in_any_order_of_rows(along):
     shuffled = X.sample(frac=1, random_state=0)
     samples = pd.DataFrame(along.predict_dist(shuffled).sample(4000), columns=shuffled.index)
     correlations = samples.sort_index(axis=1).corr().to_numpy()
-    assert np.diag(correlations, 1)[:29].mean() == pytest.approx(0.9, abs=0.05)
-    assert np.diag(correlations, 10)[:20].mean() == pytest.approx(0.9**10, abs=0.15)
+    # A model's real errors hold its misfit too, which does not run along the depth.
+    new, y = wells(np.random.default_rng(2), 1, 20_000, offset=0, correlation=0.9, prefix="new")
+    errors = y - along.predict(new)
+    for lag, tolerance in ((1, 0.04), (10, 0.15)):
+        found = np.diag(correlations[:30, :30], lag).mean()
+        assert found == pytest.approx(errors.autocorr(lag), abs=tolerance)
     assert np.abs(correlations[:30, 30:].mean()) < 0.1
 
 

@@ -60,6 +60,7 @@ class Territory:
         x = values[columns].T.clip(*ranges)
         leaves = _leaves(x, slopes)
         boxes = np.array([_box(x[leaves == leaf], ranges) for leaf in np.unique(leaves)])
+        boxes = boxes[np.arange(MOST_BOXES) % len(boxes)]  # so that a model's size is fixed
         lows, highs = np.ascontiguousarray(boxes.swapaxes(0, 1))
         bare = cls(columns, slopes, lows, highs, usual_distance=0.0)
         usual = np.quantile(bare.distances_past(values), FAMILIAR_SHARE)

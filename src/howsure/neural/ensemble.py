@@ -144,7 +144,7 @@ class Ensemble(Predictor):
         held_out = "rows" if cohort.group is None else f"groups of {cohort.group!r}"
         lines = [
             f"{networks} for {outcome.name}; {self.family.describe()}.",
-            f"Stopped near step {self.steps:,}, and calibrated, on held-out {held_out}.",
+            f"Stopped at step {self.steps:,}, and calibrated, on held-out {held_out}.",
         ]
         for name, scale in zip(outcome.names, outcome.scales, strict=False):
             if scale.warp is not None:
