@@ -21,7 +21,7 @@ METHODS = {
     "Bayesian": howsure.BayesianRegressor,
 }
 LOGS = ["GR", "RHOB", "NPHI", "DTC", "PEF", "RDEP"]
-RARE_ROCKS = ["anhydrite", "coal"]
+RARE_ROCKS, ROCK_ROWS = ["anhydrite", "coal"], 8000
 
 
 def process_interval(X, y, new):
@@ -114,6 +114,22 @@ def familiar():
     show(lines, 3)
 
 
+def wave():
+    """90% coverage of sin(x) and noise, learned from 1,000 rows with 2.5 < abs(x) < 6."""
+    rng, lines = np.random.default_rng(0), {}
+    sizes = {"training": (2.5, 6), "gap": (0, 2.5), "outside": (6, 9)}
+    x = {part: rng.uniform(*ends, 1000) * rng.choice([-1, 1], 1000) for part, ends in sizes.items()}
+    rows = {part: (own[:, None], np.sin(own) + rng.normal(0, 0.1, 1000)) for part, own in x.items()}
+    for method, estimator in METHODS.items():
+        model, lines[method] = estimator().fit(*rows["training"]), {}
+        for part in ("gap", "outside"):
+            coverage, _, without, _ = with_and_without(model, *rows[part])
+            is_named = model.predict_dist(rows[part][0]).to_frame()["unfamiliar"] != ""
+            found = {"": coverage, ", without": without, ", named": is_named.mean()}
+            lines[method] |= {part + end: value for end, value in found.items()}
+    show(lines, 3)
+
+
 def rocks():
     """The AUC for telling rocks that training lacked from the rest, in held-out blocks of depth."""
     from sklearn.neighbors import NearestNeighbors
@@ -123,7 +139,8 @@ def rocks():
     blocks = wells.groupby(["WELL", wells["DEPTH"] // 20]).ngroup().to_numpy()
     is_test = (np.random.default_rng(0).random(blocks.max() + 1) < 0.3)[blocks]
     is_rare = rock.isin(RARE_ROCKS)
-    old, new = wells[~is_test & ~is_rare], wells[is_test | is_rare]
+    old = wells[~is_test & ~is_rare].sample(ROCK_ROWS, random_state=0)
+    new = wells[is_test | is_rare]
 
     found = {}
     for estimator in (howsure.NeuralClassifier(), howsure.BayesianClassifier()):
@@ -142,4 +159,4 @@ def rocks():
     show({key: {own: auc(values, own) for own in RARE_ROCKS} for key, values in found.items()}, 3)
 
 
-PARTS = [networks, bayesian, process, familiar, rocks]
+PARTS = [networks, bayesian, process, familiar, wave, rocks]

@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Schema
+from howsure.columns import Number, Schema
 from howsure.imputation.blanks import Blanks, Fills
 from howsure.imputation.conditional import Conditional, Table
 from howsure.imputation.wishart import Moments
@@ -39,6 +39,13 @@ class InputModel(ABC):
     def distances(self, values: Array, were_learned_from: bool = False) -> Array:
         """(rows,): the squared Mahalanobis distance of each row's answers. Rows that
         `were_learned_from` get about what they would have if they had not been."""
+
+    def distances_alone(self, place: int, cells: Array) -> Array:
+        """(rows,): the same, for rows that answer only the column at this place."""
+        column = self.schema.columns[place]
+        if isinstance(column, Number):
+            return np.asarray(np.square(column.encode(cells)[0]))
+        return np.asarray((1 / column.shares - 1)[cells.astype(int)])
 
     def describe(self) -> list[str]:
         """Anything that users should know of it."""

@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from howsure.arrays import Array, slices
-from howsure.columns import Schema
+from howsure.columns import Number, Schema
 from howsure.imputation import row_loops
 from howsure.imputation.conditional import Conditional, Table
 from howsure.imputation.input_model import ColumnModel
@@ -76,11 +76,27 @@ class MixtureModel(ColumnModel):
         return Conditional(table, self.gaussians, shares)
 
     def distances(self, values: Array, were_learned_from: bool = False) -> Array:
-        """A soft minimum over the components: -2 log of the weighted mean of exp(-distance / 2)."""
         table = Table(self.schema, values)
-        squares, _ = row_loops.distances(self.gaussians, table.terms, table.unknown.mask)
+        squares, log_volumes = row_loops.distances(self.gaussians, table.terms, table.unknown.mask)
         if were_learned_from:
             squares = self.components.without_own_row(squares)
+        return self._soft_minimum(squares, log_volumes)
+
+    def distances_alone(self, place: int, cells: Array) -> Array:
+        column, term = self.schema.columns[place], self.schema.spans[place].start
+        if not isinstance(column, Number):
+            return super().distances_alone(place, cells)
+        means, variances = self.components.mean[:, term], self.components.covariance[:, term, term]
+        squares = np.square(column.encode(cells).T - means) / variances
+        return self._soft_minimum(squares, np.log(variances)[None])
+
+    def _soft_minimum(self, squares: Array, log_volumes: Array) -> Array:
+        """-2 log of the weighted mean of exp(-distance / 2), over the components.
+
+        One that is broader than usual has its rows thinly spread, so its excess of log determinant
+        adds to the distance, as it does in the density. Both arrays are (rows, components).
+        """
+        squares = squares + np.maximum(log_volumes - (log_volumes @ self.weights)[:, None], 0)
         least = squares.min(axis=1)
         return np.asarray(least - 2 * np.log(np.exp((least[:, None] - squares) / 2) @ self.weights))
 

@@ -92,28 +92,26 @@ def novelty(model: InputModel, familiarity: Familiarity | None, values: Array) -
 
 def _scores(model: InputModel, values: Array, were_learned_from: bool = False) -> Array:
     by_rank, by_distance = np.zeros((2, values.shape[1]))
-    for column, cells in zip(model.schema.columns, values, strict=True):
+    for place, (column, cells) in enumerate(zip(model.schema.columns, values, strict=True)):
         is_given = ~np.isnan(cells)
-        s, z = _alone(column, cells[is_given])
-        by_rank[is_given] += 1 + s
-        by_distance[is_given] += len(column.centre) + z
+        by_rank[is_given] += 1 + _by_rank(column, cells[is_given])
+        by_distance[is_given] += len(column.centre) + model.distances_alone(place, cells[is_given])
     squares = model.distances(values, were_learned_from) * by_rank / np.maximum(by_distance, 1)
     counts = np.maximum((~np.isnan(values)).sum(axis=0), 1)
     variance = 2 / (9 * counts)
     return np.asarray((np.cbrt(squares / counts) - 1 + variance) / np.sqrt(variance))
 
 
-def _alone(column: Column, cells: Array) -> tuple[Array, Array]:
-    """s and z of the formula above."""
+def _by_rank(column: Column, cells: Array) -> Array:
+    """s of the formula above."""
     if not isinstance(column, Number):
         shares = column.shares
         as_rare = (shares[:, None] > shares) @ shares + (shares[:, None] == shares) @ shares / 2
-        places = cells.astype(int)
-        return np.square(ndtri(as_rare / 2))[places], (1 / shares - 1)[places]
+        return np.asarray(np.square(ndtri(as_rare / 2))[cells.astype(int)])
     (terms,) = column.encode(cells)
     normal = np.abs(ndtri(column.rank(cells))).clip(max=MOST_NORMAL_SCORE)
     past_range = np.abs(terms - column.encode(cells.clip(column.low, column.high))[0])
-    return np.square(normal + past_range), np.square(terms)
+    return np.asarray(np.square(normal + past_range))
 
 
 def _quantiles(scores: Array) -> Array:

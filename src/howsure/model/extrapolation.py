@@ -31,9 +31,9 @@ from howsure.prediction import RowBlock, Source
 from howsure.prediction.block import LEAST_DRAWS, enough_draws, normal_deviates
 from howsure.prediction.distribution import Distribution
 
-LENGTH = 2.0
-"""In sds of the outcome, as distances are. It was chosen on real tables with parts left out, where
-coverage changes little within a factor of two."""
+LENGTH = 1.0
+"""In sds of the outcome, as distances are. Near the territory, the error's sd is then about twice
+the usual change of the outcome over the same distance, which allows for a trend that turns round."""
 
 FAR = 50
 """From this a on, the doubt is 1 to all its digits."""

@@ -8,7 +8,7 @@ A row's distance from a box is over the numbers that it answers:
 the distance is about how much the outcome could have changed on the way, as with one length scale
 for each input of a Gaussian process (Rasmussen and Williams 2006, section 5.1).
 
-Familiar rows lie a little outside the boxes too. The *territory* reaches that usual distance.
+Many familiar rows lie a little outside the boxes. The *territory* reaches that usual distance.
 """
 
 from dataclasses import dataclass, replace
@@ -25,13 +25,13 @@ MOST_BOXES, MOST_ROWS = 128, 8192
 MOST_SPLIT_COLUMNS = 16
 """The steepest. So few boxes could not tell the others apart."""
 
-HALF_WIDTH = 2.0
+HALF_WIDTH = 1.0
 """Of a box, in sds of its rows. Means and sds, unlike extremes, are no single row's values."""
 
 LEAST_ANSWERS = 10
 """For a mean and an sd. With fewer, a box spans the whole column."""
 
-FAMILIAR_SHARE = 0.95
+FAMILIAR_SHARE = 0.98
 """Of the training rows lie within the territory."""
 
 
