@@ -26,7 +26,7 @@ STAND_INS = {
     | dict.fromkeys(["is_male", "job", "used_iv", "has_major_dep", "has_cocaine_dx"], YES_NO)
     | {"ctn0094_relapse_event": [0, 1], "ctn0094_relapse_time": range(1, 25)},
     "force2020_7wells.csv": {"WELL": ["16/2-6", "16/2-16", "16/5-3"], "NPHI": np.linspace(0, 0.5)}
-    | dict.fromkeys(["IP", "IS"], range(2000, 14_000)),
+    | dict.fromkeys(["DEPTH", "IP", "IS"], range(2000, 14_000)),
 }
 
 

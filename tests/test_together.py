@@ -133,3 +133,13 @@ def test_a_track_shows_one_well_down_the_page(along):
     assert ax.yaxis_inverted() and ax.get_ylabel() == "depth"
     np.testing.assert_allclose(depths, X["depth"][20:])
     np.testing.assert_allclose(means, prediction.mean()[20:], rtol=1e-5)
+
+
+def test_a_track_marks_two_peaks_where_there_are_two():
+    family = howsure.families.GaussianMixture(2)
+    outputs = [[[0.0, apart, -2.0, -2.0, 0.0, 0.0] for apart in (0.0, 3.0, 0.0)]]
+    ax = howsure.Prediction.from_outputs(family, outputs).plot()
+    ax.figure.canvas.draw()
+    np.testing.assert_allclose(
+        sorted(ax.collections[-1].get_offsets().tolist()), [[1, 0], [1, 3]], atol=0.02
+    )

@@ -33,7 +33,7 @@ from howsure.prediction.distribution import Distribution
 
 LENGTH = 1.0
 """In sds of the outcome, as distances are. Near the territory, the error's sd is then about twice
-the usual change of the outcome over the same distance, which allows for a trend that turns round."""
+the outcome's usual change over that distance. That allows for a trend that turns round."""
 
 FAR = 50
 """From this a on, the doubt is 1 to all its digits."""

@@ -66,10 +66,11 @@ class Track:
 
     def dots(self, values: Array, weights: Array, label: str) -> None:
         """Both are (rows, dots), with NaN for none."""
-        positions = self.positions.repeat(values.shape[1])
-        points = self._turned(positions, values[self.order].ravel())
-        areas = PEAK_AREA * weights[self.order].ravel()
-        self.ax.scatter(*points, s=areas, color=PEAK, linewidths=0, label=label, zorder=3)
+        rows, dots = np.nonzero(np.isfinite(values * weights)[self.order])
+        if len(rows):
+            points = self._turned(self.positions[rows], values[self.order[rows], dots])
+            areas = PEAK_AREA * weights[self.order[rows], dots]
+            self.ax.scatter(*points, s=areas, color=PEAK, linewidths=0, label=label, zorder=3)
 
     def as_percentages(self) -> None:
         self.value_axis.set_major_formatter(PercentFormatter(1))
