@@ -1,22 +1,27 @@
-"""Where the training rows lie: a union of boxes, each around many rows.
+"""Where the training rows lie. The *territory* is what two regions have in common:
 
-A row's distance from a box is over the numbers that it answers:
+- `Stretches`: the parts of each column's range that have rows, whatever the other columns hold.
+- `Boxes`, each around many rows, which say how the columns go together.
 
-    distance**2 = sum over columns j of (slope[j] * how far x[j] lies outside the box)**2
+A row's distance from a region is over the numbers that it answers:
+
+    distance**2 = sum over columns j of (slope[j] * (x[j] - the region's nearest point[j]))**2
 
 `slope[j]` is how fast the prediction usually changes with that column, in sds of the outcome. So
 the distance is about how much the outcome could have changed on the way, as with one length scale
 for each input of a Gaussian process (Rasmussen and Williams 2006, section 5.1).
 
-Many familiar rows lie a little outside the boxes. The *territory* reaches that usual distance.
+Many familiar rows lie a little outside a region, so each reaches as far as that usual distance.
+Among many columns the boxes' is long, and would hide a gap in one column. The stretches' is short.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import TINY, Array
 from howsure.columns import Number, Schema
 from howsure.columns.number import SHARED_ROWS
 from howsure.imputation.compiled import compiled
@@ -29,60 +34,101 @@ HALF_WIDTH = 1.0
 """Of a box, in sds of its rows. Means and sds, unlike extremes, are no single row's values."""
 
 LEAST_ANSWERS = 10
-"""For a mean and an sd. With fewer, a box spans the whole column."""
+"""For a mean or an sd. With fewer, a box spans the whole column."""
 
-FAMILIAR_SHARE = 0.98
-"""Of the training rows lie within the territory."""
+STRETCHES = 4
+"""A column's range is cut at its three widest gaps."""
+
+FAMILIAR_SHARE = 0.99
+"""Of the training rows lie within a region's usual distance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region(ABC):
+    """`lows` and `highs` are (boxes or stretches, columns), and x is (rows, columns)."""
+
+    lows: Array
+    highs: Array
+    usual_distance: float = 0.0
+
+    @abstractmethod
+    def nearest(self, x: Array, slopes: Array) -> Array:
+        """(rows, columns): its nearest point; or any that is within the usual distance."""
+
+    def reaching(self, x: Array, slopes: Array) -> Self:
+        """With the usual distance of these training rows."""
+        usual = np.quantile(_lengths(x - self.nearest(x, slopes), slopes), FAMILIAR_SHARE)
+        return replace(self, usual_distance=float(usual))
+
+    def edge(self, x: Array, slopes: Array) -> Array:
+        """Each row, moved straight toward it until it is within the usual distance."""
+        away = x - self.nearest(x, slopes)
+        distances = _lengths(away, slopes)
+        past = np.maximum(distances - self.usual_distance, 0)
+        return np.asarray(x - away * (past / (distances + TINY))[:, None])
+
+
+class Stretches(Region):
+    @classmethod
+    def learn(cls, x: Array, ranges: Array) -> Self:
+        gaps = np.array([_widest_gaps(own, high) for own, high in zip(x.T, ranges[1], strict=True)])
+        starts, ends = gaps.transpose(1, 2, 0)
+        return cls(np.vstack([ranges[0], ends]), np.vstack([starts, ranges[1]]))
+
+    def nearest(self, x: Array, slopes: Array) -> Array:
+        nearest = x.clip(self.lows[0], self.highs[0])
+        for lows, highs in zip(self.lows[1:], self.highs[1:], strict=True):
+            own = x.clip(lows, highs)
+            nearest = np.where(np.abs(own - x) < np.abs(nearest - x), own, nearest)
+        return nearest
+
+
+class Boxes(Region):
+    @classmethod
+    def learn(cls, x: Array, ranges: Array, slopes: Array) -> Self:
+        leaves = _leaves(x, slopes)
+        boxes = np.array([_box(x[leaves == leaf], ranges) for leaf in np.unique(leaves)])
+        boxes = boxes[np.arange(MOST_BOXES) % len(boxes)]  # so that a model's size is fixed
+        return cls(*np.ascontiguousarray(boxes.swapaxes(0, 1)))
+
+    def nearest(self, x: Array, slopes: Array) -> Array:
+        x = np.ascontiguousarray(x)
+        boxes = _nearest_boxes(x, self.lows, self.highs, slopes, self.usual_distance)
+        return np.asarray(x.clip(self.lows[boxes], self.highs[boxes]))
 
 
 @dataclass(frozen=True, eq=False)
 class Territory:
-    """
-    Attributes:
-        columns: the places of the numbers that it is about.
-        slopes: for each of these.
-        lows, highs: (boxes, columns), in the cells' own units.
-    """
+    """`columns` are the places of the numbers that it is about, and each has one of `slopes`.
+    `values` are always a table's cells."""
 
     columns: Array
     slopes: Array
-    lows: Array
-    highs: Array
-    usual_distance: float
+    stretches: Stretches
+    boxes: Boxes
 
     @classmethod
     def learn(
         cls, schema: Schema, columns: Array, slopes: Array, values: Array, rng: np.random.Generator
     ) -> Self:
-        """`values` are the training table's cells."""
-        values = values[:, rng.permutation(values.shape[1])[:MOST_ROWS]]
         ranges = np.array([_range_of(schema.columns[place]) for place in columns]).T
-        x = values[columns].T.clip(*ranges)
-        leaves = _leaves(x, slopes)
-        boxes = np.array([_box(x[leaves == leaf], ranges) for leaf in np.unique(leaves)])
-        boxes = boxes[np.arange(MOST_BOXES) % len(boxes)]  # so that a model's size is fixed
-        lows, highs = np.ascontiguousarray(boxes.swapaxes(0, 1))
-        bare = cls(columns, slopes, lows, highs, usual_distance=0.0)
-        usual = np.quantile(bare.distances_past(values), FAMILIAR_SHARE)
-        return replace(bare, usual_distance=float(usual))
+        x = values[:, rng.permutation(values.shape[1])[:MOST_ROWS]][columns].T
+        stretches = Stretches.learn(x.clip(*ranges), ranges).reaching(x, slopes)
+        boxes = Boxes.learn(x.clip(*ranges), ranges, slopes).reaching(x, slopes)
+        return cls(columns, slopes, stretches, boxes)
 
     def distances_past(self, values: Array) -> Array:
         """(rows,): how far past the territory each row lies, which is 0 for most."""
-        return np.maximum(self._nearest(values)[1] - self.usual_distance, 0)
+        x = values[self.columns].T
+        edges = (region.edge(x, self.slopes) for region in (self.stretches, self.boxes))
+        return np.asarray(np.maximum(*(_lengths(x - edge, self.slopes) for edge in edges)))
 
     def toward_edge(self, values: Array, shares: Array) -> Array:
-        """Rows outside it, each moved this share of the way in, straight toward its nearest box."""
-        boxes, distances = self._nearest(values)
-        x = values[self.columns]
-        in_box = x.clip(self.lows[boxes].T, self.highs[boxes].T)
-        moved = values.copy()
-        left = 1 - shares + shares * self.usual_distance / distances
-        moved[self.columns] = in_box + (x - in_box) * left
+        """Each row, moved this share of the way to the territory."""
+        x, moved = values[self.columns].T, values.copy()
+        edge = self.boxes.edge(self.stretches.edge(x, self.slopes), self.slopes)
+        moved[self.columns] = (x + shares[:, None] * (edge - x)).T
         return moved
-
-    def _nearest(self, values: Array) -> tuple[Array, Array]:
-        x = np.ascontiguousarray(values[self.columns].T)
-        return _nearest_boxes(x, self.lows, self.highs, self.slopes, self.usual_distance)
 
 
 def measured_columns(schema: Schema) -> Array:
@@ -95,6 +141,26 @@ def measured_columns(schema: Schema) -> Array:
 def _range_of(column: object) -> tuple[float, float]:
     assert isinstance(column, Number)
     return column.low, column.high
+
+
+def _lengths(steps: Array, slopes: Array) -> Array:
+    """(rows,), from (rows, columns). A blank adds nothing."""
+    return np.asarray(np.sqrt(np.nansum(np.square(steps * slopes), axis=1)))
+
+
+def _widest_gaps(cells: Array, high: float) -> Array:
+    """(2, gaps): their starts and ends, in order. Each is the mean of the few values beside the
+    gap. A column with too few gaps gets empty ones at its `high` end."""
+    values, gaps = np.sort(cells[~np.isnan(cells)]), np.full((2, STRETCHES - 1), high)
+    firsts = np.arange(LEAST_ANSWERS, len(values) - LEAST_ANSWERS + 1)  # after a possible gap
+    widths = values[firsts] - values[firsts - 1]
+    for gap in range(min(STRETCHES - 1, len(firsts))):
+        if widths.max() > 0:
+            first = firsts[widths.argmax()]
+            beside = values[first - LEAST_ANSWERS : first + LEAST_ANSWERS]
+            gaps[:, gap] = beside.reshape(2, -1).mean(axis=1)
+            widths[np.abs(firsts - first) < LEAST_ANSWERS] = 0
+    return np.sort(gaps)
 
 
 def _leaves(x: Array, slopes: Array) -> Array:
@@ -120,11 +186,9 @@ def _box(x: Array, ranges: Array) -> Array:
 
 
 @compiled
-def _nearest_boxes(
-    x: Array, lows: Array, highs: Array, slopes: Array, near_enough: float
-) -> tuple[Array, Array]:
-    """Each row's nearest box and its distance; or else the first that is `near_enough`."""
-    boxes, distances = np.zeros(len(x), np.intp), np.full(len(x), np.inf)
+def _nearest_boxes(x: Array, lows: Array, highs: Array, slopes: Array, near_enough: float) -> Array:
+    """Each row's nearest box; or else the first that is `near_enough`."""
+    boxes = np.zeros(len(x), np.intp)
     for row in range(len(x)):
         least = np.inf
         for box in range(len(lows)):
@@ -141,5 +205,4 @@ def _nearest_boxes(
                 boxes[row], least = box, square
                 if least <= near_enough**2:
                     break
-        distances[row] = np.sqrt(least)
-    return boxes, distances
+    return boxes

@@ -14,7 +14,7 @@ from howsure.imputation.matching import Matching
 from howsure.model import Cohort, Model, Predictor, Validation, Wording
 from howsure.model.extrapolation import Extrapolation
 from howsure.model.records import Score
-from howsure.model.territory import Territory
+from howsure.model.territory import Boxes, Stretches, Territory
 from howsure.prediction.together import Correlogram, Dependence
 from howsure.saved import columns, parts, regression
 from howsure.saved.container import Record
@@ -97,7 +97,9 @@ def _read_model(record: Record, network: object) -> Model:
 
 
 def _read_extrapolation(record: Record) -> Extrapolation:
-    return Extrapolation(Territory(**record["territory"]), record["spreads"])
+    own = record["territory"]
+    regions = Stretches(**own["stretches"]), Boxes(**own["boxes"])
+    return Extrapolation(Territory(own["columns"], own["slopes"], *regions), record["spreads"])
 
 
 def _write_dependence(dependence: Dependence) -> Record:
