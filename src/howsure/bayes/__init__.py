@@ -8,6 +8,7 @@ In reading order:
 |-------------------------------------|----------------------------------------------------------|
 | `terms`, `design`                   | The model: blocks of terms, and the matrix of them all.  |
 | `spread`                            | How the inputs may change the noise.                     |
+| `stated`                            | Priors that the user gave for single terms.              |
 | `layout`, `hyperpriors`, `prior`    | One vector of parameters, and its prior.                 |
 | `likelihood`, `problem`             | Its likelihood; and all that a chain is given.           |
 | `curvature`, `metric`               | A Gaussian approximation, which preconditions the moves. |
@@ -15,12 +16,16 @@ In reading order:
 | `adaptation`, `chain`, `sampling`   | The warm-up, one chain, and the run of several.          |
 | `stalls`                            | What to change when the chains do not meet.              |
 | `coefficients`, `posterior`         | The draws: for prediction, and for users to read.        |
+| `tally`, `laplace_fit`              | The posterior as one Gaussian, for `unshrinking`.        |
+| `unshrinking`                       | Each term's effect, without its own shrinkage.           |
 | `warp_errors`, `outputs`            | From draws to a family's outputs.                        |
 | `regression`                        | The fitted function.                                     |
 | `crossing`, `projection`            | Two ways to run it on rows with blanks.                  |
 | `predictor`                         | What a `Model` holds.                                    |
 | `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
 | `pilot`, `selection`, `fitting`     | Which family to take; and everything in order.           |
+| `equation`, `workbook`              | The model as tables of points, and as a spreadsheet.     |
+| `inference_data`                    | The fit, for ArviZ.                                      |
 | `imputer`                           | The input model by itself, to complete tables.           |
 """
 

@@ -23,12 +23,16 @@ from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.problem import Problem
 from howsure.bayes.scale_moves import draw_scales, move_noise, move_pooled_scale, stretch
 from howsure.bayes.state import Move, PosteriorDensity, State, Tuning
+from howsure.bayes.tally import Tally
 from howsure.bayes.terms import GROUP_POOLS, Pool
 from howsure.errors import HowsureError
 from howsure.imputation import Statistics, average
 
 STRETCHES = 2
 """In each step. They need no pass over the design, and so are cheap."""
+
+STEPS_PER_TALLY = 3
+"""A tally costs one more gradient, and neighbouring steps have like fills."""
 
 WARM_UP_SWEEPS, WARM_UP_STEPS = 24, 4
 
@@ -80,6 +84,7 @@ class Chain:
 
     Attributes:
         statistics: the mean of the input model's, over the sweeps since the warm-up.
+        tally: over the same time.
     """
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
@@ -98,6 +103,7 @@ class Chain:
         self.state = _first_state(problem, self.density, rng)
         self.statistics: Statistics = ()
         self.sweeps = 0
+        self.tally: Tally | None = None
 
     @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
     def warm_up(self, advance: Callable[[int], None], aim: float) -> Tuning:
@@ -122,7 +128,7 @@ class Chain:
                 rate = 1 / math.sqrt(1 + sweep)
                 tuning = adaptation.adapt_step_sizes(tuning, acceptances, rate, aim)
             advance(1)
-        self.statistics, self.sweeps = (), 0
+        self.statistics, self.sweeps, self.tally = (), 0, None
         return adaptation.finish(tuning)
 
     @np.errstate(all="ignore")
@@ -139,6 +145,9 @@ class Chain:
             for turn, offered in enumerate(offers):
                 self._step(offered, tuning, turn)
                 done += 1
+                if done % STEPS_PER_TALLY == 0:
+                    here = Tally.of(self.state, self.density)
+                    self.tally = Tally.pooled([self.tally, here]) if self.tally else here
                 if done % thinning == 0:
                     kept.append(np.append(self.state.position, self.state.scales.pooled))
             advance(len(offers))

@@ -71,10 +71,10 @@ def curvature_at(
     # Each output is linear in its part of the position. An auxiliary one is like a location whose
     # only term is the intercept.
     terms_of_output = likelihood.terms + [likelihood.matrix[:1]] * layout.auxiliaries
-    dense = _dense_part(terms_of_output, information)
+    dense = dense_part(terms_of_output, information)
     of_priors = np.maximum(prior.auxiliary_curvature(position), LEAST_AUXILIARY_CURVATURE)
     dense[layout.auxiliary, layout.auxiliary] += np.diag(of_priors)
-    cross, diagonal = _group_parts(terms_of_output, information, likelihood)
+    cross, diagonal = group_parts(terms_of_output, information, likelihood)
     dense = _positive_definite(dense, cross, diagonal)
     dense += JITTER[location.dtype.type] * np.diag(dense.diagonal())
 
@@ -86,7 +86,7 @@ def curvature_at(
     return Curvature(dense, cross, diagonal, h_times_position + gradient)
 
 
-def _dense_part(terms_of_output: list[Array], information: Array) -> Array:
+def dense_part(terms_of_output: list[Array], information: Array) -> Array:
     """Block (a, b) is X[a] diag(information[a, b]) X[b]'."""
     count = len(terms_of_output)
     blocks: dict[tuple[int, int], Array] = {}
@@ -98,7 +98,7 @@ def _dense_part(terms_of_output: list[Array], information: Array) -> Array:
     return np.asarray((dense + dense.T) / 2)
 
 
-def _group_parts(
+def group_parts(
     terms_of_output: list[Array], information: Array, likelihood: Likelihood
 ) -> tuple[Array, Array]:
     """`cross` and `diagonal`: the same sums, over each group's own rows."""

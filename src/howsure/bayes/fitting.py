@@ -9,8 +9,8 @@ from howsure.arrays import Array
 from howsure.bayes.coefficients import Coefficients, draws_last, matched
 from howsure.bayes.curves import pruned
 from howsure.bayes.outputs import for_prediction
-from howsure.bayes.posterior import Posterior
-from howsure.bayes.predictor import BayesianPredictor
+from howsure.bayes.posterior import Posterior, named_draws
+from howsure.bayes.predictor import BayesianPredictor, Fresh
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
 from howsure.bayes.sampling import Draws, Run, run_chains
@@ -18,9 +18,11 @@ from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import GROUP_POOLS, Pool
+from howsure.bayes.unshrinking import unshrunk
 from howsure.families import WarpedFamily
 from howsure.imputation import InputModel, even_uniforms
 from howsure.model import GroupEffects, Training
+from howsure.work import one_blas_thread
 
 KEPT_DRAWS, FILLS = 512, 128
 """For prediction with one location. A risk's Monte Carlo error is then well under a point."""
@@ -33,6 +35,9 @@ MOST_COLUMNS_FOR_FILLS, MORE_FILLS = 64, 512
 
 CROSSED_DRAWS, CROSSED_FILLS = 128, 64
 """With several locations, every fill is run under every draw, so there are fewer of each."""
+
+MOST_FRESH_NUMBERS = 4_000_000
+"""Of the table and the draws: 32 MB. A larger fit does not keep these in memory."""
 
 MOST_VARIANCE_ROWS = 20_000
 """They give each term's variance to about 1%, which is ample for pruning."""
@@ -54,9 +59,36 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
     assert sampled is not None
 
     regression = _regression(problem, sampled, data, kept_groups, rng)
+    posterior = replace(sampled.posterior, unshrunk=_unshrunk(problem, sampled, data))
     return BayesianPredictor(
-        regression, sampled.posterior, settings.family_was_picked, sampled.remarks
+        regression, posterior, settings.family_was_picked, sampled.remarks, settings.priors,
+        _fresh(problem, sampled, data, regression),
     )
+
+
+def _fresh(problem: Problem, sampled: Run, data: Training, kept: Regression) -> Fresh | None:
+    positions, scales = _one_chain_after_another(sampled.draws)
+    if data.cells.values.size + positions.size > MOST_FRESH_NUMBERS:
+        return None
+    coefficients = _coefficients(problem, data, problem.layout.groups, positions, scales)
+    _, coefficients, warp_errors = for_prediction(problem, coefficients, data.outcome)
+    regression = replace(kept, design=problem.design, coefficients=coefficients, warp_errors=warp_errors)
+    return Fresh(regression, data.cells, data.observed)
+
+
+def _unshrunk(problem: Problem, sampled: Run, data: Training) -> dict[str, Array] | None:
+    """See `Posterior.unshrunk`."""
+    if Pool.INPUTS not in problem.prior.learned:
+        return {}
+    if problem.design.schema is not data.schema:  # a column's effect runs through the factors
+        return None
+    with one_blas_thread():
+        positions = unshrunk(sampled.chains, np.concatenate(sampled.draws.positions))
+    coefficients = Coefficients.from_draws(problem.layout, positions)
+    coefficients = coefficients.rescaled(problem.family, problem.units)
+    draws = named_draws(coefficients, len(sampled.chains), problem.design, problem.family)
+    as_sampled = sampled.posterior.draws
+    return {name: own for name, own in draws.items() if not np.allclose(own, as_sampled[name], 1e-12, 0)}
 
 
 def _coefficients(

@@ -8,6 +8,13 @@ from howsure.bayes.terms import GROUP_POOLS, Pool
 INTERCEPT_SD = 5.0
 """Two of these reach a risk of 1 in 20,000, or ten sds of a standardised outcome."""
 
+WIDE_SD = 2.5
+"""For an effect that is not shrunk. Two levels then differ by an odds ratio of under 20,000."""
+
+MODIFIER_WIDTH = 0.05
+"""Most inputs do not change a treatment's effect. At this scale, one that does would change it by
+a tenth of the outcome's sd, or of a log odds, for each of its own sds."""
+
 CURVE_WIDTH = 0.1
 """Most effects are nearly straight. The half-Cauchy's tail lets the data overrule that."""
 
@@ -21,7 +28,7 @@ a factor of a few for other families too, which a half-Cauchy forgives."""
 
 @dataclass(frozen=True)
 class Fixed:
-    """A scale that is not learned. Its blocks get the textbook prior, Normal(0, value**2 I)."""
+    """A scale that is not learned."""
 
     value: float
 
@@ -76,4 +83,7 @@ def hyperpriors(
         **dict.fromkeys(GROUP_POOLS, Hyperprior(HalfNormal(1), often_near_zero=True)),
         Pool.INTERCEPT: Hyperprior(Fixed(INTERCEPT_SD)),
         Pool.SPREAD: Hyperprior(HalfNormal(SPREAD_SD), start=SPREAD_SD),
+        Pool.TREATMENT: Hyperprior(Fixed(WIDE_SD)),
+        Pool.MODIFIERS: Hyperprior(HalfCauchy(MODIFIER_WIDTH), is_horseshoe=True, start=2 * MODIFIER_WIDTH),
+        Pool.STATED: Hyperprior(Fixed(1.0)),
     }

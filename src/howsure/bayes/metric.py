@@ -21,11 +21,12 @@ from howsure.bayes.curvature import Curvature
 class Metric:
     """BLAS's triangular product and solve are called directly, as SciPy's checks cost more."""
 
-    def __init__(self, curvature: Curvature, penalty: Array, precisions: Array) -> None:
-        """`penalty` and `precisions` are the prior's."""
+    def __init__(self, curvature: Curvature, penalty: Array, precisions: Array, linear: Array) -> None:
+        """All but `curvature` are the prior's."""
         self.dense = len(penalty)
         self.has_groups = len(precisions) > self.dense
-        self.linear = curvature.linear
+        self.linear = curvature.linear.copy()
+        self.linear[: self.dense] += linear
         schur_complement = curvature.dense + penalty * precisions[: self.dense]
         if self.has_groups:
             self.r = np.sqrt(curvature.diagonal + precisions[self.dense :])

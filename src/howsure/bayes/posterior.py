@@ -30,11 +30,17 @@ class Posterior:
             input model's regressors; what the family reports; and any "spread", "group_sd",
             "slope_sd", "group_effects", "group_slopes" and "prior_scale".
         r_hat, ess: the worst among all but the last three.
+        unshrunk: those of `draws` that change when each term's own shrinkage is taken off; see
+            `unshrinking`. None if that could not be done.
+        is_centred: whether a main effect is that at the mean of the inputs that it interacts with.
+            In a model of format 1, it is that where they are 0.
     """
 
     draws: dict[str, Array]
     r_hat: float
     ess: float
+    unshrunk: dict[str, Array] | None = None
+    is_centred: bool = True
 
     @classmethod
     def of(
@@ -46,23 +52,33 @@ class Posterior:
         family: Family,
     ) -> Self:
         """From all the draws, one chain after another. `prior_scale` is None if it was fixed."""
-        intercept, coef = design.report(_as_reported(coefficients.coef, family))
-        named = {"intercept": intercept, "coef": coef}
-        named |= family.report(intercept, coefficients.auxiliary.T)
-        if coefficients.spread is not None:
-            scales = np.concatenate([column.scale for column in design.schema.columns])
-            named["spread"] = coefficients.spread.T / scales
-        if coefficients.groups:
-            named |= _of_groups(coefficients.groups, family)
+        draws = named_draws(coefficients, chains, design, family)
         if prior_scale is not None:
-            named["prior_scale"] = prior_scale
-        draws = {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in named.items()}
+            draws["prior_scale"] = prior_scale.reshape(chains, -1)
         r_hat, ess = _diagnostics(_side_by_side(list(_shown(draws).values())))
         return cls(draws, float(r_hat.max()), float(ess.min()))
 
     @property
     def converged(self) -> bool:
         return self.r_hat < MOST_R_HAT and self.ess > LEAST_ESS
+
+
+def named_draws(
+    coefficients: Coefficients, chains: int, design: Design, family: Family
+) -> dict[str, Array]:
+    """See `Posterior.draws`."""
+    named = dict(zip(("intercept", "coef"), reported(coefficients, design, family), strict=True))
+    named |= family.report(named["intercept"], coefficients.auxiliary.T)
+    if coefficients.spread is not None:
+        named["spread"] = coefficients.spread.T / design.schema.scale
+    if coefficients.groups:
+        named |= _of_groups(coefficients.groups, family)
+    return {name: own.reshape(chains, -1, *own.shape[1:]) for name, own in named.items()}
+
+
+def reported(coefficients: Coefficients, design: Design, family: Family) -> tuple[Array, Array]:
+    """The intercept (draws, ...), and the other coefficients (draws, ..., terms)."""
+    return design.report(_as_reported(coefficients.coef, family))
 
 
 def _as_reported(values: Array, family: Family) -> Array:

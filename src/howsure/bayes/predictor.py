@@ -1,13 +1,14 @@
 """A Bayesian regression as a `Model` holds it: the function that predicts, and what users read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
+from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.crossing import Crossing
 from howsure.bayes.posterior import (
     EFFECTS,
@@ -19,10 +20,10 @@ from howsure.bayes.posterior import (
 )
 from howsure.bayes.projection import Projection
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve
-from howsure.columns import Cells, Classes, Targets
+from howsure.bayes.terms import Curve, Interaction
+from howsure.columns import Category, Cells, Classes, Targets
 from howsure.errors import counted, listed
-from howsure.families import Family, Rescaling, Transformation
+from howsure.families import Family, Observations, Rescaling, Transformation
 from howsure.imputation import InputModel, balanced
 from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
 from howsure.prediction import Source
@@ -30,7 +31,28 @@ from howsure.prediction import Source
 SLOWEST_FACTOR = 2
 """A column is named as slow if its ESS is within this of the least."""
 
+UNSHRUNK = (
+    "Each effect has its own shrinkage taken off, so that its interval covers. Predictions come "
+    "from the shrunk coefficients."
+)
+SHRUNK = (
+    "These coefficients are shrunk toward 0 by a shared prior. They predict well, but understate a "
+    "strong effect, and their intervals do not cover it."
+)
+
 SIGNED = {"intercept", "coef", EFFECTS, SLOPES}
+
+
+class Fresh(NamedTuple):
+    """What a fit keeps in memory for `inference_data`. It is never saved, pickled or copied.
+
+    Attributes:
+        regression: with all the draws, one chain after another.
+    """
+
+    regression: Regression
+    cells: Cells
+    observed: Observations
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +63,11 @@ class BayesianPredictor(Predictor):
     posterior: Posterior
     family_was_picked: bool  # by "auto"
     remarks: tuple[str, ...]  # on what was done about a stall
+    priors: dict[str, tuple[float, float]] = field(default_factory=dict)  # that the user stated
+    fresh: Fresh | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {own.name: getattr(self, own.name) for own in fields(self)} | {"fresh": None}
 
     @property
     def family(self) -> Family:
@@ -73,9 +100,12 @@ class BayesianPredictor(Predictor):
         mean = regression.coefficients.mean()
         return replace(regression, coefficients=mean, uniforms=few_fills, warp_errors=None)
 
+    def with_input_model(self, inputs: InputModel) -> Self:
+        return replace(self, regression=replace(self.regression, inputs=inputs))
+
     def rescaled(self, by: Rescaling) -> Self:
         coefficients = self.regression.coefficients.rescaled(self.family, by)
-        return replace(self, regression=replace(self.regression, coefficients=coefficients))
+        return self._with_coefficients(coefficients)
 
     @property
     def group_effects(self) -> GroupEffects | None:
@@ -83,10 +113,14 @@ class BayesianPredictor(Predictor):
 
     def with_group_effects(self, effects: GroupEffects) -> Self:
         coefficients = replace(self.regression.coefficients, groups=effects)
-        return replace(self, regression=replace(self.regression, coefficients=coefficients))
+        return self._with_coefficients(coefficients)
+
+    def _with_coefficients(self, coefficients: Coefficients) -> Self:
+        regression = replace(self.regression, coefficients=coefficients)
+        return replace(self, regression=regression, fresh=None)
 
     @property
-    def _slopes(self) -> list[str]:
+    def slopes(self) -> list[str]:
         """The terms whose effects vary by group."""
         effects = self.group_effects
         return [column.terms[0] for column in effects.slopes.values()] if effects else []
@@ -97,22 +131,52 @@ class BayesianPredictor(Predictor):
         interactions = self.regression.design.names[len(self.input_model.regressors.terms) :]
         return self.input_model.schema.terms + interactions
 
-    def draws(self, outcome: Classes | Targets) -> dict[str, Array]:
+    def draws(self, outcome: Classes | Targets, shrunk: bool = True) -> dict[str, Array]:
         """Each (chains, draws, ...), with coefficients for the table's own columns."""
-        draws = self.posterior.draws
+        changed = {} if shrunk else self.posterior.unshrunk or {}
+        return self.for_users(self.posterior.draws | changed, outcome)
+
+    def for_users(self, draws: dict[str, Array], outcome: Classes | Targets) -> dict[str, Array]:
+        """From the regressors and the family's own event, to the user's columns and event."""
         intercept, coef = self.input_model.by_column(draws["intercept"], draws["coef"])
         draws = draws | {"intercept": intercept, "coef": coef}
         if isinstance(outcome, Classes) and outcome.event == 0:  # the family models class 1
             draws |= {own: -draws[own] for own in draws.keys() & SIGNED}
         return draws
 
-    def summary(self, outcome: Classes | Targets, level: float) -> pd.DataFrame:
+    def summary(self, outcome: Classes | Targets, level: float, shrunk: bool = False) -> pd.DataFrame:
         classes = outcome.written if isinstance(outcome, Classes) else []
-        draws, family = self.draws(outcome), self.sampled_family
-        table = summary_table(draws, self.terms, self._slopes, classes, family, level)
+        draws, family = self.draws(outcome, shrunk), self.sampled_family
+        table = summary_table(draws, self.terms, self.slopes, classes, family, level)
         if self.input_model.approximation():
             table["approximate"] = True
+        if shrunk or self.posterior.unshrunk is None:
+            table["shrunk"] = True
+        table.attrs["key"] = self._key(shrunk)
         return table
+
+    def _key(self, shrunk: bool) -> list[str]:
+        """How to read a summary."""
+        if self.posterior.unshrunk is None:
+            why = "Pass factors=0" if self.input_model.approximation() else "Fit the model again"
+            lines = [f"{SHRUNK} {why}, for effects that can be reported."]
+        elif not self.posterior.unshrunk:
+            lines = ["These are the effects under the priors that were asked for."]
+        else:
+            lines = [SHRUNK if shrunk else UNSHRUNK]
+        if any(isinstance(block, Interaction) for block in self.regression.design.blocks):
+            where = "at its mean" if self.posterior.is_centred else "0, or at its reference"
+            lines.append(f"In an interaction, a main effect is that where the other input is {where}.")
+        references = [
+            f"{column.name}, {column.levels[0]}"
+            for column in self.input_model.schema.columns
+            if isinstance(column, Category) and not column.yes_no
+        ]
+        lines.append(
+            "An effect is for one unit of a number, for yes against no, or for a level against its "
+            "reference." + (f" The references are: {'; '.join(references)}." if references else "")
+        )
+        return lines
 
     def describe(self, outcome: Classes | Targets, cohort: Cohort) -> list[str]:
         subject = outcome.name
@@ -135,9 +199,14 @@ class BayesianPredictor(Predictor):
             )
         if approximation := self.input_model.approximation():
             lines.append(approximation)
+        if treatment := self.input_model.schema.treatment:
+            lines.append(f"The effect of {treatment!r} may differ with the other inputs.")
+        if self.priors:
+            stated = (f"{term}, {mean:.4g} with an sd of {sd:.4g}" for term, (mean, sd) in self.priors.items())
+            lines.append(f"Normal priors were stated for: {'; '.join(stated)}.")
         if groups := self.regression.coefficients.groups:
             labels = groups.count
-            slopes = f", and slope on {listed(self._slopes)}" if self._slopes else ""
+            slopes = f", and slope on {listed(self.slopes)}" if self.slopes else ""
             saved = f"Its {labels:,} labels are" if labels else "No label is"
             lines.append(
                 f"Each {cohort.group!r} has its own intercept{slopes}. "

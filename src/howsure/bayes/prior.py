@@ -8,6 +8,7 @@ scale lambda, which is 1 unless the pool is a horseshoe:
 A horseshoe's density is also multiplied by a *slab*, exp(-b'Pb / (2 SLAB_SD**2)). That cuts off
 its Cauchy tails where the data cannot, as with separated classes (after Piironen and Vehtari 2017).
 With several locations, a block has coefficients for each, and they share its scales.
+Only a term whose prior the user stated has a mean other than 0.
 """
 
 import math
@@ -21,6 +22,7 @@ from howsure.bayes.design import Design
 from howsure.bayes.hyperpriors import Fixed, HalfCauchy, HalfNormal, Hyperprior
 from howsure.bayes.layout import Layout
 from howsure.bayes.spread import SpreadSlopes
+from howsure.bayes.stated import StatedTerms
 from howsure.bayes.terms import GroupTerms, Pool, TermBlock
 from howsure.families import Family
 from howsure.families.family import DIFFERENCE_STEP
@@ -44,6 +46,7 @@ class Prior:
         learned: the hyperprior of each pool that has blocks and whose scale is not fixed.
         penalty: (dense, dense), block diagonal. It is 0 for the auxiliary outputs, which have
             their family's priors. That of the group effects is the identity.
+        means: of the position. `linear` is their product with the precision, for the dense part.
         block_of: for each entry of the position, the place of its block.
         pool_of, is_horseshoe, slab_precisions: for each block.
         block_sizes, pool_sizes: how many entries of the position each has.
@@ -57,17 +60,29 @@ class Prior:
         layout: Layout,
         hyperpriors: dict[Pool, Hyperprior],
         spread: SpreadSlopes | None = None,
+        stated: StatedTerms | None = None,
     ) -> None:
         self.family = family
         self.layout = layout
         self.hyperpriors = hyperpriors
 
         of_groups = groups.blocks if groups else []
-        blocks: list[TermBlock] = [*design.blocks, *of_groups, *([spread] if spread else [])]
+        blocks: list[TermBlock] = [*design.blocks, *of_groups, *filter(None, [stated, spread])]
         self.pool_of = np.array([block.pool for block in blocks])
         self.is_horseshoe = np.array([hyperpriors[block.pool].is_horseshoe for block in blocks])
         self.slab_precisions = self.is_horseshoe / SLAB_SD**2
         self.block_sizes = layout.locations * np.array([block.size for block in blocks])
+        self.block_of = np.zeros(layout.size, int)  # any block will do for the auxiliary outputs
+        for place, span in enumerate(design.spans):
+            layout.coef(self.block_of)[:, span] = place
+        layout.effects(self.block_of)[:] = len(design.blocks) + np.c_[: layout.group_terms]
+        self.block_of[layout.spread] = len(blocks) - 1
+        self.means = np.zeros(layout.size)
+        if stated:
+            np.subtract.at(self.block_sizes, self.block_of[stated.places], 1)
+            self.block_of[stated.places] = blocks.index(stated)
+            self.means[stated.places] = stated.means
+
         self.pool_sizes: list[float] = np.bincount(
             self.pool_of, self.block_sizes, len(Pool)
         ).tolist()
@@ -77,23 +92,23 @@ class Prior:
             if self.pool_sizes[pool] and not isinstance(hyperprior.scale, Fixed)
         }
 
-        self.block_of = np.zeros(layout.size, int)  # any block will do for the auxiliary outputs
-        for place, span in enumerate(design.spans):
-            layout.coef(self.block_of)[:, span] = place
-        layout.effects(self.block_of)[:] = len(design.blocks) + np.c_[: layout.group_terms]
-        self.block_of[layout.spread] = len(blocks) - 1
-
-        # A pool whose scale is fixed gets the textbook prior; see `Fixed`.
+        is_textbook = isinstance(hyperpriors[Pool.INPUTS].scale, Fixed)  # Normal(0, scale**2 I)
         penalties = [
-            block.penalty() if block.pool in self.learned else np.eye(block.size)
+            np.eye(block.size) if block.pool is Pool.INPUTS and is_textbook else block.penalty()
             for block in design.blocks
         ]
         of_spread = [spread.penalty()] if spread else []
         unpenalised = np.zeros((layout.auxiliaries, layout.auxiliaries))
         self.penalty = block_diag(*(penalties * layout.locations), *of_spread, unpenalised)
+        if stated:
+            self.penalty = stated.within(self.penalty)
+        self.linear = self.penalty @ self.means[: layout.dense]
 
     def start(self, rng: np.random.Generator) -> Scales:
-        pooled = np.exp(rng.uniform(*START_LOG_RANGE, len(Pool)))
+        # The last pools draw only if they are in use, so that others' fits do not depend on them.
+        count = max(self.pool_of.max(), Pool.THIRD_SLOPES) + 1
+        pooled = np.ones(len(Pool))
+        pooled[:count] = np.exp(rng.uniform(*START_LOG_RANGE, count))
         for pool, hyperprior in self.hyperpriors.items():
             scale = hyperprior.scale
             pooled[pool] = (
@@ -107,7 +122,7 @@ class Prior:
 
     def log_density(self, position: Array, scales: Scales) -> float:
         """Joint, of the position and the logs of the learned scales, given the local scales."""
-        quadratic = position @ (scales.precisions * self._penalised(position))
+        quadratic = (position - self.means) @ (scales.precisions * self._penalised(position))
         total = self._auxiliary_log_density(position) - 0.5 * float(quadratic)
         pooled = scales.pooled.tolist()
         for pool, hyperprior in self.learned.items():
@@ -125,7 +140,7 @@ class Prior:
 
     def squares(self, position: Array) -> Array:
         """b'Pb for each block."""
-        return np.bincount(self.block_of, position * self._penalised(position), len(self.pool_of))
+        return np.bincount(self.block_of, (position - self.means) * self._penalised(position), len(self.pool_of))
 
     def auxiliary_gradient(self, position: Array) -> Array:
         gradient = position[self.layout.auxiliary].copy()
@@ -147,7 +162,7 @@ class Prior:
         return total
 
     def _penalised(self, position: Array) -> Array:
-        """Each block's P b."""
+        """Each block's P (b - its mean)."""
         dense = self.layout.dense
-        of_dense: Array = self.penalty @ position[:dense]
+        of_dense: Array = self.penalty @ position[:dense] - self.linear
         return np.concatenate([of_dense, position[dense:]]) if self.layout.groups else of_dense

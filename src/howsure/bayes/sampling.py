@@ -54,6 +54,7 @@ class Run(NamedTuple):
     posterior: Posterior
     statistics: list[Statistics]  # of the input model, for each chain that has any
     remarks: tuple[str, ...]  # on what was done about a stall
+    chains: list[Chain]
 
 
 def run_chains(
@@ -86,7 +87,7 @@ def run_chains(
                 break
             earlier = posterior
         statistics = [chain.statistics for chain in chains if chain.statistics]
-        return Run(draws, posterior, statistics, ()), has_stalled
+        return Run(draws, posterior, statistics, (), chains), has_stalled
 
     run, has_stalled = attempt(HAMILTONIAN_ACCEPTANCE, stops_if_stalled=not draw_count)
     if not has_stalled:

@@ -1,6 +1,6 @@
 """What the user asked for, once it is checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from howsure.families import Family
@@ -21,6 +21,7 @@ class Settings:
     Attributes:
         forms: to choose among, the simplest first.
         prior_scale: None to learn it.
+        priors: a mean and an sd by the name of a term, in the user's units.
     """
 
     forms: tuple[Form, ...]
@@ -34,3 +35,4 @@ class Settings:
     slopes: list[str]
     chains: int
     draws: int | None
+    priors: dict[str, tuple[float, float]] = field(default_factory=dict)

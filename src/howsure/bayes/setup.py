@@ -13,8 +13,9 @@ from howsure.bayes.prior import Prior
 from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form, Settings
 from howsure.bayes.spread import SpreadSlopes
-from howsure.bayes.terms import GroupTerms, Interaction, Intercept, Pool, main_effects
-from howsure.columns import Targets
+from howsure.bayes.stated import StatedTerms
+from howsure.bayes.terms import MainEffect, GroupTerms, Interaction, Intercept, Pool, main_effects
+from howsure.columns import Classes, Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
 from howsure.families import Family, Observations, Rescaling, WarpedFamily
@@ -93,10 +94,14 @@ class Setup(NamedTuple):
                 f"{MOST_COEFFICIENTS:,}. Use fewer columns, classes or curves, or set factors."
             )
 
-        input_blocks = sum(block.pool is Pool.INPUTS for block in design.blocks)
+        input_blocks = max(sum(block.pool is Pool.INPUTS for block in design.blocks), 1)
         by_pool = hyperpriors(settings.sparse, settings.prior_scale, input_blocks, weights.sum())
-        prior = Prior(design, groups, family, layout, by_pool, spread)
-        units = outcome_units(family, data)
+        units, stated = outcome_units(family, data), None
+        if settings.priors:
+            is_mirrored = isinstance(data.outcome, Classes) and data.outcome.event == 0
+            unit = (-1 if is_mirrored else 1) * family.reported_sign * float(units.slope[0])
+            stated = StatedTerms.of(settings.priors, design, unit)
+        prior = Prior(design, groups, family, layout, by_pool, spread, stated)
         observed = _observed(data, family, units)
         return Problem(
             family, inputs, design, groups, blanks, layout, prior, observed, weights, units
@@ -135,6 +140,11 @@ def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator)
         return GaussianSampler(schema, values, data.weights)
     rank = None if factors == "auto" else factors
     named = {*settings.slopes, *(name for pair in settings.interactions for name in pair)}
+    named |= {
+        column.name
+        for column in schema.columns
+        if column.name == schema.treatment or not settings.priors.keys().isdisjoint(column.terms)
+    }
     return FactorSampler(schema, values, data.outcome_columns, rank, named, rng)
 
 
@@ -156,8 +166,22 @@ def _design(
     effects = main_effects(inputs.regressors)
     by_name = {effect.column.name: effect for effect in effects}
     interactions = [Interaction(by_name[a], by_name[b]) for a, b in settings.interactions]
+    if treatment := data.schema.treatment:
+        interactions += _modifiers(by_name[treatment], effects, interactions)
     if settings.smooth == "auto":
         curves = affordable_curves(effects, inputs, data.outcome_columns, effective_rows)
     else:
         curves = usual_curves(effects, inputs) if settings.smooth else []
     return Design(inputs.regressors, (Intercept(), *effects, *interactions, *curves))
+
+
+def _modifiers(
+    treatment: MainEffect, effects: list[MainEffect], named: list[Interaction]
+) -> list[Interaction]:
+    """The treatment's interactions with each other input, but for those that the user named."""
+    pairs = [{own.first, own.second} for own in named]
+    return [
+        Interaction(treatment, effect, Pool.MODIFIERS)
+        for effect in effects
+        if effect is not treatment and {treatment, effect} not in pairs
+    ]

@@ -97,7 +97,7 @@ class PosteriorDensity(NamedTuple):
             curvature = curvature.with_noise_times(
                 math.exp(position[self.noise_place]), self.prior.layout
             )
-        return Metric(curvature, self.prior.penalty, scales.precisions)
+        return Metric(curvature, self.prior.penalty, scales.precisions, self.prior.linear)
 
     def with_metric(self, state: State, tuning: Tuning) -> tuple[State, Metric]:
         if state.metric is not None:

@@ -19,7 +19,7 @@ from howsure.columns import Category, Column, Number, Schema, SplineBasis
 
 Monomial: TypeAlias = tuple[int, ...]
 """A product of unstandardised inputs, by their places among the schema's terms. (0, 3) stands for
-x0 * x3, (0,) for x0, and () for 1, which is the intercept."""
+x0 * x3, each less its mean; (0,) for x0; and () for 1, which is the intercept."""
 
 LEVEL_DIFFERENCE = 2.0
 """A priori, two levels differ as much as two values of a number that lie so many sds apart. This
@@ -37,6 +37,9 @@ class Pool(IntEnum):
     FIRST_SLOPES = 5
     SECOND_SLOPES = 6
     THIRD_SLOPES = 7
+    TREATMENT = 8
+    MODIFIERS = 9
+    STATED = 10
 
 
 SLOPE_POOLS = Pool.FIRST_SLOPES, Pool.SECOND_SLOPES, Pool.THIRD_SLOPES
@@ -108,8 +111,7 @@ class MainEffect(DenseBlock):
     column: Column
     place: int  # among the schema's columns
     span: slice  # among its terms
-
-    pool = Pool.INPUTS
+    pool: Pool = Pool.INPUTS
 
     @property
     def size(self) -> int:
@@ -170,12 +172,14 @@ class Levels(MainEffect):
 
 @dataclass(frozen=True, eq=False)
 class Interaction(DenseBlock):
-    """The product of each term of one column with each term of another."""
+    """The product of each term of one column with each term of another.
+
+    Terms are centred, so each column's main effect is that at the other's mean.
+    """
 
     first: MainEffect
     second: MainEffect
-
-    pool = Pool.INPUTS
+    pool: Pool = Pool.INPUTS
 
     @property
     def size(self) -> int:
@@ -197,22 +201,9 @@ class Interaction(DenseBlock):
         return [a + b for a, b in product(self.first.monomials, self.second.monomials)]
 
     def report(self, coef: Array) -> dict[Monomial, Array]:
-        """With c = b / (scale * scale'), and m and m' the centres:
-
-        b z z' = c (x - m) (x' - m') = c x x' - c m' x - c m x' + c m m'
-        """
-        first, second = self.first.column, self.second.column
-        c = coef.reshape(*coef.shape[:-1], self.first.size, self.second.size)
-        c = c / np.outer(first.scale, second.scale)
-        parts = [
-            (self.monomials, c.reshape(coef.shape)),
-            (self.first.monomials, -c @ second.centre),
-            (self.second.monomials, -first.centre @ c),
-        ]
-        polynomial: dict[Monomial, Array] = {(): first.centre @ c @ second.centre}
-        for monomials, values in parts:
-            polynomial.update(zip(monomials, np.moveaxis(values, -1, 0), strict=True))
-        return polynomial
+        """b z z' = b / (scale * scale') * (x - centre) * (x' - centre')."""
+        slopes = coef / np.outer(self.first.column.scale, self.second.column.scale).ravel()
+        return dict(zip(self.monomials, np.moveaxis(slopes, -1, 0), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,6 +278,7 @@ class GroupTerms:
 def main_effects(schema: Schema) -> list[MainEffect]:
     """One for each column, in order."""
     return [
-        (Line if isinstance(column, Number) else Levels)(column, place, schema.spans[place])
+        (Line if isinstance(column, Number) else Levels)(column, place, schema.spans[place],
+        Pool.TREATMENT if column.name == schema.treatment else Pool.INPUTS)
         for place, column in enumerate(schema.columns)
     ]

@@ -1,7 +1,7 @@
 """The columns of a model: learned from the training table, then found again in any other."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -22,6 +22,7 @@ from howsure.columns.parsing import unit_of_input
 from howsure.columns.skips import Skip, settled
 from howsure.columns.table import as_table, each_column
 from howsure.columns.ticks import Ticks
+from howsure.columns.treatment import learn_treatment, with_terms_for
 from howsure.errors import HowsureError, counted, hint, listed
 
 MOST_TERMS = 50_000
@@ -77,6 +78,7 @@ class Schema:
     codebook: Codebook = field(default_factory=Codebook)
     skips: tuple[Skip, ...] = ()  # a gate's own come before those that it opens
     along: Number | None = None  # the depth or time, which is no input
+    treatment: str | None = None  # the name of the column that is chosen, and not asked
 
     @classmethod
     def learn(
@@ -89,6 +91,8 @@ class Schema:
         codebook: Codebook | None = None,
         as_written: bool = False,
         along: Any = None,
+        treatment: Any = None,
+        named_terms: Collection[str] = (),
     ) -> Self:
         """`as_written` is for an imputer, whose fills must be cells that the table could hold.
 
@@ -99,6 +103,9 @@ class Schema:
         grouping, running = one_name_in(table, group, "group"), one_name_in(table, along, "along")
         if running is not None and running == grouping:
             raise HowsureError(f"group and along both name {running!r}.")
+        chosen = one_name_in(table, treatment, "treatment")
+        if chosen is not None and chosen in (grouping, running):
+            raise HowsureError(f"The treatment {chosen!r} cannot be the group or along as well.")
         groups = None if grouping is None else Groups.learn(grouping, table[grouping])
         if groups and len(groups.labels) < 2:
             raise HowsureError(f"Column {groups.name!r} needs two groups or more.")
@@ -109,14 +116,18 @@ class Schema:
         def add(name: str) -> None:
             series = without(table[name], codes.get(name, ()))
             unit = units.get(name) or unit_of_input(series)
-            found = learn_column(name, series, unit, name in declared, as_written)
+            found: Column | Ticks | str
+            if name == chosen:
+                found = learn_treatment(name, series)
+            else:
+                found = learn_column(name, series, unit, name in declared, as_written)
             if isinstance(found, str):
                 left_out[name] = found
             elif isinstance(found, Ticks):
                 ticks[name] = found
                 columns.extend(found.columns(series))
             else:
-                columns.append(found)
+                columns.append(with_terms_for(found, named_terms, series))
                 units[name] = "" if isinstance(found, Category) else unit
 
         each_column(add, [name for name in table.columns if name not in (grouping, running)])
@@ -146,6 +157,7 @@ class Schema:
             ticks=ticks,
             codebook=codebook,
             along=position,
+            treatment=chosen,
         )
         if len(schema.terms) > MOST_TERMS:
             raise HowsureError(
@@ -165,6 +177,11 @@ class Schema:
             ticks={name: own for name, own in self.ticks.items() if name not in gone},
             codebook=self.codebook.for_saving(dict.fromkeys(gone, ())),
         )
+
+    @cached_property
+    def treatment_place(self) -> int:
+        """Among the columns, for a schema that has a treatment."""
+        return [column.name for column in self.columns].index(str(self.treatment))
 
     @cached_property
     def fields(self) -> tuple[str, ...]:

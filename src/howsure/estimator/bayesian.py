@@ -2,10 +2,10 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from howsure import bayes
 from howsure.arrays import Array
+from howsure.bayes.equation import Equation
+from howsure.bayes.inference_data import to_arviz
 from howsure.bayes.posterior import EFFECTS, LEAST_ESS, MOST_R_HAT
 from howsure.bayes.sampling import STALLED_R_HAT
 from howsure.bayes.terms import SLOPE_POOLS
@@ -25,6 +27,7 @@ from howsure.estimator.estimator import (
     BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
+    TREATMENT_SETTING,
     BoundsSetting,
     Classifier,
     Estimator,
@@ -33,19 +36,22 @@ from howsure.estimator.estimator import (
     model_of,
 )
 from howsure.estimator.table import RandomState
-from howsure.families import Gaussian, Transformation
+from howsure.estimator.terms import Columns, Pairs, Priors, interacting, stated, varying
+from howsure.families import Gaussian, Student, Transformation
 from howsure.model import Model, Training
 from howsure.model.choice import class_family, likely_families, number_family
 from howsure.model.sanity import is_worse_than_no_inputs
 
 Auto: TypeAlias = Literal["auto"]
-Columns: TypeAlias = Sequence[str | int]
-Pairs: TypeAlias = Sequence[Sequence[str | int]]
+
+FOLD_CHAINS, FOLD_DRAWS = 2, 150
 
 SETTINGS = """\
         prior: "normal", or "sparse" for a few strong inputs among many useless ones.
         prior_scale: "auto" learns it. A number is the sd of a normal prior on the coefficients of
             standardised inputs (and a standardised outcome, if that has units).
+        priors: by a term's name, the `(mean, sd)` of a normal prior, in the units of `summary`:
+            for a risk, of the log odds ratio. It is for what an earlier study found.
         smooth: whether the effects of numbers may curve. "auto" allows as much as the table can
             afford, and False gives the plain linear model.
         interactions: pairs of columns, such as `[("age", "sex")]`.
@@ -67,6 +73,7 @@ class Bayesian(Estimator):
         *,
         prior: str = "normal",
         prior_scale: float | Auto = "auto",
+        priors: Priors | None = None,
         smooth: bool | Auto = "auto",
         interactions: Pairs = (),
         family: str = "auto",
@@ -74,6 +81,7 @@ class Bayesian(Estimator):
         group: Any = None,
         keep_groups: bool = True,
         slopes: Columns = (),
+        treatment: Any = None,
         along: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -84,6 +92,7 @@ class Bayesian(Estimator):
     ) -> None:
         self.prior = prior
         self.prior_scale = prior_scale
+        self.priors = priors
         self.smooth = smooth
         self.interactions = interactions
         self.family = family
@@ -91,6 +100,7 @@ class Bayesian(Estimator):
         self.group = group
         self.keep_groups = keep_groups
         self.slopes = slopes
+        self.treatment = treatment
         self.along = along
         self.categorical = categorical
         self.blank = blank
@@ -106,7 +116,8 @@ class Bayesian(Estimator):
 
     @property
     def posterior_(self) -> dict[str, Array]:
-        """Draws shaped (chain, draw, ...), in the user's units."""
+        """Draws shaped (chain, draw, ...), in the user's units. They are of the model that
+        predicts, as in `summary(shrunk=True)`."""
         return self._predictor.draws(self.model_.outcome)
 
     @property
@@ -121,17 +132,47 @@ class Bayesian(Estimator):
         """Whether R-hat is under 1.01 and ESS over 400, for all that `summary` shows."""
         return self._predictor.posterior.converged
 
-    def summary(self, level: float = 0.9) -> pd.DataFrame:
-        """Each coefficient in the user's units, with its interval at `level`, R-hat and ESS.
+    def summary(self, level: float = 0.9, shrunk: bool = False) -> pd.DataFrame:
+        """Each term's effect in the user's units, with its interval at `level`, R-hat and ESS.
 
-        Where a number has a curve, its coefficient is the overall slope. `attrs["notes"]` holds
-        what `describe` says.
+        Each has its own shrinkage taken off, so that its interval covers. `shrunk=True` gives the
+        coefficients that predict. Where a number has a curve, its effect is the overall slope; and
+        with interactions, it is that at the other input's mean. `attrs["key"]` says how to read
+        the table, and `attrs["notes"]` holds what `describe` says as well.
         """
-        return model_of(self).summary(level)
+        return model_of(self).summary(level, shrunk)
+
+    def equation(self) -> pd.DataFrame:
+        """The whole model as tables of points, from which a complete row's prediction can be worked
+        out by hand. `attrs["notes"]` says how."""
+        return Equation.of(model_of(self)).to_frame()
+
+    def to_arviz(self, X: Any = None, y: Any = None) -> Any:
+        """The draws and each training row's log likelihood, for ArviZ's plots and its `loo`.
+
+        A saved model holds no row. So after `load`, and for a very large table, pass X and y again.
+        """
+        return to_arviz(model_of(self), X, y)
+
+    def for_folds(self) -> Self:
+        """Scores are means over many rows, and need far fewer draws than a coefficient's interval
+        does. So if this fit gave the sampler no trouble, the folds get short runs."""
+        estimator = super().for_folds()
+        if self.draws is None and self.converged_ and not self._predictor.remarks:
+            estimator.set_params(chains=min(self.chains, FOLD_CHAINS), draws=FOLD_DRAWS)
+        return estimator
 
     @property
     def _predictor(self) -> bayes.BayesianPredictor:
         return cast(bayes.BayesianPredictor, self.model_.predictor)
+
+    @property
+    def _named_terms(self) -> list[str]:
+        if not isinstance(self.priors, Mapping | None):
+            raise HowsureError(
+                f"priors must be a dict, such as {{'age': (0.02, 0.01)}}, not {self.priors!r}."
+            )
+        return list(self.priors or ())
 
     @property
     def _is_textbook(self) -> bool:
@@ -171,18 +212,25 @@ class Bayesian(Estimator):
         scale = self.prior_scale
         if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
             raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
+        forms, interactions = self._forms(data), interacting(data.schema, self.interactions)
+        if self.priors and forms[0].family.locations > 1:
+            raise HowsureError(
+                f"priors need one effect for each term, and {data.outcome.name!r} has one for each "
+                "class. Give the classes an order, or merge them into two."
+            )
         return bayes.Settings(
-            forms=tuple(self._forms(data)),
+            forms=tuple(forms),
             family_was_picked=self.family == "auto",
             sparse=self.prior == "sparse",
             prior_scale=None if scale == "auto" else float(scale),
             smooth=self.smooth,
-            interactions=_interacting(data.schema, self.interactions),
+            interactions=interactions,
             factors=factors,
             keep_groups=self.keep_groups,
-            slopes=_varying(data.schema, self.slopes),
+            slopes=varying(data.schema, self.slopes),
             chains=self.chains,
             draws=self.draws,
+            priors=stated(data.schema, interactions, self.priors),
         )
 
     def _not_converged(self, predictor: bayes.BayesianPredictor) -> str:
@@ -205,6 +253,7 @@ class BayesianClassifier(Classifier, Bayesian):
             by whether y is an ordered categorical. `family_` says which it took.
 {EVENT_SETTING}
 {SETTINGS}
+{TREATMENT_SETTING}
 {ALONG_SETTING}
 {TABLE_SETTINGS}
 
@@ -221,6 +270,7 @@ class BayesianClassifier(Classifier, Bayesian):
         *,
         prior: str = "normal",
         prior_scale: float | Auto = "auto",
+        priors: Priors | None = None,
         smooth: bool | Auto = "auto",
         interactions: Pairs = (),
         family: str = "auto",
@@ -228,6 +278,7 @@ class BayesianClassifier(Classifier, Bayesian):
         group: Any = None,
         keep_groups: bool = True,
         slopes: Columns = (),
+        treatment: Any = None,
         along: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -240,6 +291,7 @@ class BayesianClassifier(Classifier, Bayesian):
         super().__init__(
             prior=prior,
             prior_scale=prior_scale,
+            priors=priors,
             smooth=smooth,
             interactions=interactions,
             family=family,
@@ -247,6 +299,7 @@ class BayesianClassifier(Classifier, Bayesian):
             group=group,
             keep_groups=keep_groups,
             slopes=slopes,
+            treatment=treatment,
             along=along,
             categorical=categorical,
             blank=blank,
@@ -271,6 +324,7 @@ class BayesianRegressor(Regressor, Bayesian):
             noise depend on the inputs where that helps. `family_` says which it took.
 {BOUNDS_SETTING}
 {SETTINGS}
+{TREATMENT_SETTING}
 {ALONG_SETTING}
 {TABLE_SETTINGS}
 
@@ -286,6 +340,7 @@ class BayesianRegressor(Regressor, Bayesian):
         *,
         prior: str = "normal",
         prior_scale: float | Auto = "auto",
+        priors: Priors | None = None,
         smooth: bool | Auto = "auto",
         interactions: Pairs = (),
         family: str = "auto",
@@ -294,6 +349,7 @@ class BayesianRegressor(Regressor, Bayesian):
         group: Any = None,
         keep_groups: bool = True,
         slopes: Columns = (),
+        treatment: Any = None,
         along: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -305,6 +361,7 @@ class BayesianRegressor(Regressor, Bayesian):
         super().__init__(
             prior=prior,
             prior_scale=prior_scale,
+            priors=priors,
             smooth=smooth,
             interactions=interactions,
             family=family,
@@ -312,6 +369,7 @@ class BayesianRegressor(Regressor, Bayesian):
             group=group,
             keep_groups=keep_groups,
             slopes=slopes,
+            treatment=treatment,
             along=along,
             categorical=categorical,
             blank=blank,
@@ -329,53 +387,10 @@ class BayesianRegressor(Regressor, Bayesian):
             )
         if self.family == "auto":
             families = likely_families(data)
+            if self.priors and len(families) > 1:  # the others' coefficients have other units
+                families = [own for own in families if isinstance(own, Gaussian | Student)]
         else:
             families = [number_family(self.family, data)]
         may_spread = [Transformation.name, *([Gaussian.name] if self.family == "auto" else [])]
         with_spread = [bayes.Form(own, True) for own in families if own.name in may_spread]
         return [*map(bayes.Form, families), *with_spread]
-
-
-def _interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, str]]:
-    """The `interactions` setting, as distinct pairs of the names of columns in use."""
-    pairs: list[tuple[str, str]] = []
-    for pair in interactions or ():
-        if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
-            raise HowsureError(
-                f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
-            )
-        first, second = (_input_name(schema, column, "interactions") for column in pair)
-        if (first, second) not in pairs and (second, first) not in pairs:
-            pairs.append((first, second))
-    return pairs
-
-
-def _varying(schema: Schema, slopes: Columns | None) -> list[str]:
-    """The `slopes` setting, as distinct names of numbers in use."""
-    given = [slopes] if isinstance(slopes, str) else list(() if slopes is None else slopes)
-    names = list(dict.fromkeys(_input_name(schema, column, "slopes") for column in given))
-    if names and schema.groups is None:
-        raise HowsureError("slopes vary by group, so name the column of groups too.")
-    if len(names) > len(SLOPE_POOLS):
-        raise HowsureError(f"slopes may name {len(SLOPE_POOLS)} columns, not {len(names)}.")
-    for column in schema.columns:
-        if column.name in names and len(column.terms) > 1:
-            raise HowsureError(
-                f"slopes names {column.name!r}, which has several levels. It takes numbers, and "
-                "columns with two levels."
-            )
-    return names
-
-
-def _input_name(schema: Schema, column: str | int, setting: str) -> str:
-    """From a name or a position."""
-    name = schema.names[int(column)] if column in range(len(schema.names)) else str(column)
-    in_use = [own.name for own in schema.columns]
-    if name not in in_use:
-        why = (
-            f"is left out ({schema.left_out[name]})"
-            if name in schema.left_out
-            else "is not an input"
-        )
-        raise HowsureError(f"{setting} names {name!r}, which {why}.{hint(name, in_use)}")
-    return name

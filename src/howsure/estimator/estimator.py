@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from howsure.arrays import Array
@@ -19,22 +19,31 @@ from howsure.columns import (
     Schema,
     Targets,
     as_outcome,
+    as_weights,
     has_outcome,
 )
 from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
 from howsure.imputation import Familiarity, InputModel
-from howsure.model import Cohort, Model, Predictor, Training, Wording
+from howsure.model import contrast, Cohort, Model, Predictor, Training, Wording
 from howsure.model.ask_next import ask_next
 from howsure.model.concordance import concordance
 from howsure.model.dependence import learn_dependence, note_on_neighbours
+from howsure.model.digest import digest_of
+from howsure.model.effect import effect
+from howsure.model.expectations import places_of
+from howsure.model.threshold import at_threshold
 from howsure.model.explain import explain
 from howsure.model.extrapolation import Extrapolation
 from howsure.model.history import with_history
 from howsure.model.reading import Outcomes, read_outcomes, read_training, training_table
 from howsure.model.recalibration import recalibrated
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
+
+TREATMENT_SETTING = """\
+        treatment: the column that is chosen, and not asked. `contrast` compares its levels. The
+            Bayesian model does not shrink its effect, and lets that differ with the inputs."""
 
 ALONG_SETTING = """\
         along: the column of depths or times, along which errors run within a group. Samples and
@@ -76,6 +85,7 @@ class Estimator(TableEstimator, ABC):
     model_: Model
     categorical: Any
     group: Any
+    treatment: Any
     along: Any
     blank: Any
     skips: Any
@@ -126,6 +136,11 @@ class Estimator(TableEstimator, ABC):
         )
 
     @property
+    def _named_terms(self) -> list[str]:
+        """Those that the settings name, which must not become their columns' references."""
+        return []
+
+    @property
     def _is_textbook(self) -> bool:
         """Whether the user asked for a stated model, to which nothing may be added."""
         return False
@@ -158,7 +173,8 @@ class Estimator(TableEstimator, ABC):
         table, named = training_table(X)
         outcomes = self.read_outcomes(y, sample_weight, len(table), list(table), Codebook.of(y, X))
         return read_training(
-            table, named, outcomes, self.categorical, self.group, self.along, self.skips
+            table, named, outcomes, self.categorical, self.group, self.along, self.skips,
+            self.treatment, self._named_terms,
         )
 
     def predict_dist(self, X: Any) -> Prediction:
@@ -194,19 +210,93 @@ class Estimator(TableEstimator, ABC):
         model = model_of(self)
         return ask_next(model, self._read(X), model.outcome.place(of))
 
+    def effect(
+        self,
+        column: str | int,
+        X: Any = None,
+        level: float = 0.9,
+        *,
+        of: Label | None = None,
+        at_least: Label | None = None,
+        at_most: Label | None = None,
+    ) -> pd.DataFrame:
+        """The average prediction as one input varies: `value`, `mean`, `lower` and `upper`.
+
+        The average is over the rows of X, or else over rows like those of training. The range is
+        the doubt about that average. It is an association, and not a cause. Several classes or
+        targets get a line each, unless `of` names one. With a threshold, it is of that chance.
+        """
+        model, places = self._measure(of, at_least, at_most)
+        return effect(model, column, None if X is None else self._read(X), places, level)
+
+    def contrast(
+        self,
+        X: Any,
+        level: float = 0.9,
+        average: bool = False,
+        *,
+        of: Label | None = None,
+        at_least: Label | None = None,
+        at_most: Label | None = None,
+        sample_weight: Any = None,
+    ) -> pd.DataFrame:
+        """For each row and each level of the `treatment`: the `difference` in the expected outcome
+        or risk from the reference level, its `lower` and `upper` end, and `best`, the chance that
+        this level gives the highest.
+
+        It is causal only if treatment was randomised, or nothing else explains who got it.
+        `average=True` gives one line for each level, over all the rows, with any `sample_weight`.
+        `of`, `at_least` and `at_most` are as in `effect`.
+        """
+        model, places = self._measure(of, at_least, at_most)
+        cells = self._read(X)
+        if not average:
+            found = contrast.for_people(model, cells, places, level)
+            return contrast.as_table(model, found, places, cells.index)
+        weights = as_weights(sample_weight, len(cells.index))
+        found = contrast.for_cohort(model, cells, places, level, weights)
+        return contrast.as_table(model, found, places, None)
+
+    def _measure(
+        self, of: Label | None, at_least: Label | None, at_most: Label | None
+    ) -> tuple[Model, list[int]]:
+        """The model under any threshold, and the places of the classes or targets to report."""
+        whole = model_of(self)
+        model = at_threshold(whole, at_least, at_most, of)
+        return model, places_of(model.outcome, of if model is whole else None)
+
+    def for_folds(self) -> Self:
+        """An unfitted copy, to be cross-validated in the place of this fitted one."""
+        return cast(Self, clone(self))
+
     def recalibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new model, adjusted to a new site or year. This one stays as it is.
 
         Risks get a new intercept, and a new slope as far as the rows support one. Numbers get a
-        new location and spread. The doubt about these joins the `model` part.
+        new location and spread. The doubt about these joins the `model` part. The training table
+        is refused, as a model always looks underconfident on its own rows.
         """
         cells = self._read(X)
         prediction = self.model_.predict_cells(cells)
         y, weights = prediction.by_element(y, sample_weight)
         observed = self.model_.read_outcome(y, len(weights))
-        estimator = copy(self)
-        estimator.model_ = recalibrated(self.model_, cells, observed, weights, self._rng())
-        return estimator
+        digest = digest_of(cells, observed)
+        if self.model_.cohort.was_trained_on(digest):
+            raise HowsureError(
+                "These are the rows that the model was trained on. Its calibration on them is only "
+                "apparent, and recalibrating would make it worse on any others. Use new rows, or "
+                "check it with validate."
+            )
+        model = recalibrated(self.model_, cells, observed, weights, self._rng())
+        if (labels := self.model_.read_groups(X)) is not None and labels.nunique() == 1:
+            note = (
+                f"Those rows are all of one {self.model_.cohort.group!r}, which cannot judge the "
+                "spread between groups. Use this model for that group alone. with_history learns a "
+                "group's effect and keeps the model right for others."
+            )
+            warn([note])
+            model = replace(model, recalibrations=(*model.recalibrations[:-1], f"{model.recalibrations[-1]} {note}"))
+        return self._having_learned(model, digest)
 
     def with_history(self, X: Any, y: Any) -> Self:
         """A new model that has learned the effects of the groups in these rows: a patient's earlier
@@ -214,9 +304,15 @@ class Estimator(TableEstimator, ABC):
 
         Leave out rows that the model has learned from already, or they count twice.
         """
-        observed = model_of(self).read_outcome(y, len(self._read(X).index))
-        estimator = copy(self)
-        estimator.model_ = with_history(self.model_, X, observed, self._rng())
+        cells = self._read(X)
+        observed = model_of(self).read_outcome(y, len(cells.index))
+        model = with_history(self.model_, X, observed, self._rng())
+        return self._having_learned(model, digest_of(cells, observed))
+
+    def _having_learned(self, model: Model, digest: str) -> Self:
+        """A copy with this model, which remembers one more table."""
+        estimator, cohort = copy(self), model.cohort
+        estimator.model_ = replace(model, cohort=replace(cohort, later_digests=(*cohort.later_digests, digest)))
         return estimator
 
 

@@ -18,6 +18,7 @@ from howsure.estimator.estimator import (
     BOUNDS_SETTING,
     EVENT_SETTING,
     TABLE_SETTINGS,
+    TREATMENT_SETTING,
     BoundsSetting,
     Classifier,
     Estimator,
@@ -64,7 +65,7 @@ class Neural(Estimator):
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
         if self.network is None:
             return super()._training(X, y, sample_weight)
-        for name in ("group", "along", "categorical", "hidden"):
+        for name in ("group", "treatment", "along", "categorical", "hidden"):
             if getattr(self, name) is not None:
                 raise HowsureError(
                     f"{name} applies to the built-in network only, and not with network=."
@@ -117,6 +118,7 @@ class NeuralClassifier(Classifier, Neural):
             by whether y is an ordered categorical. `family_` says which it took.
 {EVENT_SETTING}
 {SETTINGS}
+{TREATMENT_SETTING}
 {ALONG_SETTING}
 {TABLE_SETTINGS}
 
@@ -137,6 +139,7 @@ class NeuralClassifier(Classifier, Neural):
         network: NetworkFunction | None = None,
         family: str = "auto",
         group: Any = None,
+        treatment: Any = None,
         along: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -152,6 +155,7 @@ class NeuralClassifier(Classifier, Neural):
         self.network = network
         self.family = family
         self.group = group
+        self.treatment = treatment
         self.along = along
         self.categorical = categorical
         self.blank = blank
@@ -174,6 +178,7 @@ class NeuralRegressor(Regressor, Neural):
             network, which can show several peaks.
 {BOUNDS_SETTING}
 {SETTINGS}
+{TREATMENT_SETTING}
 {ALONG_SETTING}
 {TABLE_SETTINGS}
 
@@ -198,6 +203,7 @@ class NeuralRegressor(Regressor, Neural):
         family: str = "auto",
         bounds: BoundsSetting = "auto",
         group: Any = None,
+        treatment: Any = None,
         along: Any = None,
         categorical: Any = None,
         blank: Any = None,
@@ -214,6 +220,7 @@ class NeuralRegressor(Regressor, Neural):
         self.family = family
         self.bounds = bounds
         self.group = group
+        self.treatment = treatment
         self.along = along
         self.categorical = categorical
         self.blank = blank

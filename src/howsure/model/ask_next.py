@@ -82,7 +82,8 @@ def _options(questions: Questions, answers: Array) -> Iterator[Options]:
     values = answers[: len(schema.columns)]
     fills = input_model.fill_columns(values, _uniforms(input_model.uniforms_needed))
     for place, (column, span) in enumerate(zip(schema.columns, schema.spans, strict=True)):
-        if len(rows := np.flatnonzero(fills.blanks.mask[span.start])):
+        rows = np.flatnonzero(fills.blanks.mask[span.start])
+        if len(rows) and column.name != schema.treatment:  # which is chosen, and not asked
             yield Options(place, rows, *_possible_cells(column, fills.of(span, rows)))
 
     known_groups = len(schema.groups.labels) if schema.groups else 0

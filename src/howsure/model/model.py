@@ -1,7 +1,7 @@
 """A fitted model. It is what is saved, and all that evaluation and the web page need."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ from howsure.columns import Cells, Classes, Schema, Targets, as_table
 from howsure.errors import counted
 from howsure.families import Observations
 from howsure.imputation.novelty import Familiarity, novelty
+from howsure.model.assignment import CAUSAL, Assigned
 from howsure.model.extrapolation import Extrapolated, Extrapolation
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.reading import read_new_outcomes
@@ -53,10 +54,18 @@ class Model:
         return Prediction.of(self.source(cells, detail), rows, self.outcome)
 
     def source(self, cells: Cells, detail: Detail) -> Source:
-        source_of = partial(self.predictor.source, detail=detail)
+        source_of = partial(self.assigning.source, detail=detail)
         if self.extrapolation is None:
             return source_of(cells)
         return Extrapolated(self.extrapolation, source_of, cells, detail)
+
+    @cached_property
+    def assigning(self) -> Predictor:
+        """The predictor, with fills that ignore any treatment; see `assignment`."""
+        inputs = self.predictor.input_model
+        if self.schema.treatment is None or inputs is None:
+            return self.predictor
+        return self.predictor.with_input_model(Assigned(inputs))
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
         """Places of classes, or numbers shaped (rows, targets)."""
@@ -81,6 +90,9 @@ class Model:
             lines += input_model.describe()
         if self.dependence and (along := self.schema.along):
             lines.append(self.dependence.noise.describe(along.name))
+        if self.schema.treatment:
+            reference = self.schema.columns[self.schema.treatment_place].levels[0]  # type: ignore[union-attr]
+            lines += [f"The treatment is {self.schema.treatment!r}, against {reference}.", CAUSAL]
         groups = self.schema.groups
         if groups and (hashed := len(groups.labels) - len(groups.listed)):
             lines = [*lines, f"{hashed:,} of those labels could be people's, and are only hashes."]
@@ -96,8 +108,8 @@ class Model:
             ]
         return [f"The outcome is censored in {censored:,} of {rows:,} rows."] if censored else []
 
-    def summary(self, level: float = 0.9) -> pd.DataFrame:
+    def summary(self, level: float = 0.9, shrunk: bool = False) -> pd.DataFrame:
         """See `Predictor.summary`."""
-        table = self.predictor.summary(self.outcome, level)
-        table.attrs["notes"] = self.describe()
+        table = self.predictor.summary(self.outcome, level, shrunk)
+        table.attrs["notes"] = [*self.describe(), *table.attrs.get("key", [])]
         return table

@@ -45,6 +45,10 @@ class Predictor(ABC):
         """None if the inputs are no table."""
 
     @abstractmethod
+    def with_input_model(self, inputs: InputModel) -> Self:
+        """One that takes its fills from `inputs`."""
+
+    @abstractmethod
     def source(self, cells: Cells, detail: Detail) -> Source: ...
 
     @abstractmethod
@@ -67,6 +71,6 @@ class Predictor(ABC):
         """The names of its coefficients, if it has any."""
         return []
 
-    def summary(self, outcome: Classes | Targets, level: float) -> pd.DataFrame:
+    def summary(self, outcome: Classes | Targets, level: float, shrunk: bool = False) -> pd.DataFrame:
         """A line for each coefficient, and for any other parameter that users can read."""
         return pd.DataFrame()

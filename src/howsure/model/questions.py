@@ -24,7 +24,7 @@ class Questions:
             )
         self.model = model
         self.schema = schema
-        self.input_model = input_model
+        self.input_model = model.assigning.input_model or input_model
         self.names = [column.name for column in schema.columns]
         if schema.groups:
             self.names.append(schema.groups.name)

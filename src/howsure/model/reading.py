@@ -1,7 +1,7 @@
 """From the table, outcome and weights that a user passes, to a `Training`."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -140,18 +140,35 @@ def read_training(
     group: Any,
     along: Any,
     skips: Any,
+    treatment: Any = None,
+    named_terms: Collection[str] = (),
 ) -> Training:
     table = table if outcomes.used.all() else table[outcomes.used]
     codes, codebook = outcomes.codes, outcomes.codebook
-    schema = Schema.learn(table, named, categorical, group, codes, codebook, along=along)
+    schema = Schema.learn(table, named, categorical, group, codes, codebook, along=along, treatment=treatment, named_terms=named_terms)
     cells = schema.read(table)
     if unusable := _hardly_answered(schema, cells, has_outcome(outcomes.observed.points)):
+        if schema.treatment in unusable:
+            raise HowsureError(f"The treatment {schema.treatment!r} is {HARDLY_ANSWERED}.")
         schema = schema.leaving_out(unusable, HARDLY_ANSWERED)
         cells = schema.read(table)
-    schema = replace(schema, skips=find_skips(schema, cells.values, skips))
+    schema, on_skips = _with_skips(schema, cells, skips)
     cells = schema.with_skips(cells)
     data = Training(schema, outcomes.outcome, cells, outcomes.observed, outcomes.weights, [])
-    return replace(data, notes=[*outcomes.notes, *notes_on(data, table)])
+    return replace(data, notes=[*outcomes.notes, *on_skips, *notes_on(data, table)])
+
+
+def _with_skips(schema: Schema, cells: Cells, setting: Any) -> tuple[Schema, list[str]]:
+    """And any note. Everyone could be given each treatment, so it takes no part in a skip."""
+    skips = find_skips(schema, cells.values, setting)
+    place = schema.treatment_place if schema.treatment else None
+    opened = list(dict.fromkeys(schema.columns[own.column].name for own in skips if own.gate == place))
+    kept = tuple(own for own in skips if place not in (own.gate, own.column))
+    note = (
+        f"Only some arms of {schema.treatment!r} have answers to {listed(opened)}. The others count "
+        "as blank. Drop any column that is part of the treatment, or follows from it."
+    )
+    return replace(schema, skips=kept), [note] if opened else []
 
 
 def _hardly_answered(schema: Schema, cells: Cells, is_known: Array) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets
+from howsure.model.digest import digest_of
 from howsure.model.training import Training
 
 
@@ -23,6 +24,8 @@ class Cohort:
     weighted: bool
     group: str | None  # the column that named each row's site, well or person
     censored_rows: int = 0  # whose outcome is not exact; for a time, those that had no event
+    digest: str | None = None  # see `digest`; a model of format 1 has none
+    later_digests: tuple[str, ...] = ()  # of the tables of recalibrations and histories
 
     @classmethod
     def of(cls, data: Training, weighted: bool) -> Self:
@@ -39,7 +42,14 @@ class Cohort:
             weighted=weighted,
             group=data.schema.groups.name if data.schema.groups else None,
             censored_rows=int(is_censored.reshape(len(data.y), -1).any(axis=1).sum()),
+            digest=digest_of(data.cells, data.observed),
         )
+
+    def was_trained_on(self, digest: str) -> bool:
+        return digest == self.digest
+
+    def has_learned_from(self, digest: str) -> bool:
+        return digest in (self.digest, *self.later_digests)
 
 
 @dataclass(frozen=True)
@@ -106,3 +116,4 @@ class Validation:
     rows: int
     scores: dict[str, Score]
     findings: tuple[str, ...]
+    method: str = ""  # such as "by 5-fold cross-validation"; empty for rows that were held out

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from howsure.columns import Cells, Classes, Targets
+from howsure.columns.labels import Label
+from howsure.errors import HowsureError
 from howsure.families import Bernoulli, Family, Observations, Rescaling
 from howsure.imputation import InputModel
 from howsure.model.group_effects import GroupEffects
@@ -32,6 +34,9 @@ class ThresholdPredictor(Predictor):
 
     def source(self, cells: Cells, detail: Detail) -> Source:
         return ThresholdSource(self.whole.source(cells, detail), self.threshold)
+
+    def with_input_model(self, inputs: InputModel) -> Self:
+        return self  # the whole model has assigned any treatment already
 
     def rescaled(self, by: Rescaling) -> Self:
         raise TypeError("It is the model of the whole outcome that is recalibrated.")
@@ -72,3 +77,15 @@ class ThresholdModel(Model):
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
         return self.threshold.observe(self.whole.read_outcome(y, rows))
+
+
+def at_threshold(
+    model: Model, at_least: Label | None, at_most: Label | None, target: Label | None = None
+) -> Model:
+    """Without either, it is `model` itself."""
+    if at_least is not None and at_most is not None:
+        raise HowsureError("Pass at_least or at_most, and not both.")
+    if (value := at_most if at_least is None else at_least) is None:
+        return model
+    name = None if target is None else str(target)
+    return ThresholdModel.of(model, Threshold.of(model.outcome, at_most is None, value, name))

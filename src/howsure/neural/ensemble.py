@@ -70,6 +70,9 @@ class Ensemble(Predictor):
     def group_effects(self) -> GroupEffects | None:
         return self.groups
 
+    def with_input_model(self, inputs: InputModel) -> Self:
+        return replace(self, inputs=replace(self.inputs, model=inputs))  # type: ignore[type-var]
+
     def with_group_effects(self, effects: GroupEffects) -> Self:
         return replace(self, groups=effects)
 

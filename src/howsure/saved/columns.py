@@ -32,6 +32,7 @@ def write_schema(schema: Schema) -> Record:
         "left_out": schema.left_out,
         "groups": groups and asdict(groups),
         "along": schema.along and _write_column(schema.along),
+        "treatment": schema.treatment,
         "blank_codes": schema.codes,
         "tick_all": {
             name: {"separator": ticks.separator, "boxes": ticks.boxes}
@@ -53,6 +54,7 @@ def read_schema(record: Record) -> Schema:
         left_out=record["left_out"],
         groups=groups and Groups(**groups | {"labels": tuple(groups["labels"])}),
         along=record["along"] and cast(Number, _read_column(record["along"])),
+        treatment=record.get("treatment"),
         codes={name: tuple(codes) for name, codes in record["blank_codes"].items()},
         ticks={
             name: Ticks(name, ticks["separator"], tuple(ticks["boxes"]))

@@ -218,6 +218,7 @@ def _regression(fitted: Record, settings: Record) -> Record:
         "spread_slopes": None,
         "warps": None,
         "remarks": [],
+        "priors": [],
         "auxiliary_outputs": old["shared"],
         "groups": None if old["group_sd"] is None else _group_effects(old),
         "uniforms": old["ranks"],
@@ -226,6 +227,9 @@ def _regression(fitted: Record, settings: Record) -> Record:
             "draws": sampled["draws"],
             "largest_r_hat": np.asarray(sampled["r_hat"]),
             "smallest_ess": np.asarray(sampled["ess"]),
+            # Taking the shrinkage off needs the training rows. A fixed prior is left alone anyway.
+            "unshrunk": None if "prior_scale" in sampled["draws"] else {},
+            "centred": False,
         },
     }
 

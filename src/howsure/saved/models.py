@@ -60,6 +60,8 @@ def _write_model(model: Model) -> Record:
             "weighted": cohort.weighted,
             "group": cohort.group,
             "censored_rows": cohort.censored_rows,
+            "digest": cohort.digest,
+            "later_digests": cohort.later_digests,
         },
         "wording": _write_wording(wording),
         "validation": validation and _write_validation(validation),
@@ -86,6 +88,8 @@ def _read_model(record: Record, network: object) -> Model:
             weighted=training["weighted"],
             group=training["group"],
             censored_rows=training.get("censored_rows", 0),
+            digest=training.get("digest"),
+            later_digests=tuple(training.get("later_digests", ())),
         ),
         wording=_read_wording(wording),
         validation=record["validation"] and _read_validation(record["validation"]),
@@ -159,13 +163,14 @@ def _write_validation(validation: Validation) -> Record:
         "names": list(validation.scores),
         "scores": np.array(list(validation.scores.values()), float),
         "findings": validation.findings,
+        "method": validation.method,
     }
 
 
 def _read_validation(record: Record) -> Validation:
     lines = zip(record["names"], record["scores"].tolist(), strict=True)
     scores = {name: Score(*line) for name, line in lines}
-    return Validation(record["rows"], scores, tuple(record["findings"]))
+    return Validation(record["rows"], scores, tuple(record["findings"]), record.get("method", ""))
 
 
 def _write_imputer(imputer: Imputer) -> Record:

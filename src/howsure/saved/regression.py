@@ -24,6 +24,7 @@ def write(predictor: BayesianPredictor) -> Record:
         "family": parts.write_family(predictor.sampled_family),
         "family_picked": predictor.family_was_picked,
         "remarks": predictor.remarks,
+        "priors": [[term, *prior] for term, prior in predictor.priors.items()],
         "input_model": parts.write_input_model(regression.inputs),
         "terms": [_write_block(block) for block in regression.design.blocks],
         "coefficients": coefficients.coef,
@@ -37,6 +38,8 @@ def write(predictor: BayesianPredictor) -> Record:
             "draws": posterior.draws,
             "largest_r_hat": np.asarray(posterior.r_hat),  # as an array, for it may be NaN
             "smallest_ess": np.asarray(posterior.ess),
+            "unshrunk": posterior.unshrunk,
+            "centred": posterior.is_centred,
         },
     }
 
@@ -63,9 +66,10 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     )
     sampled = record["posterior"]
     r_hat, ess = float(sampled["largest_r_hat"]), float(sampled["smallest_ess"])
-    posterior = Posterior(sampled["draws"], r_hat, ess)
+    posterior = Posterior(sampled["draws"], r_hat, ess, sampled.get("unshrunk"), sampled.get("centred", False))
+    priors = {term: (mean, sd) for term, mean, sd in record.get("priors", [])}
     return BayesianPredictor(
-        regression, posterior, record["family_picked"], tuple(record["remarks"])
+        regression, posterior, record["family_picked"], tuple(record["remarks"]), priors
     )
 
 
