@@ -14,7 +14,10 @@ from benchmarks.common import nhanes_task, show, table, timed
 from howsure.files.writing import write_csv
 from tests.trials import EFFECT, looked_up, trial
 
-TRIALS, PEOPLES_TRIALS, NOISE_TABLES = 150, 40, 60
+TRIALS, PEOPLES_TRIALS, NOISE_TABLES = 200, 50, 60
+QUICK = {"family": "gaussian", "chains": 2, "draws": 150}
+"""The default model with short chains, and without the choice of a family. See `defaults`."""
+
 BLANKS = {"complete": 0.0, "a fifth blank": 0.2}
 
 
@@ -35,21 +38,43 @@ def _line(frame, name, estimate="mean"):
 
 
 def effects():
-    """The arm as one input among 21, in trials of 200, with default settings."""
+    """The arm as one input among 21, in trials of 200."""
     lines = {}
     for name, blank in BLANKS.items():
         found = {"summary()": [], "shrunk=True": [], "least squares, with no blanks": []}
         for seed in range(TRIALS):
             X, y, _ = trial(seed, blank=blank)
-            model = howsure.BayesianRegressor().fit(X.assign(arm=X["arm"] == "drug"), y)
-            # A learned transformation has units of its own, and the truth has no value in them.
-            if model.family_ != "transformation":
-                found["summary()"].append(_line(model.summary(0.95), "arm"))
-                found["shrunk=True"].append(_line(model.summary(0.95, shrunk=True), "arm"))
+            model = howsure.BayesianRegressor(**QUICK).fit(X.assign(arm=X["arm"] == "drug"), y)
+            found["summary()"].append(_line(model.summary(0.95), "arm"))
+            found["shrunk=True"].append(_line(model.summary(0.95, shrunk=True), "arm"))
             X, _, _ = trial(seed)
             exact = sm.OLS(y, sm.add_constant(X.assign(arm=1.0 * (X["arm"] == "drug")))).fit()
-            found["least squares, with no blanks"].append([exact.params["arm"], *exact.conf_int().loc["arm"]])
-        lines |= {f"{name}: {how}": {"trials": len(own), **_judged(own, EFFECT)} for how, own in found.items()}
+            found["least squares, with no blanks"].append(
+                [exact.params["arm"], *exact.conf_int().loc["arm"]]
+            )
+        lines |= {
+            f"{name}: {how}": {"trials": len(own), **_judged(own, EFFECT)}
+            for how, own in found.items()
+        }
+    show(lines, 3)
+
+
+def defaults():
+    """Whether QUICK stands for the default settings, in the first 15 trials of each kind."""
+    lines = {}
+    for name, blank in BLANKS.items():
+        ratios, families = [], []
+        for seed in range(15):
+            X, y, _ = trial(seed, blank=blank)
+            models = [howsure.BayesianRegressor(**own).fit(X, y) for own in ({}, QUICK)]
+            families.append(models[0].family_)
+            tables = [
+                own.summary().filter(like="arm", axis=0)[["mean", "sd"]].abs() for own in models
+            ]
+            ratios.append([own.to_numpy()[0] for own in tables])
+        default, quick = np.mean(ratios, axis=0)
+        lines[name] = dict(zip(("ratio of effects", "ratio of sds"), default / quick, strict=True))
+        lines[name]["other family"] = sum(own != "gaussian" for own in families)
     show(lines, 3)
 
 
@@ -60,7 +85,9 @@ def _people(model, X, differences):
         "90% covers": ((drug["lower"] <= differences) & (differences <= drug["upper"])).mean(),
         "sd between people": drug["difference"].std(),
         "its truth": differences.std(),
-        "ranges without the average": ((drug["lower"] > average) | (drug["upper"] < average)).mean(),
+        "ranges without the average": (
+            (drug["lower"] > average) | (drug["upper"] < average)
+        ).mean(),
     }
 
 
@@ -71,7 +98,7 @@ def cohort():
         found, own = [], []
         for seed in range(TRIALS):
             X, y, differences = trial(seed, blank=blank)
-            model = howsure.BayesianRegressor(treatment="arm").fit(X, y)
+            model = howsure.BayesianRegressor(treatment="arm", **QUICK).fit(X, y)
             found.append(_line(model.contrast(X, 0.95, average=True), 1, "difference"))
             own.append(_people(model, X[:50], differences[:50]))
         lines[name], people[name] = _judged(found, EFFECT), pd.DataFrame(own).mean().to_dict()
@@ -86,10 +113,13 @@ def people():
         found = []
         for seed in range(PEOPLES_TRIALS):
             X, y, differences = trial(seed, 300, blank=blank, modifier=modifier)
-            model = howsure.BayesianRegressor(treatment="arm").fit(X[:200], y[:200])
+            model = howsure.BayesianRegressor(treatment="arm", **QUICK).fit(X[:200], y[:200])
             found.append(_people(model, X[200:], differences[200:]))
         found = pd.DataFrame(found)
-        lines[f"{modifier}, {blank:.0%} blank"] = {**found.mean(), "se of the coverage": found["90% covers"].sem()}
+        lines[f"{modifier}, {blank:.0%} blank"] = {
+            **found.mean(),
+            "se of the coverage": found["90% covers"].sem(),
+        }
     show(lines, 3)
 
 
@@ -118,7 +148,9 @@ def by_hand():
 
     def loop():
         risks = np.zeros((5, len(known)))
-        splits = RepeatedStratifiedKFold(n_splits=5, n_repeats=5, random_state=1).split(known, y[known])
+        splits = RepeatedStratifiedKFold(n_splits=5, n_repeats=5, random_state=1).split(
+            known, y[known]
+        )
         for place, (_, test) in enumerate(splits):
             model = howsure.BayesianClassifier().fit(X.drop(known[test]), y.drop(known[test]))
             risks[place // 5, test] = model.predict_proba(X.loc[known[test]])[:, 1]
@@ -131,17 +163,24 @@ def by_hand():
         "validate": {**ours["estimate"][list(scorers)], "seconds": seconds},
         "its lower end": ours["lower"][list(scorers)].to_dict(),
         "its upper end": ours["upper"][list(scorers)].to_dict(),
-        "by hand": {name: np.mean([score(y[known], own) for own in risks]) for name, score in scorers.items()} | {"seconds": slow},
+        "by hand": {
+            name: np.mean([score(y[known], own) for own in risks])
+            for name, score in scorers.items()
+        }
+        | {"seconds": slow},
         "apparent": apparent["estimate"][list(scorers)].to_dict(),
     }
     show(lines, 3)
 
 
 def equation():
-    """Risks worked out from the exported CSV against `predict_proba`, in points, on complete rows."""
+    """Risks worked out from the exported CSV against `predict_proba`, in points."""
     (X, y), tests = nhanes_task()
     lines = {}
-    for name, (training, new) in {"HELP": (_help(), _help()[0]), "NHANES": ((X, y), tests["(a)"][0])}.items():
+    for name, (training, new) in {
+        "HELP": (_help(), _help()[0]),
+        "NHANES": ((X, y), tests["(a)"][0]),
+    }.items():
         model = howsure.BayesianClassifier().fit(*training)
         write_csv([model.equation().astype({"value": str, "value_2": str})], stream := io.BytesIO())
         points = pd.read_csv(io.BytesIO(stream.getvalue()), keep_default_na=False)
@@ -160,4 +199,4 @@ def equation():
     show(lines, 2)
 
 
-PARTS = [effects, cohort, people, noise, by_hand, equation]
+PARTS = [effects, defaults, cohort, people, noise, by_hand, equation]

@@ -137,7 +137,9 @@ def test_the_baseline_log_score_is_that_of_the_outcomes_own_distribution():
     seen = np.minimum(true, ends)
     observed = Observations(seen, np.where(true < ends, true, np.inf))
     # The unit exponential's is the mean time seen. Fitting 20 bins gains about 10 / n.
-    assert baseline_nll(observed, Bounds(0), np.ones(8000)) == pytest.approx(seen.mean(), abs=0.005)
+    assert baseline_nll(observed, Bounds(0), np.ones(8000)).mean() == pytest.approx(
+        seen.mean(), abs=0.005
+    )
 
 
 def test_wrong_risks_are_called_out():
@@ -197,6 +199,7 @@ def test_a_fitted_model_takes_times_everywhere(estimator, tmp_path):
     sooner = censored(np.ceil(seen["weeks"] / 3), seen["relapse"])
     before = evaluate(model, new, sooner)
     after = evaluate(model.recalibrate(new, sooner), new, sooner)
+    assert after.apparent and not before.apparent
     assert "too low" in before.findings["shifted"]
     for name in ("nll", "brier"):
         assert after.scores.loc[name, "estimate"] < before.scores.loc[name, "estimate"]

@@ -16,7 +16,9 @@ def trial(seed, rows=200, covariates=20, blank=0.0, modifier=0.0, risk=False):
     is_treated = rng.random(rows) < 0.5
     untreated = X.to_numpy() @ rng.normal(0, WEAK_SD, covariates)
     treated = untreated + EFFECT + modifier * X["x0"].to_numpy()
-    y = oracles.outcome(rng, np.where(is_treated, treated, untreated), "bernoulli" if risk else "gaussian")
+    y = oracles.outcome(
+        rng, np.where(is_treated, treated, untreated), "bernoulli" if risk else "gaussian"
+    )
     X = oracles.blanked(rng, X, blank).assign(arm=np.where(is_treated, "drug", "placebo"))
     return X, y, expit(treated) - expit(untreated) if risk else treated - untreated
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from howsure.errors import HowsureError, HowsureWarning
     from howsure.estimator import BayesianClassifier, BayesianImputer, BayesianRegressor, load
     from howsure.estimator.neural import NeuralClassifier, NeuralRegressor
-    from howsure.evaluation import compare, evaluate, shortlist
+    from howsure.evaluation import compare, evaluate, shortlist, validate
     from howsure.files.reading import read_table
     from howsure.prediction import Prediction
 
@@ -31,6 +31,7 @@ _HOMES = {
     "compare": "evaluation",
     "evaluate": "evaluation",
     "shortlist": "evaluation",
+    "validate": "evaluation",
     "load": "estimator",
     "read_table": "files.reading",
 }
@@ -51,6 +52,7 @@ __all__ = [
     "load",
     "read_table",
     "shortlist",
+    "validate",
 ]
 
 

@@ -73,7 +73,9 @@ def test_an_interaction_is_recovered_through_blanks():
     model = BayesianRegressor(interactions=[("age", "male")], smooth=False)
     found = model.fit(oracles.blanked(rng, X, 0.25), y).summary()
     assert model.terms_ == ["age", "male", "age:male"]
-    assert (np.abs(found["mean"] - [2, 0.1, 3, -0.08, 1]) < 3.5 * found["sd"]).all()
+    age, male = X.mean()  # each main effect is that at the other's mean
+    truth = [2 + 0.08 * age * male, 0.1 - 0.08 * male, 3 - 0.08 * age, -0.08, 1]
+    assert (np.abs(found["mean"] - truth) < 3.5 * found["sd"]).all()
 
 
 def test_a_new_site_is_model_doubt_and_a_blank_site_is_missing(tmp_path):

@@ -107,7 +107,7 @@ def fitted():
     risk = classifier(group="site", interactions=[("age", "smoker")], **short)
     unlabelled = classifier(group="site", keep_groups=False, event="no", prior="sparse", **straight)
     models = {
-        "risk": risk.fit(X, ill).recalibrate(X, ill),
+        "risk": risk.fit(X, ill).recalibrate(X[1:], ill[1:]),
         "unlabelled_groups": unlabelled.fit(X[["age", "site"]], ill),
         "classes": classifier(**straight).fit(X, bands.astype(str)),
         "grouped_classes": classifier(group=1, **short).fit(X[["age", "site"]], bands.astype(str)),
@@ -116,7 +116,9 @@ def fitted():
         "interactions": regressor(interactions=[("health", "age")], **short).fit(
             X[["age", "health"]], score
         ),
-        "student": regressor(family="student", **straight).fit(few, score).recalibrate(few, score),
+        "student": regressor(family="student", **straight)
+        .fit(few, score)
+        .recalibrate(few[1:], score[1:]),
         "counts": regressor(family="negative_binomial", random_state=1, **straight).fit(
             few, visits
         ),
@@ -127,7 +129,7 @@ def fitted():
         "mdn": howsure.NeuralRegressor(**small).fit(X.assign(bend=(X["age"] - 50) ** 2), score),
         "targets": howsure.NeuralRegressor(components=2, group="site", **small)
         .fit(X, both)
-        .recalibrate(X, both),
+        .recalibrate(X[1:], both[1:]),
         "neural_counts": howsure.NeuralRegressor(family="negative_binomial", **small).fit(
             few, visits
         ),
@@ -144,11 +146,14 @@ def fitted():
         "history": howsure.NeuralRegressor(group="site", **small)
         .fit(X, score)
         .with_history(X[:9], score[:9]),
+        "treatment": classifier(treatment="health", priors={"age": (0.05, 0.01)}, **straight).fit(
+            X, ill
+        ),
         "imputer": howsure.BayesianImputer().fit(X),
         "imputer_with_outcome": howsure.BayesianImputer().fit(X.assign(ward="B"), score),
     }
-    howsure.evaluate(models["risk"], X, ill).store()
-    howsure.evaluate(models["targets"], X, both).store()
+    howsure.evaluate(models["risk"], X[2:], ill[2:]).store()
+    howsure.evaluate(models["targets"], X[2:], both[2:]).store()
     return models
 
 

@@ -36,7 +36,11 @@ def test_the_commands_find_a_time_and_its_status(run, timed):
     for option in ("--horizon", "--at-most"):
         out, _ = run("evaluate", "m", "all.csv", option, 10, "--json", "--report", "r.html")
         assert json.loads(out)["scores"]["brier"]["estimate"] == pytest.approx(exact)
-    assert "Recalibrated on 300 rows" in run("recalibrate", "m", "all.csv", "-o", "m2")[1]
+    assert "trained on" in run("recalibrate", "m", "all.csv", "-o", "m2", fails=True)
+    TABLE[:200].to_csv("some.csv", index=False)
+    assert "Recalibrated on 200 rows" in run("recalibrate", "m", "some.csv", "-o", "m2")[1]
+    run("validate", "m", "all.csv", "--folds", 2, "--repeats", 1, "--store")
+    assert "concordance" in run("show", "m")[0]
     TABLE.drop(columns="relapse").to_csv("less.csv", index=False)
     assert "'relapse', which is not a column" in run("evaluate", "m", "less.csv", fails=True)
 

@@ -77,7 +77,7 @@ def test_evaluate_store_recalibrate_compare_and_shortlist(run):
     assert "Recalibrated on 300 rows" in run("show", "new.howsure")[0]
     methods = ["--method", "bayes", "--method", "mean-sd", "--folds", 2]
     found = json.loads(run("compare", "clinic.csv", "--target", "score", *methods, "--json")[0])
-    assert set(found["scores"]) == {"bayes", "mean-sd"}
+    assert set(found["scores"]) == {"bayes", "mean-sd", "no inputs"}
     assert "age" in run("shortlist", "risk.howsure", "clinic.csv")[0].splitlines()[1]
 
 

@@ -41,7 +41,7 @@ def illness():
     X.attrs = {"labels": {"ill": "Illness"}}
     y = pd.Series(np.where(latent > 0, "yes", "no"), name="ill")
     model, _ = fitted(X, y, group="ID")
-    howsure.evaluate(model, X, y).store()
+    howsure.evaluate(model, X[:300], y[:300]).store()
     return model
 
 
@@ -65,6 +65,15 @@ def grade():
     X = X[["age", "weight", "general_health"]]
     X.attrs = {"labels": {"grade": f"Grade {MARKUP}"}, "units": {"weight": "kg"}}
     return fitted(X, y)[0]
+
+
+def therapy():
+    """The drug lowers the risk, and the more so in the old."""
+    X, latent = people()
+    arm = np.resize(["placebo", "drug", "drug", MARKUP], len(X))
+    X = X[["age", "weight", "general_health"]].assign(arm=arm)
+    y = latent - (arm == "drug") * X["age"] / 25 > 0
+    return fitted(X, y.rename("relapse"), treatment="arm")[0]
 
 
 def relapse():

@@ -21,6 +21,7 @@ SITES = {
     "one": ["illness"],
     "two": ["illness", "score"],
     "three": ["grade", "score", "relapse"],
+    "trial": ["therapy"],
 }
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -30,7 +31,10 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="session")
 def served():
-    return {name: getattr(clinic, name)() for name in ("illness", "score", "grade", "relapse")}
+    return {
+        name: getattr(clinic, name)()
+        for name in ("illness", "score", "grade", "relapse", "therapy")
+    }
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ def in_use(page):
     return page
 
 
-@pytest.mark.parametrize("site", ["one", "two", "three"])
+@pytest.mark.parametrize("site", ["one", "two", "three", "trial"])
 def test_nothing_is_covered_or_cut_and_every_headline_is_in_sight(visit, site):
     page, faults = in_use(visit(site)), (HERE / "layout_faults.js").read_text()
     for width, height in SCREENS:
@@ -54,6 +54,8 @@ def test_axe_finds_no_fault(visit):
     page.emulate_media(color_scheme="dark")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     assert faults() == []
+    page = in_use(visit("trial"))
+    assert faults() == []
     page = visit("two", 390, 844)
     answer(page, weight=700, ID="nobody", smoker="no")
     assert faults() == []
@@ -61,12 +63,12 @@ def test_axe_finds_no_fault(visit):
     assert faults() == []
 
 
-@pytest.mark.parametrize("site", ["one", "two", "three"])
+@pytest.mark.parametrize("site", ["one", "two", "three", "trial"])
 def test_a_result_prints_on_one_sheet(visit, site):
     page = in_use(visit(site))
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
     page.emulate_media(media="print")
     text = page.inner_text("body")
     assert f"{date.today():%B %Y}" in text and "Age: 82" in text and "extrapolation" in text
-    assert ("No validation" if site == "three" else "Log loss") in text
+    assert ("No validation" if site in ("three", "trial") else "Log loss") in text
     assert "Clear all" not in text and "list.csv" not in text

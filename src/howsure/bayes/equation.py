@@ -33,8 +33,16 @@ SCORE, SPREAD, LIMIT = "score", "spread", "limit"
 
 OTHER_GROUP, NOT_ASKED = "(any other)", "(does not apply)"
 
-FAMILIES = "bernoulli", "categorical", "ordinal", "proportional_hazards"
-FAMILIES += "gaussian", "student", "transformation", "negative_binomial"
+FAMILIES = (
+    "bernoulli",
+    "categorical",
+    "ordinal",
+    "proportional_hazards",
+    "gaussian",
+    "student",
+    "transformation",
+    "negative_binomial",
+)
 
 CANDIDATES, TOLERANCE = 400, 0.003
 """A table keeps so few of its candidate lines that going straight between them misses the curve by
@@ -116,9 +124,9 @@ class Equation:
         }
         noise = "Student's t with 'df' degrees of freedom" if self.family == "student" else "normal"
         of_number = (
-            f"The chance that {name} is at most a value is F((limit - score) / sigma), with 'limit' "
-            f"looked up at that value, and the CDF F {noise}. The median is the value at which "
-            "'limit' equals the score. For a rounded outcome, look up half a step higher."
+            f"The chance that {name} is at most a value is F((limit - score) / sigma), with "
+            f"'limit' looked up at that value, and the CDF F {noise}. The median is the value at "
+            "which 'limit' equals the score. For a rounded outcome, look up half a step higher."
         )
         if any(table.part == SPREAD for table in self.tables):
             of_number += " First multiply sigma by exp(spread / (1 + (spread / 2)^4)^(1/4))."
@@ -145,12 +153,13 @@ def _of_inputs(model: Model, regression: Regression) -> list[Table]:
     def points(places: tuple[int, ...], axes: list[Axis]) -> Array:
         """(parts, lines, draws)."""
         lines = np.indices([len(axis.keys) for axis in axes]).reshape(len(axes), -1)
-        terms, total = [axis.terms[:, at] for axis, at in zip(axes, lines, strict=True)], 0.0
+        terms = [axis.terms[:, at] for axis, at in zip(axes, lines, strict=True)]
+        total = np.zeros((len(coef), lines.shape[1], coef.shape[-1]))
         for block, span in by_inputs[places]:
             values = np.empty((block.size, lines.shape[1]))
             block.evaluate(terms, values)
-            total = total + values.T @ coef[:, span]
-        return np.asarray(total)
+            total += values.T @ coef[:, span]
+        return total
 
     tables = [Table(part, (), (), own[:1]) for part, own in zip(parts, coef, strict=True)]
     for places in filter(None, by_inputs):

@@ -18,7 +18,7 @@ from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
 from howsure.bayes.terms import GROUP_POOLS, Pool
-from howsure.bayes.unshrinking import unshrunk
+from howsure.bayes.unshrinking import shrunk_pools, unshrunk
 from howsure.families import WarpedFamily
 from howsure.imputation import InputModel, even_uniforms
 from howsure.model import GroupEffects, Training
@@ -61,7 +61,11 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
     regression = _regression(problem, sampled, data, kept_groups, rng)
     posterior = replace(sampled.posterior, unshrunk=_unshrunk(problem, sampled, data))
     return BayesianPredictor(
-        regression, posterior, settings.family_was_picked, sampled.remarks, settings.priors,
+        regression,
+        posterior,
+        settings.family_was_picked,
+        sampled.remarks,
+        settings.priors,
         _fresh(problem, sampled, data, regression),
     )
 
@@ -72,13 +76,15 @@ def _fresh(problem: Problem, sampled: Run, data: Training, kept: Regression) -> 
         return None
     coefficients = _coefficients(problem, data, problem.layout.groups, positions, scales)
     _, coefficients, warp_errors = for_prediction(problem, coefficients, data.outcome)
-    regression = replace(kept, design=problem.design, coefficients=coefficients, warp_errors=warp_errors)
+    regression = replace(
+        kept, design=problem.design, coefficients=coefficients, warp_errors=warp_errors
+    )
     return Fresh(regression, data.cells, data.observed)
 
 
 def _unshrunk(problem: Problem, sampled: Run, data: Training) -> dict[str, Array] | None:
     """See `Posterior.unshrunk`."""
-    if Pool.INPUTS not in problem.prior.learned:
+    if not shrunk_pools(problem.prior):
         return {}
     if problem.design.schema is not data.schema:  # a column's effect runs through the factors
         return None
@@ -88,7 +94,9 @@ def _unshrunk(problem: Problem, sampled: Run, data: Training) -> dict[str, Array
     coefficients = coefficients.rescaled(problem.family, problem.units)
     draws = named_draws(coefficients, len(sampled.chains), problem.design, problem.family)
     as_sampled = sampled.posterior.draws
-    return {name: own for name, own in draws.items() if not np.allclose(own, as_sampled[name], 1e-12, 0)}
+    return {
+        name: own for name, own in draws.items() if not np.allclose(own, as_sampled[name], 1e-12, 0)
+    }
 
 
 def _coefficients(

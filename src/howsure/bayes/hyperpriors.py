@@ -84,6 +84,8 @@ def hyperpriors(
         Pool.INTERCEPT: Hyperprior(Fixed(INTERCEPT_SD)),
         Pool.SPREAD: Hyperprior(HalfNormal(SPREAD_SD), start=SPREAD_SD),
         Pool.TREATMENT: Hyperprior(Fixed(WIDE_SD)),
-        Pool.MODIFIERS: Hyperprior(HalfCauchy(MODIFIER_WIDTH), is_horseshoe=True, start=2 * MODIFIER_WIDTH),
+        Pool.MODIFIERS: Hyperprior(
+            HalfCauchy(MODIFIER_WIDTH), is_horseshoe=True, start=2 * MODIFIER_WIDTH
+        ),
         Pool.STATED: Hyperprior(Fixed(1.0)),
     }

@@ -108,7 +108,11 @@ def _log_likelihood(model: Model, fit: Fresh, rows: Array) -> Array:
         family, outputs, log_slopes = distribution.family, distribution.block.outputs, np.zeros(1)
         if any(distribution.scales):
             own, log_slopes = on_latent_scale(own, distribution.scales)
-        each = family.log_likelihood(own.map(lambda ends: ends[:, None, None]), family.split(outputs))
-        return np.asarray(log_sum_exp(each, 1) - np.log(outputs.shape[1]) + log_slopes[:, None], float)
+        each = family.log_likelihood(
+            own.map(lambda ends: ends[:, None, None]), family.split(outputs)
+        )
+        return np.asarray(
+            log_sum_exp(each, 1) - np.log(outputs.shape[1]) + log_slopes[:, None], float
+        )
 
     return model.predict_cells(fit.cells[rows], Detail.FULL).map(by_draw)

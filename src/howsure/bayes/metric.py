@@ -21,7 +21,9 @@ from howsure.bayes.curvature import Curvature
 class Metric:
     """BLAS's triangular product and solve are called directly, as SciPy's checks cost more."""
 
-    def __init__(self, curvature: Curvature, penalty: Array, precisions: Array, linear: Array) -> None:
+    def __init__(
+        self, curvature: Curvature, penalty: Array, precisions: Array, linear: Array
+    ) -> None:
         """All but `curvature` are the prior's."""
         self.dense = len(penalty)
         self.has_groups = len(precisions) > self.dense

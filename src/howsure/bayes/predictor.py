@@ -144,7 +144,9 @@ class BayesianPredictor(Predictor):
             draws |= {own: -draws[own] for own in draws.keys() & SIGNED}
         return draws
 
-    def summary(self, outcome: Classes | Targets, level: float, shrunk: bool = False) -> pd.DataFrame:
+    def summary(
+        self, outcome: Classes | Targets, level: float, shrunk: bool = False
+    ) -> pd.DataFrame:
         classes = outcome.written if isinstance(outcome, Classes) else []
         draws, family = self.draws(outcome, shrunk), self.sampled_family
         table = summary_table(draws, self.terms, self.slopes, classes, family, level)
@@ -166,7 +168,9 @@ class BayesianPredictor(Predictor):
             lines = [SHRUNK if shrunk else UNSHRUNK]
         if any(isinstance(block, Interaction) for block in self.regression.design.blocks):
             where = "at its mean" if self.posterior.is_centred else "0, or at its reference"
-            lines.append(f"In an interaction, a main effect is that where the other input is {where}.")
+            lines.append(
+                f"In an interaction, a main effect is that where the other input is {where}."
+            )
         references = [
             f"{column.name}, {column.levels[0]}"
             for column in self.input_model.schema.columns
@@ -202,7 +206,10 @@ class BayesianPredictor(Predictor):
         if treatment := self.input_model.schema.treatment:
             lines.append(f"The effect of {treatment!r} may differ with the other inputs.")
         if self.priors:
-            stated = (f"{term}, {mean:.4g} with an sd of {sd:.4g}" for term, (mean, sd) in self.priors.items())
+            stated = (
+                f"{term}, {mean:.4g} with an sd of {sd:.4g}"
+                for term, (mean, sd) in self.priors.items()
+            )
             lines.append(f"Normal priors were stated for: {'; '.join(stated)}.")
         if groups := self.regression.coefficients.groups:
             labels = groups.count

@@ -140,7 +140,9 @@ class Prior:
 
     def squares(self, position: Array) -> Array:
         """b'Pb for each block."""
-        return np.bincount(self.block_of, (position - self.means) * self._penalised(position), len(self.pool_of))
+        return np.bincount(
+            self.block_of, (position - self.means) * self._penalised(position), len(self.pool_of)
+        )
 
     def auxiliary_gradient(self, position: Array) -> Array:
         gradient = position[self.layout.auxiliary].copy()

@@ -14,7 +14,7 @@ from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form, Settings
 from howsure.bayes.spread import SpreadSlopes
 from howsure.bayes.stated import StatedTerms
-from howsure.bayes.terms import MainEffect, GroupTerms, Interaction, Intercept, Pool, main_effects
+from howsure.bayes.terms import GroupTerms, Interaction, Intercept, MainEffect, Pool, main_effects
 from howsure.columns import Classes, Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError

@@ -278,7 +278,11 @@ class GroupTerms:
 def main_effects(schema: Schema) -> list[MainEffect]:
     """One for each column, in order."""
     return [
-        (Line if isinstance(column, Number) else Levels)(column, place, schema.spans[place],
-        Pool.TREATMENT if column.name == schema.treatment else Pool.INPUTS)
+        (Line if isinstance(column, Number) else Levels)(
+            column,
+            place,
+            schema.spans[place],
+            Pool.TREATMENT if column.name == schema.treatment else Pool.INPUTS,
+        )
         for place, column in enumerate(schema.columns)
     ]

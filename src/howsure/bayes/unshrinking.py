@@ -63,8 +63,13 @@ class Line(NamedTuple):
     prior_precision: float
 
 
+def shrunk_pools(prior: Prior) -> list[Pool]:
+    """Those whose terms are reported, and whose scale is learned."""
+    return [pool for pool in (Pool.INPUTS, Pool.MODIFIERS) if pool in prior.learned]
+
+
 def unshrunk(chains: list[Chain], positions: Array) -> Array:
-    """`positions` (draws, size), with new draws for each term of the inputs' pool.
+    """`positions` (draws, size), with new draws for each term of the `shrunk_pools`.
 
     Each term is right by itself, and keeps the ranks of its draws. Together they are no model.
     """
@@ -72,7 +77,9 @@ def unshrunk(chains: list[Chain], positions: Array) -> Array:
     likelihood, prior, _ = chain.density
     fit = LaplaceFit.of(chain, Tally.pooled([own.tally for own in chains if own.tally]))
     location = likelihood.location(fit.position).astype(float)
-    for block in np.flatnonzero((prior.pool_of == Pool.INPUTS) & (prior.block_sizes > 0)):
+    for block in np.flatnonzero(
+        np.isin(prior.pool_of, shrunk_pools(prior)) & (prior.block_sizes > 0)
+    ):
         entries = np.flatnonzero(prior.block_of == block)
         effects = _effects(prior.layout.locations, len(entries))
         draws = positions[:, entries] @ effects.T

@@ -38,8 +38,13 @@ def write_workbook(equation: Equation, stream: IO[bytes]) -> None:
 class _Writer:
     def __init__(self, equation: Equation, book: Any) -> None:
         self.equation, self.model = equation, equation.model
-        self.form, self.lines, self.draws = map(book.add_worksheet, ("predict", "equation", "draws"))
-        self.bold, self.wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True})
+        self.form, self.lines, self.draws = map(
+            book.add_worksheet, ("predict", "equation", "draws")
+        )
+        self.bold, self.wrapped = (
+            book.add_format({"bold": True}),
+            book.add_format({"text_wrap": True}),
+        )
         self.entry = book.add_format({"bg_color": "#fff8dc", "border": 1, "align": "right"})
         self.percent = book.add_format({"bold": True, "num_format": "0.0%"})
         self.columns = [xl_col_to_name(FIRST_DRAW + draw) for draw in range(equation.draws)]
@@ -66,8 +71,8 @@ class _Writer:
                     keys.setdefault(name, own)
         columns = {column.name: column for column in self.model.schema.columns}
         self.form.write_row(0, 0, ["Input", "Answer", "It takes"], self.bold)
-        for column, width in enumerate((36, 18, 56)):
-            self.form.set_column(column, column, width)
+        for place, width in enumerate((36, 18, 56)):
+            self.form.set_column(place, place, width)
         for row, (name, own) in enumerate(keys.items(), 1):
             numbers, column = [key for key in own if isinstance(key, float)], columns.get(name)
             is_date = isinstance(column, Number) and column.unit == "date"
@@ -77,7 +82,9 @@ class _Writer:
             self.form.write_blank(row, 1, None, self.entry)
             self.form.write_string(row, 2, "; ".join([*takes, *map(str, own[len(numbers) :])]))
             cell = f"predict!$B${row + 1}"
-            self.answers[name] = f"IF(ISNUMBER({cell}),{cell}-{DAYS_TO_1970},{cell}&\"\")" if is_date else cell
+            self.answers[name] = (
+                f'IF(ISNUMBER({cell}),{cell}-{DAYS_TO_1970},{cell}&"")' if is_date else cell
+            )
         return len(keys) + 1
 
     def _tables(self) -> None:
@@ -114,7 +121,11 @@ class _Writer:
                 return "1"
             # Case counts only where it tells two levels apart.
             is_exact = sum(str(own).lower() == key.lower() for own in keys) > 1
-            same = f'EXACT({cell},{answer}&"")' if is_exact else f'EXACT(LOWER({cell}),LOWER({answer}&""))'
+            same = (
+                f'EXACT({cell},{answer}&"")'
+                if is_exact
+                else f'EXACT(LOWER({cell}),LOWER({answer}&""))'
+            )
             return f"IF({same},1,0)"
 
         self.lines.write_number(row, 2 + 2 * axis, key)
@@ -137,7 +148,9 @@ class _Writer:
         """A new row of "draws", in whose formula # is the column. Gives its number, from 1."""
         row = self.rows[name] = len(self.rows) + 1
         self.draws.write_string(row - 1, 0, name)
-        self._formula(self.draws, row - 1, MEAN, f"AVERAGE({self.columns[0]}{row}:{self.columns[-1]}{row})")
+        self._formula(
+            self.draws, row - 1, MEAN, f"AVERAGE({self.columns[0]}{row}:{self.columns[-1]}{row})"
+        )
         for draw, column in enumerate(self.columns):
             self._formula(self.draws, row - 1, FIRST_DRAW + draw, formula.replace("#", column))
         return row
@@ -197,7 +210,11 @@ class _Writer:
         if family == "bernoulli":
             return {outcome.title(int(outcome.event != 0)): f"1/(1+EXP(-{score}))"}
         _, first, last = self.spans[-1]
-        at_most = ["0", *(f"1/(1+EXP({score}-equation!#{at}))" for at in range(first, last + 1)), "1"]
+        at_most = [
+            "0",
+            *(f"1/(1+EXP({score}-equation!#{at}))" for at in range(first, last + 1)),
+            "1",
+        ]
         order = np.argsort(outcome.ranks or range(count))
         return {outcome.title(at): f"{at_most[k + 1]}-{at_most[k]}" for k, at in enumerate(order)}
 

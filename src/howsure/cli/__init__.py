@@ -9,7 +9,7 @@ import typer
 from platformdirs import user_cache_path
 
 import howsure
-from howsure.cli import checking, demo, imputing, models, predicting, serving
+from howsure.cli import checking, contrasting, demo, imputing, models, predicting, serving
 from howsure.cli.common import inert, note
 from howsure.errors import HowsureError
 
@@ -26,9 +26,11 @@ for command in (
     models.fit,
     predicting.predict,
     models.show,
+    checking.validate,
     checking.evaluate,
     checking.compare,
     models.recalibrate,
+    contrasting.contrast,
     checking.shortlist,
     imputing.impute,
     serving.serve,

@@ -20,11 +20,18 @@ from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about
 
 if TYPE_CHECKING:
+    from howsure.evaluation import Evaluation
     from howsure.evaluation.display import Result
     from howsure.files.options import Options
+    from howsure.model import Model
+    from howsure.prediction.thresholds import Threshold
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+By = Annotated[str | None, Option(metavar="COL", help="Also score each subgroup of this column.")]
+Store = Annotated[bool, Option("--store", help="Save the headline scores in the model's file.")]
+Folds = Annotated[int, Option(min=2, metavar="N", help="How many folds.")]
+Repeats = Annotated[int, Option(min=1, metavar="N", help="How many times to draw the folds.")]
 Horizon = Annotated[
     float | None,
     Option(
@@ -38,14 +45,10 @@ Horizon = Annotated[
 def evaluate(
     model: common.Model,
     data: common.Data,
-    by: Annotated[
-        str | None, Option(metavar="COL", help="Also score each subgroup of this column.")
-    ] = None,
+    by: By = None,
     report: Report = None,
     json: Json = False,
-    store: Annotated[
-        bool, Option("--store", help="Save the headline scores in the model's file.")
-    ] = False,
+    store: Store = False,
     group: study.Group = None,
     weight: common.Weight = None,
     at_least: AtLeast = None,
@@ -56,7 +59,8 @@ def evaluate(
 ) -> None:
     """Check a model's accuracy and calibration.
 
-    DATA needs the outcome, and rows that the model was not trained on.
+    DATA needs the outcome, and rows that the model was not trained on. For those that it was,
+    use validate.
 
     \b
     Example:
@@ -64,33 +68,116 @@ def evaluate(
     """
     check_report(report, model, data)
     found = load_estimator(model)
-    checked = at_threshold(found.model_, at_least, at_most)
-    if horizon is not None and checked is not found.model_:
-        raise HowsureError("Pass --horizon or a threshold, and not both.")
-    if store and checked is not found.model_:
-        raise HowsureError("--store keeps the scores of the whole outcome, and not at a threshold.")
+    checked = _checked(found.model_, at_least, at_most, horizon, store)
     X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
     with about(data):
         result = howsure.evaluate(
-            found if store else checked,
+            found if checked is found.model_ else checked,
             X,
             y,
             sample_weight=others.pop("weight"),
             horizon=horizon,
             **others,
         )
-    tables = {"Scores, with 95% intervals, beside those of ignoring the inputs": result.scores}
+    present(result, json, report, str(data), model)
+    if store:
+        _store(result, model)
+
+
+@reads_a_table
+def validate(
+    model: common.Model,
+    data: common.Data,
+    by: By = None,
+    report: Report = None,
+    json: Json = False,
+    store: Store = False,
+    group: study.Group = None,
+    weight: common.Weight = None,
+    folds: Folds = 5,
+    repeats: Repeats = 5,
+    at_least: AtLeast = None,
+    at_most: AtMost = None,
+    horizon: Horizon = None,
+    *,
+    reading: "Options",
+) -> None:
+    """Check a model on its own training table.
+
+    It is fitted again, with the same settings, without each fold in turn. Whole groups are held
+    out, if it has any. fit --validate does both steps at once.
+
+    \b
+    Example:
+      howsure validate risk.howsure survey.csv --report report.html --store
+    """
+    check_report(report, model, data)
+    found = load_estimator(model)
+    checked = _checked(found.model_, at_least, at_most, horizon, store)
+    X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
+    if threshold := getattr(checked, "threshold", None):
+        others["at_least" if threshold.is_at_least else "at_most"] = _value_of(threshold)
+        others["target"] = found.model_.outcome.names[threshold.target]
+    with about(data):
+        weights = others.pop("weight")
+        result = howsure.validate(
+            found,
+            X,
+            y,
+            sample_weight=weights,
+            folds=folds,
+            repeats=repeats,
+            horizon=horizon,
+            **others,
+        )
+    if result.subject.is_of_copy:
+        note(f"Note: {model} is not a plain fit to {data}. These scores are for one that is.")
+    present(result, json, report, str(data), model)
+    if store:
+        _store(result, model)
+
+
+def present(result: "Evaluation", json: bool, report: Path | None, data: str, model: Path) -> None:
+    kind = "Apparent scores" if result.apparent else "Scores"
+    tables = {f"{kind}, with 95% intervals, beside those of ignoring the inputs": result.shown}
     if not json:
-        if result.subgroups is not None:
-            headline = result.subgroups.index.get_level_values("score").isin(result.headline.index)
-            tables[f"By {by}"] = result.subgroups[headline]
+        if (subgroups := result.subgroups) is not None:
+            is_headline = subgroups.index.get_level_values("score").isin(result.headline.index)
+            tables[f"By {subgroups.index.names[0]}"] = subgroups.loc[
+                is_headline, [*result.shown, "rows"]
+            ]
         if result.fewer_answers is not None:
             tables["With a share of the answers blanked"] = result.fewer_answers
-    _present(result, tables, json, report)
-    if store:
-        result.store()
-        found.save(model)
-        note(f"Stored the scores in {model}.")
+    _present(result, tables, json, report, data, str(model))
+
+
+def _checked(
+    model: "Model", at_least: str | None, at_most: str | None, horizon: float | None, store: bool
+) -> "Model":
+    checked = at_threshold(model, at_least, at_most)
+    if horizon is not None and checked is not model:
+        raise HowsureError("Pass --horizon or a threshold, and not both.")
+    if store and checked is not model:
+        raise HowsureError("--store keeps the scores of the whole outcome, and not at a threshold.")
+    return checked
+
+
+def _value_of(threshold: "Threshold") -> object:
+    """A number, or the label of a class."""
+    from howsure.columns import Classes
+
+    if not isinstance(outcome := threshold.outcome, Classes):
+        return threshold.value
+    return outcome.labels[
+        list(outcome.ranks or range(len(outcome.labels))).index(int(threshold.value))
+    ]
+
+
+def _store(result: "Evaluation", path: Path) -> None:
+    result.store()
+    assert result.estimator is not None
+    result.estimator.save(path)
+    note(f"Stored the scores in {path}.")
 
 
 @reads_a_table
@@ -109,10 +196,11 @@ def compare(
         ),
     ] = None,
     group: study.Group = None,
+    treatment: study.Treatment = None,
     along: study.Along = None,
     report: Report = None,
     json: Json = False,
-    folds: Annotated[int, Option(min=2, metavar="N", help="How many folds.")] = 5,
+    folds: Folds = 5,
     horizon: Horizon = None,
     event: study.Event = None,
     family: study.FamilyName = "auto",
@@ -147,6 +235,7 @@ def compare(
         family=family,
         order=order,
         group=group,
+        treatment=treatment,
         along=along,
         weight=weight,
         blank=blank,
@@ -160,12 +249,8 @@ def compare(
         result = howsure.compare(
             models, found.X, found.y, sample_weight=found.weights, folds=folds, horizon=horizon
         )
-    _present(
-        result,
-        {f"By {result.score}, with 95% intervals": result.scores.drop(columns=result.score)},
-        json,
-        report,
-    )
+    tables = {f"By {result.score}, with 95% intervals": result.shown}
+    _present(result, tables, json, report, study.name_of(data))
 
 
 @reads_a_table
@@ -192,12 +277,15 @@ def shortlist(
         say(written(howsure.shortlist(found, table)))
 
 
-def _present(result: "Result", tables: dict[str, Any], json: bool, report: Path | None) -> None:
+def _present(
+    result: "Result", tables: dict[str, Any], json: bool, report: Path | None, *names: str
+) -> None:
+    """`names` are those of the data, and of any model."""
     if json:
         print(result.to_json())
     else:
         parts = [f"\n{title}:\n{written(table)}" for title, table in tables.items()]
         say("\n".join([*result.sentences(), *parts]))
     if report:
-        result.save_html(report)
+        result.save_html(report, *(Path(name).name for name in names))
         note(f"Wrote {report}.")

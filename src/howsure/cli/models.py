@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from howsure.cli import common, study
+import howsure
+from howsure.cli import checking, common, study
 from howsure.cli.common import (
     aligned,
     check_output,
+    check_report,
     column,
     columns,
     load_estimator,
@@ -50,6 +52,7 @@ def fit(
     family: study.FamilyName = "auto",
     order: study.Order = None,
     group: study.Group = None,
+    treatment: study.Treatment = None,
     along: study.Along = None,
     slope: Annotated[
         list[str] | None,
@@ -71,6 +74,22 @@ def fit(
         list[str] | None,
         Option(metavar="COL:COL", help="One's effect depends on the other. Repeatable (bayes)."),
     ] = None,
+    prior: Annotated[
+        list[str] | None,
+        Option(
+            metavar="TERM=MEAN,SD",
+            help="A normal prior for one term of show's table. Repeatable (bayes).",
+        ),
+    ] = None,
+    validate: Annotated[
+        bool, Option("--validate", help="Also cross-validate the model, and store its scores.")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="With --validate: also write a report.")
+    ] = None,
+    folds: checking.Folds = 5,
+    repeats: checking.Repeats = 5,
+    horizon: checking.Horizon = None,
     wording: Annotated[
         Path | None,
         Option(metavar="FILE.toml", help="A title, labels, units and more, for the web page."),
@@ -89,9 +108,14 @@ def fit(
       howsure fit survey.csv --target depressed -o risk.howsure
     """
     check_output(output, *data, wording)
-    if method != Method.BAYES and (sparse or interaction or slope or not smooth):
+    check_report(report, *data)
+    if not validate and (report or horizon is not None or (folds, repeats) != (5, 5)):
+        raise HowsureError("--report, --folds, --repeats and --horizon go with --validate.")
+    if report and report.resolve() == output.resolve():
+        raise HowsureError(f"The model and the report would both be {output}. Name another.")
+    if method != Method.BAYES and (prior or sparse or interaction or slope or not smooth):
         raise HowsureError(
-            "--sparse, --interaction, --slope and --no-smooth apply to --method bayes only."
+            "--prior, --sparse, --interaction, --slope and --no-smooth apply to --method bayes only."
         )
     found = Study.read(
         data,
@@ -105,6 +129,7 @@ def fit(
         family=family,
         order=order,
         group=group,
+        treatment=treatment,
         along=along,
         weight=weight,
         blank=blank,
@@ -123,6 +148,7 @@ def fit(
         method,
         prior="sparse" if sparse else "normal",
         smooth=smooth and "auto",
+        priors=study.priors_setting(prior or []),
         interactions=pairs,
         slopes=columns(slope or [], list(found.X), "--slope"),
         keep_groups=keep_groups,
@@ -132,29 +158,73 @@ def fit(
     note("\n".join(["", _columns(model.model_), "", _cohort(model.model_), *model.describe()]))
     model.save(output)
     note(f"Saved to {output}.")
+    if validate:
+        with about(study.name_of(data)):
+            result = howsure.validate(
+                model,
+                found.X,
+                found.y,
+                sample_weight=found.weights,
+                folds=folds,
+                repeats=repeats,
+                horizon=horizon,
+            )
+        result.store()
+        model.save(output)
+        checking.present(result, False, report, study.name_of(data), output)
+        note(f"Stored the scores in {output}.")
 
 
-def show(model: common.Model) -> None:
+def show(
+    model: common.Model,
+    shrunk: Annotated[
+        bool, Option("--shrunk", help="Give the shrunk coefficients, which predict.")
+    ] = False,
+    level: Annotated[
+        float, Option(metavar="P", help="The level of the effects' intervals, between 0 and 1.")
+    ] = 0.9,
+    equation: Annotated[
+        bool, Option("--equation", help="Write the whole model as tables of points instead.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="For --equation. An .xlsx file works out predictions. Without it, CSV on standard "
+            "output.",
+        ),
+    ] = None,
+) -> None:
     """Describe a saved model.
 
-    Prints its training data, columns, coefficients and any scores stored by evaluate.
+    Prints its training data, its columns, each term's effect, and any stored scores.
 
     \b
     Example:
-      howsure show risk.howsure
+      howsure show risk.howsure --equation -o risk.xlsx
     """
     import pandas as pd
 
+    if output and not equation:
+        raise HowsureError("-o goes with --equation.")
+    check_output(output, model)
     found = load_estimator(model).model_
+    if equation:
+        _write_equation(found, output)
+        return
     say("\n".join([*found.describe(), _cohort(found), *found.cohort.notes, "", _columns(found)]))
     if found.predictor.terms:
-        table = found.summary()
-        ratios = table.filter(like="_ratio").columns
-        table = table.drop(columns=ratios[1:]).astype({"ess": int})
-        say(f"\nCoefficients, with 90% intervals:\n{written(table)}")
+        table = found.summary(level, shrunk)
+        kind, key = "Shrunk coefficients" if "shrunk" in table else "Effects", table.attrs["key"]
+        unshown = [*table.filter(like="_ratio").columns[1:], "shrunk"]
+        table = table.drop(columns=unshown, errors="ignore").astype({"ess": int})
+        say("\n".join([f"\n{kind}, with {100 * level:g}% intervals:", written(table), *key]))
     if validation := found.validation:
         table = pd.DataFrame(list(validation.scores.values()), index=list(validation.scores))
-        say(f"\nScores on {counted(validation.rows, 'row')}, with 95% intervals:")
+        how = f", by {validation.method}" if validation.method else ""
+        say(f"\nScores on {counted(validation.rows, 'row')}{how}, with 95% intervals:")
         say("\n".join([written(table), *validation.findings]))
 
 
@@ -169,8 +239,8 @@ def recalibrate(
 ) -> None:
     """Adjust a model to a new site or year.
 
-    DATA needs the outcome. Risks get a new level and slope, and numbers a new location and spread.
-    The old model stays as it is.
+    DATA needs the outcome, and new rows. Risks get a new level and slope, and numbers a new
+    location and spread. The old model stays as it is.
 
     \b
     Example:
@@ -183,6 +253,22 @@ def recalibrate(
         found = found.recalibrate(X, y, others["weight"])
     found.save(output)
     note(f"{found.model_.recalibrations[-1]}\nSaved to {output}.")
+
+
+def _write_equation(model: "Model", output: Path | None) -> None:
+    from howsure.bayes.equation import Equation
+    from howsure.bayes.workbook import write_workbook
+    from howsure.files.atomic import replacing
+    from howsure.files.writing import write_table
+
+    equation = Equation.of(model)
+    if output and output.suffix.lower() == ".xlsx":
+        with replacing(output) as stream:
+            write_workbook(equation, stream)
+        note(f"Wrote {output}. Type one row's answers on its first sheet.")
+    else:
+        write_table([equation.to_frame().astype({"value": str, "value_2": str})], output)
+        note("\n".join(equation.instructions()))
 
 
 def _cohort(model: "Model") -> str:

@@ -70,6 +70,10 @@ Order = Annotated[
     Option(metavar="LABEL", help="The outcome's classes, lowest first. Repeat it for each."),
 ]
 Group = Annotated[str | None, Option(metavar="COL", help="The column of sites, wells or people.")]
+Treatment = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column that is chosen, and not asked; see contrast."),
+]
 Along = Annotated[
     str | None,
     Option(metavar="COL", help="The column of depths or times, along which errors go together."),
@@ -140,6 +144,7 @@ class Study:
         family: str,
         order: list[str] | None,
         group: str | None,
+        treatment: str | None,
         along: str | None,
         weight: str | None,
         blank: list[str] | None,
@@ -171,14 +176,16 @@ class Study:
             everything[:] = names
             needed = columns(target, names, "--target") + columns([second], names, second_option)
             needed += [*columns([group], names, "--group"), *columns([weight], names, "--weight")]
-            needed += columns([along], names, "--along")
+            needed += columns([along], names, "--along") + columns(
+                [treatment], names, "--treatment"
+            )
             dropped = set(columns(drop or [], names, "--drop")).difference(needed)
             return [name for name in names if name not in dropped]
 
         def as_text(names: list[str]) -> list[str]:
             return columns(categorical or [], names, "--categorical")
 
-        known = tuple(filter(None, [*target, second, group, along, weight]))
+        known = tuple(filter(None, [*target, second, group, treatment, along, weight]))
         options = replace(options, known=known, wanted=wanted, as_text=as_text)
         table = read_whole(paths, options).dropna(how="all")
         names = list(table)
@@ -207,6 +214,7 @@ class Study:
             "family": family,
             "group": column(group, list(X), "--group") or of_wells.get("group"),
             "along": column(along, list(X), "--along") or of_wells.get("along"),
+            "treatment": column(treatment, list(X), "--treatment"),
             "blank": codes or None,
             "categorical": [
                 n for n in columns(categorical or [], everything, "--categorical") if n in X
@@ -269,6 +277,21 @@ def _bounds(text: str) -> tuple[float | None, float | None]:
         low, high = (float(end) if end.strip() else None for end in text.split(":"))
         return low, high
     raise HowsureError(f"--bounds takes LOW:HIGH, such as 0:27, 0: or :100, and not {text!r}.")
+
+
+def priors_setting(options: list[str]) -> dict[str, tuple[float, float]] | None:
+    """From options such as `arm=-0.4,0.2`."""
+    priors = {}
+    for option in options:
+        term, _, numbers = option.rpartition("=")
+        try:
+            mean, sd = map(float, numbers.split(","))
+        except ValueError:
+            raise HowsureError(
+                f"--prior takes TERM=MEAN,SD, such as age=0.02,0.01, and not {option!r}."
+            ) from None
+        priors[term] = mean, sd
+    return priors or None
 
 
 def blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:

@@ -13,8 +13,22 @@ from howsure.errors import HowsureError, listed
 
 MOST_ARMS = 12
 
-CONTROLS = "placebo", "control", "ctrl", "sham", "usual care", "treatment as usual", "tau"
-CONTROLS += "standard care", "standard of care", "standard", "usual", "waitlist", "untreated", "none"
+CONTROLS = (
+    "placebo",
+    "control",
+    "ctrl",
+    "sham",
+    "usual care",
+    "treatment as usual",
+    "tau",
+    "standard care",
+    "standard of care",
+    "standard",
+    "usual",
+    "waitlist",
+    "untreated",
+    "none",
+)
 """Names for the arm that others are measured against, the plainest first."""
 
 

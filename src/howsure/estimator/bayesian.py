@@ -17,11 +17,10 @@ from howsure.bayes.equation import Equation
 from howsure.bayes.inference_data import to_arviz
 from howsure.bayes.posterior import EFFECTS, LEAST_ESS, MOST_R_HAT
 from howsure.bayes.sampling import STALLED_R_HAT
-from howsure.bayes.terms import SLOPE_POOLS
 from howsure.bayes.warp_errors import with_warp
-from howsure.columns import Classes, Schema
+from howsure.columns import Classes
 from howsure.columns.labels import Label
-from howsure.errors import HowsureError, hint, listed, require_choice, require_count
+from howsure.errors import HowsureError, listed, require_choice, require_count
 from howsure.estimator.estimator import (
     ALONG_SETTING,
     BOUNDS_SETTING,

@@ -26,19 +26,19 @@ from howsure.columns.labels import Label
 from howsure.errors import HowsureError
 from howsure.estimator.table import TableEstimator, warn
 from howsure.imputation import Familiarity, InputModel
-from howsure.model import contrast, Cohort, Model, Predictor, Training, Wording
+from howsure.model import Cohort, Model, Predictor, Training, Wording, contrast
 from howsure.model.ask_next import ask_next
 from howsure.model.concordance import concordance
 from howsure.model.dependence import learn_dependence, note_on_neighbours
 from howsure.model.digest import digest_of
 from howsure.model.effect import effect
 from howsure.model.expectations import places_of
-from howsure.model.threshold import at_threshold
 from howsure.model.explain import explain
 from howsure.model.extrapolation import Extrapolation
 from howsure.model.history import with_history
 from howsure.model.reading import Outcomes, read_outcomes, read_training, training_table
 from howsure.model.recalibration import recalibrated
+from howsure.model.threshold import at_threshold
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction
 
 TREATMENT_SETTING = """\
@@ -173,8 +173,15 @@ class Estimator(TableEstimator, ABC):
         table, named = training_table(X)
         outcomes = self.read_outcomes(y, sample_weight, len(table), list(table), Codebook.of(y, X))
         return read_training(
-            table, named, outcomes, self.categorical, self.group, self.along, self.skips,
-            self.treatment, self._named_terms,
+            table,
+            named,
+            outcomes,
+            self.categorical,
+            self.group,
+            self.along,
+            self.skips,
+            self.treatment,
+            self._named_terms,
         )
 
     def predict_dist(self, X: Any) -> Prediction:
@@ -295,7 +302,10 @@ class Estimator(TableEstimator, ABC):
                 "group's effect and keeps the model right for others."
             )
             warn([note])
-            model = replace(model, recalibrations=(*model.recalibrations[:-1], f"{model.recalibrations[-1]} {note}"))
+            model = replace(
+                model,
+                recalibrations=(*model.recalibrations[:-1], f"{model.recalibrations[-1]} {note}"),
+            )
         return self._having_learned(model, digest)
 
     def with_history(self, X: Any, y: Any) -> Self:
@@ -312,7 +322,9 @@ class Estimator(TableEstimator, ABC):
     def _having_learned(self, model: Model, digest: str) -> Self:
         """A copy with this model, which remembers one more table."""
         estimator, cohort = copy(self), model.cohort
-        estimator.model_ = replace(model, cohort=replace(cohort, later_digests=(*cohort.later_digests, digest)))
+        estimator.model_ = replace(
+            model, cohort=replace(cohort, later_digests=(*cohort.later_digests, digest))
+        )
         return estimator
 
 

@@ -15,7 +15,7 @@ from howsure.evaluation.number_scores import (
     randomised_pit,
     spread_finding,
 )
-from howsure.evaluation.row_scores import level_name, number_losses
+from howsure.evaluation.row_scores import averaged, level_name, number_losses
 from howsure.families import Observations
 from howsure.model.concordance import concordance
 from howsure.prediction import NumberPrediction, Prediction
@@ -74,9 +74,9 @@ class CensoredScores:
         scores["pit_spread"] = np.sqrt(weights @ z**2 - scores["pit_bias"] ** 2)
         return scores
 
-    def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
-        """Of each target's own histogram."""
-        scores = {"nll": 0.0}
+    def without_inputs(self, rows: Array, weights: Array) -> dict[str, Array]:
+        """Each row's scores, under each target's own histogram."""
+        scores = {"nll": np.zeros(len(rows))}
         for target, suffix in enumerate(self.suffixes):
             own, bounds = (
                 self.observed[rows][:, target],
@@ -85,10 +85,13 @@ class CensoredScores:
             if self.prediction.is_count:  # a count takes up the width of 1 around it
                 own = Observations(np.ceil(own.lower) - 0.5, np.floor(own.upper) + 0.5)
             if (known := ~np.isnan(own.lower)).any():
-                share = weights[known].sum() / weights.sum()
-                scores["nll"] += share * baseline_nll(own[known], bounds, weights[known])
-            scores[f"concordance{suffix}"] = 0.5
+                scores["nll"][known] += baseline_nll(own[known], bounds, weights[known])
+            scores[f"concordance{suffix}"] = np.full(len(rows), 0.5)
         return scores
+
+    def averaged(self, by_row: dict[str, Array], rows: Array, weights: Array) -> dict[str, Array]:
+        """From what `without_inputs` gives, to scores."""
+        return averaged(by_row, weights)
 
     def brief(self, prediction: Prediction, rows: Array) -> Results:
         """Row by row, for comparing sets of answers. The interval is the first target's."""

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, stdtrit
 
 from howsure.arrays import TINY, Array, effective_weights, sigmoid
-from howsure.evaluation.bootstrap import Z_95, Sample, departs
-from howsure.evaluation.row_scores import class_losses
+from howsure.errors import listed
+from howsure.evaluation.bootstrap import Sample, departs
+from howsure.evaluation.row_scores import averaged, class_losses
 from howsure.families import Observations
 from howsure.prediction import ClassPrediction, Prediction
 from howsure.prediction.prediction import Results
@@ -24,8 +25,9 @@ MOST_NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 40, 1.5, 1e-4
 
 
 class ClassScores:
-    """With more than two classes, each is checked against the rest. `auc` and the slope are then
-    means over the classes, and `calibration_intercept` is that of the class furthest off."""
+    """With more than two classes, each is checked against the rest. `auc` is then the mean over the
+    classes that occur, the slope is their mean weighted by their rows, and `calibration_intercept`
+    is that of the class furthest off."""
 
     headline: tuple[str, ...] = (
         "log_loss",
@@ -49,6 +51,13 @@ class ClassScores:
         self.losses = class_losses(prediction, observed)
         self.observed = observed
         self.remarks: list[str] = []
+        absent = [
+            outcome.written[p]
+            for p, own in zip(self.places, self.events, strict=True)
+            if not own.any()
+        ]
+        if absent and place is None:
+            self.remarks.append(f"No row had {listed(absent)}, so that could not be checked.")
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         risks, events, logits = self.risks[:, rows], self.events[:, rows], self.logits[:, rows]
@@ -57,41 +66,56 @@ class ClassScores:
         slope, intercept = np.stack([_calibration(*own, weights) for own in by_class], axis=1)
         furthest_off = np.nan_to_num(np.abs(intercept)).argmax(axis=0)
         scores = {name: weights @ losses[rows] for name, losses in self.losses.items()}
-        scores["auc"] = auc.mean(axis=0)
-        scores["calibration_slope"] = slope.mean(axis=0)
+        is_present = ~np.isnan(auc)
+        shares = events @ weights.T * ~np.isnan(slope)
+        scores["auc"] = np.nansum(auc, axis=0) / is_present.sum(axis=0)
+        scores["calibration_slope"] = np.nansum(slope * shares, axis=0) / shares.sum(axis=0)
         scores["calibration_intercept"] = intercept[furthest_off, np.arange(len(weights))]
         for place, suffix in enumerate(self.suffixes):
             scores[f"mean_predicted{suffix}"] = weights @ risks[place]
             scores[f"mean_observed{suffix}"] = weights @ events[place]
+            scores[f"auc{suffix}"] = auc[place]
+            scores[f"calibration_slope{suffix}"] = slope[place]
             scores[f"calibration_intercept{suffix}"] = intercept[place]
         return scores
 
-    def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
-        """Of giving every row the observed rate."""
-        rates = self.events[:, rows] @ weights / weights.sum()
-        every = rates if len(rates) > 1 else np.append(rates, 1 - rates)
-        entropy = -np.sum(every * np.log(np.maximum(every, TINY)))
+    def without_inputs(self, rows: Array, weights: Array) -> dict[str, Array]:
+        """Each row's scores, if all were given the rates that hold under these `weights`."""
+        events = self.events[:, rows]
+        rates = events @ weights / weights.sum()
+        chances = rates @ events if len(rates) > 1 else np.where(events[0], rates, 1 - rates)
         return {
-            "log_loss": entropy,
-            "brier": np.sum(rates * (1 - rates)),
-            "auc": 0.5,
-            "calibration_intercept": 0.0,
+            "log_loss": -np.log(np.maximum(chances, TINY)),
+            "brier": np.square(events - rates[:, None]).sum(axis=0),
+            "auc": np.full(len(rows), 0.5),
+            "calibration_intercept": np.zeros(len(rows)),
         }
+
+    def averaged(self, by_row: dict[str, Array], rows: Array, weights: Array) -> dict[str, Array]:
+        """From what `without_inputs` gives, to scores."""
+        return averaged(by_row, weights)
 
     def weighted(self, sample: Sample) -> Sample:
         """With the weight that each row's outcome has in these scores."""
         return sample
 
     def brief(self, prediction: Prediction, rows: Array) -> Results:
-        """Row by row, for comparing sets of answers. With several classes, it is of the last."""
+        """Row by row, for comparing sets of answers. With several classes, the chances are those of
+        each row's likeliest."""
         assert isinstance(prediction, ClassPrediction)
-        place, observed = self.places[-1], self.observed[rows]
-        lower, upper = prediction.proba_interval()
+        observed, (lower, upper), proba = (
+            self.observed[rows],
+            prediction.proba_interval(),
+            prediction.proba(),
+        )
+        is_risk = len(self.places) == 1
+        places = np.full(len(rows), self.places[0]) if is_risk else proba.argmax(axis=1)
+        own = np.arange(len(rows)), places
         return {
             "log_loss": class_losses(prediction, observed)["log_loss"],
-            "mean_predicted": prediction.proba()[:, place],
-            "mean_observed": observed.points == place,
-            "width": (upper - lower)[:, place],
+            "mean_predicted" if is_risk else "confidence": proba[own],
+            "mean_observed" if is_risk else "accuracy": observed.points == places,
+            "width": (upper - lower)[own],
         }
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
@@ -208,7 +232,10 @@ def _curve(logits: Array, events: Array, weights: Array, units: Array) -> pd.Dat
     scores = np.array([np.bincount(units, term * residuals) for term in terms])
     bread = np.linalg.solve(information, grid_terms)
     variances = np.sum(bread * (scores @ scores.T @ bread), axis=0)
-    centre, margin = coef @ grid_terms, Z_95 * np.sqrt(np.maximum(variances, 0))
+    count = units.max() + 1
+    margin = stdtrit(count - 1, 0.975) * np.sqrt(np.maximum(variances, 0) * count / (count - 1))
+    # Where all the rows had one outcome, the fit is only its ridge.
+    centre = coef @ grid_terms * (1 if np.ptp(events[weights > 0]) else np.nan)
     logs = {
         "predicted": grid,
         "observed": centre,

@@ -21,11 +21,16 @@ class Result(ABC):
     @abstractmethod
     def tables(self) -> dict[str, pd.DataFrame]: ...
 
+    @property
+    @abstractmethod
+    def shown(self) -> pd.DataFrame:
+        """The scores, in few enough columns for a terminal."""
+
     def __repr__(self) -> str:
-        return "\n".join([*self.sentences(), "", self.scores.map(figure).to_string()])
+        return "\n".join([*self.sentences(), "", self.shown.map(figure).to_string()])
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(' '.join(self.sentences()))}</p>{self.scores.map(figure).to_html()}"
+        return f"<p>{escape(' '.join(self.sentences()))}</p>{self.shown.map(figure).to_html()}"
 
     def to_json(self) -> str:
         """The sentences under "summary", and each table by its name."""
@@ -39,10 +44,13 @@ class Result(ABC):
         }
         return json.dumps({"summary": self.sentences(), **tables}, indent=2)
 
-    def save_html(self, path: str | os.PathLike[str]) -> None:
-        """One self-contained page that prints well, and holds no individual's row."""
+    def save_html(
+        self, path: str | os.PathLike[str], data: str | None = None, model: str | None = None
+    ) -> None:
+        """One self-contained page that prints well, and holds no individual's row. `data` and
+        `model` are what it calls them."""
         from howsure.evaluation.report import render  # Matplotlib is slow to import
 
-        page = render(self.template, self)
+        page = render(self.template, self, data, model)
         with replacing(path) as stream:
             stream.write(page.encode())

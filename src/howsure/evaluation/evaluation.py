@@ -2,40 +2,59 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Cells, Censoring, Classes, Codebook, Targets, has_outcome
-from howsure.columns.labels import match, tally
-from howsure.errors import HowsureError, counted, listed
+from howsure.columns import Cells, Censoring, Codebook, has_outcome
+from howsure.errors import HowsureError, counted
 from howsure.estimator import Estimator, model_of
+from howsure.evaluation import verdict
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.display import Result
 from howsure.evaluation.labels import group_numbers, labels_of
-from howsure.evaluation.scorers import Scores, scorer_for
+from howsure.evaluation.scorers import scorer_for
+from howsure.evaluation.scoring import Scoring
 from howsure.evaluation.shift import shift
+from howsure.evaluation.subgroups import LEAST_SUBGROUP, members_of
 from howsure.evaluation.time_scores import RiskScores
+from howsure.families import Observations
 from howsure.model import Model, Validation
+from howsure.model.digest import digest_of
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Score
+from howsure.model.threshold import ThresholdModel
 from howsure.prediction import Prediction
-
-LEAST_SUBGROUP, MOST_SUBGROUPS = 10, 50
-MOST_SUBGROUP_VALUES = 12
-"""A number with more values, which is then no month or grade, is cut into quarters."""
 
 SHARES_BLANKED = (0, 0.25, 0.5, 0.75, 1)
 MOST_SINGLE_COLUMNS, LEAST_BLANKED_ROWS = 60, 200
 
-MAIN_SCORES = {"log_loss": "log loss", "nll": "NLL", "crps": "CRPS", "brier": "Brier score"}
 
-Mask = Callable[[tuple[int, ...]], Array]
-"""From the shape of some cells, to which of them are to be blanked."""
+class Subject(NamedTuple):
+    """What was checked. A ready prediction has nothing but itself.
+
+    Attributes:
+        model: under any threshold.
+        cells: of the scored rows, if the inputs are a table.
+        blanked: from some of these rows and a mask (columns, rows), to their prediction without
+            those answers.
+        method: the cross-validation, in words, if there was one.
+        is_apparent: whether the model had learned from the scored rows.
+        is_of_copy: whether the user's fitted model had to be fitted again, as `estimator`.
+    """
+
+    prediction: Prediction
+    estimator: Estimator | None = None
+    model: Model | None = None
+    cells: Cells | None = None
+    blanked: Callable[[Array, Array], Prediction] | None = None
+    method: str = ""
+    is_apparent: bool = False
+    is_of_copy: bool = False
 
 
 def evaluate(
@@ -50,6 +69,7 @@ def evaluate(
 ) -> "Evaluation":
     """Check a fitted model on rows that it was not trained on; or `evaluate(prediction, y)`.
 
+    On the training table, the scores are called apparent. `validate` is for that table.
     Dense outputs are scored on every element that has an outcome, and resampled by whole rows.
 
     Args:
@@ -73,7 +93,10 @@ def evaluate(
         threshold = getattr(fitted, "threshold", None)
         y, weights = prediction.by_element(y, sample_weight)
         observed = getattr(fitted, "whole", fitted).read_outcome(y, len(weights))
-        group = fitted.read_groups(X) if group is None else group
+        group = _own_groups(fitted, X, len(prediction)) if group is None else group
+    is_apparent = bool(
+        fitted and cells and fitted.cohort.has_learned_from(_digest(cells, observed, weights))
+    )
     if threshold and threshold.time is None:  # a time's censored rows are weighted for later
         observed, threshold = threshold.observe(observed), None
 
@@ -85,81 +108,101 @@ def evaluate(
     by = labels_of(X, by, len(prediction), "by")
     group = labels_of(X, group, len(prediction), "group")
     groups = None if group is None else group_numbers(group.iloc[owners])
-    return Evaluation(
-        estimator=model if isinstance(model, Estimator) else None,
-        model=fitted,
-        cells=cells[rows] if cells is not None and len(cells.values) else None,
-        outcome=prediction.outcome,
-        scorer=scorer_for(prediction.elements[rows], observed[rows], threshold, horizon),
-        sample=Sample(weights[rows], groups, owners if prediction.is_dense else None),
-        by=None if by is None else by.iloc[owners],
-        left_out=len(weights) - len(rows),
-    )
+    scorer = scorer_for(prediction.elements[rows], observed[rows], threshold, horizon)
+    sample = Sample(weights[rows], groups, owners if prediction.is_dense else None)
+    scored = cells[rows] if cells is not None and len(cells.values) else None
+
+    def blanked(some: Array, mask: Array) -> Prediction:
+        assert fitted and scored
+        own = scored[some]
+        return fitted.predict_cells(replace(own, values=np.where(mask, np.nan, own.values)))
+
+    estimator = model if isinstance(model, Estimator) else None
+    subject = Subject(prediction, estimator, fitted, scored, blanked, is_apparent=is_apparent)
+    by = None if by is None else by.iloc[owners]
+    return Evaluation(subject, Scoring([scorer], sample), by, len(weights) - len(rows))
+
+
+def _own_groups(model: Model, X: Any, rows: int) -> pd.Series | None:
+    """Without their column, all the rows are one new group, unless the model takes each for a
+    blank answer."""
+    labels, groups = model.read_groups(X), model.schema.groups
+    if labels is None and groups and not groups.is_input and model.schema.along:
+        return pd.Series(np.zeros(rows))
+    return labels
+
+
+def _digest(cells: Cells, observed: Observations, weights: Array) -> str:
+    """Without the rows of no weight, which training leaves out."""
+    is_used = (weights > 0).reshape(-1, *[1] * (observed.lower.ndim - 1))
+    return digest_of(cells, observed.map(lambda ends: np.where(is_used, ends, np.nan)))
 
 
 class Evaluation(Result):
-    """`scores` has each score's `estimate`, its 95% bootstrap interval (`lower`, `upper`), and the
-    `baseline` of a model that ignores the inputs. The other tables are worked out when first used.
+    """`scores` has each score's `estimate` and its 95% bootstrap interval (`lower`, `upper`); the
+    `baseline` of a model that ignores the inputs; and the paired `difference` from that, with its
+    interval. The other tables are worked out when first used.
+
+    After `validate`, scores are means over the repeats. `prediction` and the figures are of the
+    first repeat.
     """
 
     template = "evaluation.html"
 
     def __init__(
-        self,
-        estimator: Estimator | None,
-        model: Model | None,
-        cells: Cells | None,
-        outcome: Classes | Targets,
-        scorer: Scores,
-        sample: Sample,
-        by: pd.Series | None,
-        left_out: int,
+        self, subject: Subject, scoring: Scoring, by: pd.Series | None, left_out: int
     ) -> None:
-        """Only an `estimator` can store scores. A ready prediction has no `model`, and only a table
-        has `cells`."""
-        self.estimator = estimator
-        self.model = model
-        self.cells = cells
-        self.outcome = outcome
-        self.scorer = scorer
+        self.subject = subject
+        self.prediction, self.estimator = subject.prediction, subject.estimator
+        self.model, self.cells = subject.model, subject.cells
+        self.outcome, self.apparent = subject.prediction.outcome, subject.is_apparent
+        self.scoring, self.scorer, self.sample = scoring, scoring.scorers[0], scoring.sample
+        scorer = self.scorer
         self.y = scorer.observed.points
-        self.sample = sample
-        self.weighted = scorer.weighted(sample) if isinstance(scorer, ClassScores) else sample
+        self.weighted = (
+            scorer.weighted(self.sample) if isinstance(scorer, ClassScores) else self.sample
+        )
         """The sample with any weights for censoring, which figures and brief scores need."""
         self.horizon = scorer.horizon.time if isinstance(scorer, RiskScores) else None
         self.left_out = left_out
-        self.whole_rows = sample.whole_rows(np.arange(len(self.y)))
-        self.scores = self._scores(np.arange(len(self.y)))
-        self.findings: dict[str, str] = self.scorer.findings(self.scores)
+        self.whole_rows = self.sample.whole_rows(np.arange(len(self.y)))
+        self.scores = scoring.table()
+        self._one_class = verdict.on_one_class(scorer, self.sample)
+        self._can_judge = not (self.apparent or self._one_class or self.sample.group_count == 1)
+        self.findings: dict[str, str] = scorer.findings(self.scores) if self._can_judge else {}
         """What is wrong, if anything, by name, such as "shifted" or "overconfident"."""
         self.subgroups = None if by is None else self._subgroups(by)
 
-    def _scores(self, rows: Array) -> pd.DataFrame:
-        baseline = self.scorer.baseline(rows, self.sample.weights[rows])
-        return self.sample.intervals(self.scorer, rows).assign(baseline=pd.Series(baseline))
-
     def _subgroups(self, by: pd.Series) -> pd.DataFrame:
         tables = {}
-        for label, is_member in _subgroup_members(by).items():
+        for label, is_member in members_of(by).items():
             rows = np.flatnonzero(is_member)
             if (count := self.sample.whole_rows(rows)) >= LEAST_SUBGROUP:
-                tables[label] = self._scores(rows).assign(rows=count)
+                tables[label] = self.scoring.table(rows).assign(rows=count)
             elif count:  # the scores of a few rows would give them away
                 tables[label] = (self.scores * np.nan).assign(rows=count)
         return pd.concat(tables, names=[by.name or "subgroup"])
 
     @property
     def headline(self) -> pd.DataFrame:
-        suffixes = ["", *self.scorer.suffixes]
+        """The main scores: for each target, but not for each class."""
+        suffixes = [""] if isinstance(self.scorer, ClassScores) else ["", *self.scorer.suffixes]
         names = [
             name + suffix for suffix in dict.fromkeys(suffixes) for name in self.scorer.headline
         ]
-        return self.scores.loc[[name for name in names if name in self.scores.index]]
+        return self.scores.loc[
+            [name for name in names if name in self.scores.index], list(Score._fields)
+        ]
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        return self.scores[list(Score._fields)]
 
     @cached_property
     def shift(self) -> pd.DataFrame | None:
-        """Which columns differ from the training data. None without a model of a table."""
-        return shift(self.model, self.cells) if self.model and self.cells else None
+        """Which columns differ from the training data. None but for new rows of a table."""
+        are_new = not (self.subject.method or self.apparent)
+        return shift(self.model, self.cells) if self.model and self.cells and are_new else None
 
     @cached_property
     def calibration_curve(self) -> pd.DataFrame:
@@ -179,78 +222,59 @@ class Evaluation(Result):
         """By the share of answers blanked at random: the score, calibration and interval width."""
         if self.cells is None:
             return None
-        rng = np.random.default_rng(0)
-
-        def at_random(share: float, shape: tuple[int, ...]) -> Array:
-            return rng.random(shape) < share
-
-        masks: dict[object, Mask] = {share: partial(at_random, share) for share in SHARES_BLANKED}
-        return self._blanked(masks, "blanked")
+        rows = self._some_rows(len(SHARES_BLANKED))
+        chance = np.random.default_rng(0).random((len(self.cells.values), len(rows)))
+        return self._blanked(rows, {share: chance < share for share in SHARES_BLANKED}, "blanked")
 
     @cached_property
     def without_column(self) -> pd.DataFrame | None:
         """The same with one column blanked at a time. The first line blanks none."""
         if not (self.model and self.cells) or len(self.cells.values) > MOST_SINGLE_COLUMNS:
             return None
+        columns, is_answered = self.model.schema.columns, ~self.cells.blank.all(axis=1)
+        rows = self._some_rows(1 + int(is_answered.sum()))
+        places = np.tile(np.arange(len(columns))[:, None], len(rows))
+        masks: dict[object, Array] = {"(none)": places < 0}
+        masks |= {columns[place].name: places == place for place in np.flatnonzero(is_answered)}
+        return self._blanked(rows, masks, "without")
 
-        def one_column(place: int | None, shape: tuple[int, ...]) -> Array:
-            return np.asarray(np.arange(shape[0]) == place)[:, None]
+    def _some_rows(self, lines: int) -> Array:
+        """The same for every line of a table, and few enough to stay quick."""
+        count = max(self.scorer.brief_rows // lines, LEAST_BLANKED_ROWS)
+        return np.random.default_rng(0).permutation(len(self.y))[:count]
 
-        masks: dict[object, Mask] = {"(none)": partial(one_column, None)}
-        for place, column in enumerate(self.model.schema.columns):
-            if not self.cells.blank[place].all():
-                masks[column.name] = partial(one_column, place)
-        return self._blanked(masks, "without")
-
-    def _blanked(self, masks: dict[object, Mask], name: str) -> pd.DataFrame:
-        """On the same random rows for every line, and few enough to stay quick."""
-        assert self.model and self.cells
-        count = max(self.scorer.brief_rows // len(masks), LEAST_BLANKED_ROWS)
-        rows = np.random.default_rng(0).permutation(len(self.y))[:count]
-        cells, weights, lines = self.cells[rows], self.weighted.weights[rows], {}
+    def _blanked(self, rows: Array, masks: dict[object, Array], name: str) -> pd.DataFrame:
+        assert self.subject.blanked
+        weights, lines = self.weighted.weights[rows], {}
         for label, mask in masks.items():
-            fewer = replace(cells, values=np.where(mask(cells.values.shape), np.nan, cells.values))
-            scores = self.scorer.brief(self.model.predict_cells(fewer), rows)
+            scores = self.scorer.brief(self.subject.blanked(rows, mask), rows)
             lines[label] = {key: _known_mean(own, weights) for key, own in scores.items()}
         table = pd.DataFrame.from_dict(lines, orient="index")
         return table.rename_axis(name).assign(rows=len(rows))
 
     def sentences(self) -> list[str]:
         """The result in plain words."""
-        main, scorer = self.scores.loc[self.scorer.main], self.scorer
-        events = ""
-        if isinstance(scorer, ClassScores) and len(scorer.titles) == 1:
-            events = f", of which {int(scorer.events.sum()):,} had {scorer.titles[0]}"
-        verdict = {-1: "better than", 0: "not clearly different from", 1: "worse than"}
-        way = int(main["lower"] > main["baseline"]) - int(main["upper"] < main["baseline"])
-        checked = counted(self.whole_rows, "row")
+        scorer, checked = self.scorer, counted(self.whole_rows, "row")
         if self.sample.owners is not None:
             checked = f"{checked} with {counted(len(self.y), 'element')}"
-        lines = [
-            f"Predictions of {self.outcome.name} were checked on {checked}{events}.",
-            f"They are {verdict[way]} those of a model that ignores the inputs "
-            f"({MAIN_SCORES[scorer.main]} {main['estimate']:.3f} "
-            f"against {main['baseline']:.3f}; lower is better).",
-            *scorer.remarks,
-            *(self.findings.values() or ["The checks found no clear fault of calibration."]),
-        ]
+        if isinstance(scorer, ClassScores) and len(scorer.titles) == 1:
+            checked = f"{checked}, of which {int(scorer.events.sum()):,} had {scorer.titles[0]}"
+        how = f", by {self.subject.method}" if self.subject.method else ""
+        lines = [f"Predictions of {self.outcome.name} were checked on {checked}{how}."]
+        if self.apparent:
+            return [verdict.APPARENT, *lines, *scorer.remarks]
+        lines += [self._one_class] if self._one_class else verdict.on_scores(self.scores, scorer)
+        lines += self._caveats()
+        if self._can_judge and not self.findings:
+            lines.append("The checks found no clear fault of calibration.")
         if self.shift is not None:
-            differs = self.shift["differs"]
-            if len(absent := differs.index[differs == "absent"]):
-                lines.append(
-                    f"Absent or wholly blank here ({counted(len(absent), 'column')}): "
-                    f"{listed(absent, 30)}."
-                )
-            if len(moved := differs.index[~differs.isin(["", "absent"])]):
-                lines.append(f"Unlike the training data: {listed(moved, 12)}.")
-        if self.findings and self.model is not None:
-            lines.append(
-                "The model is recalibrated already. If that was on rows like these, its shape is "
-                "at fault, and it needs fitting anew."
-                if self.model.recalibrations
-                else "Recalibrating on rows like these adjusts the level and spread, not the shape."
-            )
+            lines += verdict.on_shift(self.shift)
+        if self.findings and self.model is not None and not self.subject.method:
+            lines.append(verdict.advice(bool(self.model.recalibrations)))
         return lines
+
+    def _caveats(self) -> list[str]:
+        return [*verdict.on_groups(self.sample), *self.scorer.remarks, *self.findings.values()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"scores": self.scores, "subgroups": self.subgroups, "shift": self.shift}
@@ -258,36 +282,28 @@ class Evaluation(Result):
         return {name: table for name, table in tables.items() if table is not None}
 
     def store(self) -> None:
-        """Keep the headline scores in the model, for `howsure show` and the web page."""
-        if self.estimator is None or self.model is None:
+        """Keep the headline scores in `estimator`, for `howsure show` and the web page."""
+        if self.estimator is None or self.model is None or isinstance(self.model, ThresholdModel):
             raise HowsureError("Only the scores of a model's own outcome can be stored in it.")
+        if self.apparent:
+            raise HowsureError(
+                "The scores were not stored, as they are only apparent: the model has learned from "
+                "these rows. Store those of validate instead."
+            )
+        if self.subject.is_of_copy:
+            raise HowsureError(
+                "The scores were not stored. They are for a model fitted to this table, and this "
+                "one was fitted to another, or has been adjusted since. Use evaluate for new rows."
+            )
         if self.estimator.model_.predictor is not self.model.predictor:
             raise HowsureError("The model has been fitted again since these scores were taken.")
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
-        sentences = (*self.scorer.remarks, *self.findings.values())
-        validation = Validation(self.whole_rows, scores, sentences)
-        self.estimator.model_ = replace(self.model, validation=validation)
+        sentences = (*filter(None, [self._one_class]), *self._caveats())
+        validation = Validation(self.whole_rows, scores, sentences, self.subject.method)
+        self.estimator.model_ = replace(self.estimator.model_, validation=validation)
 
 
 def _known_mean(scores: Array, weights: Array) -> float:
     """A row that lacks a target has no score for it."""
     known = ~np.isnan(scores)
     return float(np.average(scores[known], weights=weights[known])) if known.any() else np.nan
-
-
-def _subgroup_members(by: pd.Series) -> dict[object, Array]:
-    """Which rows each subgroup has. Those too small to score are put together."""
-    if by.dtype.kind in "fiu" and by.nunique() > MOST_SUBGROUP_VALUES:
-        quarters = pd.qcut(by, 4, duplicates="drop")
-        by = quarters.map(lambda part: f"{part.left:.4g} to {part.right:.4g}", na_action="ignore")
-    counts = tally(by)
-    is_declared = isinstance(by.dtype, pd.CategoricalDtype)
-    in_order = list(by.dtype.categories) if is_declared else sorted(counts, key=str)
-    labels = tuple(label for label in in_order if counts.get(label, 0) >= LEAST_SUBGROUP)
-    if len(labels) > MOST_SUBGROUPS:
-        raise HowsureError(
-            f"by makes {len(labels):,} subgroups, and the limit is {MOST_SUBGROUPS}."
-        )
-    places, is_small = match(by, labels)
-    members: dict[object, Array] = {label: places == place for place, label in enumerate(labels)}
-    return members | {"(smaller groups)": is_small, "(blank)": np.isnan(places) & ~is_small}

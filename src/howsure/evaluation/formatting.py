@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 TITLES = {
     "log_loss": "Log loss",
     "brier": "Brier score",
@@ -18,6 +20,8 @@ TITLES = {
     "pit_spread": "PIT spread (1 is right)",
     "calibration_slope": "Calibration slope (1 is right)",
     "calibration_intercept": "Calibration intercept (0 is right)",
+    "confidence": "Chance given to the likeliest class",
+    "accuracy": "How often that class was right",
     "r_hat": "R-hat",
     "ess": "ESS",
     "sd": "SD",
@@ -35,11 +39,21 @@ def title(name: object) -> str:
 
 
 def figure(value: object) -> str:
-    """A number to three or four figures."""
+    """A number to two to four figures."""
     if not isinstance(value, float):
         return f"{value:,}" if isinstance(value, int) else str(value)
     if math.isnan(value):
         return ""
     if abs(value) >= 100:
         return f"{value:,.0f}" if abs(value) < 1e9 else f"{value:.3g}"
-    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"
+    if 0.01 <= abs(value) < 10 or value == 0:
+        return f"{value:.3f}"
+    if abs(value) < 1e-6:
+        return f"{value:.2g}"
+    return f"{value:.{max(0, (1 if abs(value) < 1 else 2) - math.floor(math.log10(abs(value))))}f}"
+
+
+def plain(value: float) -> str:
+    """With all its digits, and no exponent."""
+    whole, point, fraction = np.format_float_positional(abs(value), 12, trim="-").partition(".")
+    return f"{'-' * int(value < 0)}{int(whole):,}{point}{fraction}"

@@ -10,8 +10,8 @@ MOST_STEPS, TOLERANCE = 500, 1e-6
 """Of the EM algorithm. The tolerance is on the mean log score."""
 
 
-def baseline_nll(observed: Observations, bounds: Bounds, weights: Array) -> float:
-    """For outcomes shaped (rows,), none of them blank.
+def baseline_nll(observed: Observations, bounds: Bounds, weights: Array) -> Array:
+    """Of each row, for outcomes shaped (rows,), none of them blank.
 
     There are 2 n^(1/3) bins between quantiles of the recorded values, and an open one at each end.
     Those in the tails hold fewer rows, as the density changes fastest there.
@@ -20,7 +20,7 @@ def baseline_nll(observed: Observations, bounds: Bounds, weights: Array) -> floa
     """
     latent = Observations(*Scale(bounds).latent_interval(observed.lower, observed.upper))
     if not len(recorded := latent.finite_ends) or np.ptp(recorded) == 0:
-        return np.nan
+        return np.full(len(weights), np.nan)
     shares = np.linspace(0, 1, 2 * int(np.ceil(len(weights) ** (1 / 3))) + 1)
     levels = np.square(np.sin(shares * np.pi / 2))
     likelihoods = _likelihoods(latent, np.unique(np.quantile(recorded, levels, method="lower")))
@@ -33,7 +33,7 @@ def baseline_nll(observed: Observations, bounds: Bounds, weights: Array) -> floa
         if before - nll < TOLERANCE:
             break
         probabilities *= (weights / by_row) @ likelihoods
-    return nll
+    return np.asarray(-np.log(by_row))
 
 
 def _likelihoods(observed: Observations, edges: Array) -> Array:

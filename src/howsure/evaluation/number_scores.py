@@ -7,10 +7,11 @@ from scipy.special import ndtri
 from howsure.arrays import TINY, Array
 from howsure.evaluation.bootstrap import departs
 from howsure.evaluation.histogram import baseline_nll
-from howsure.evaluation.row_scores import USUAL_LEVEL, as_given, crps, number_losses
+from howsure.evaluation.row_scores import USUAL_LEVEL, as_given, averaged, crps, number_losses
 from howsure.families import NegativeBinomial, Observations
 from howsure.prediction import NumberPrediction, Prediction
 from howsure.prediction.prediction import Results
+from howsure.scales import Scale
 
 LEVELS = (0.9, 0.5, 0.8, 0.95)
 
@@ -72,37 +73,23 @@ class NumberScores:
         }
         return {"nll": weights @ self.losses[rows]} | by_target
 
-    def baseline(self, rows: Array, weights: Array) -> dict[str, float]:
-        """Of the observed distribution; for `nll`, of a normal or a negative binomial, or of a
-        histogram where the outcome has piles or a warp."""
-        row_weights, scores = weights / weights.sum(), {"nll": 0.0}
+    def without_inputs(self, rows: Array, weights: Array) -> dict[str, Array]:
+        """Each row's scores, if all were given the outcome's distribution under these `weights`."""
+        scores = {"nll": np.zeros(len(rows))}
         scales = self.prediction.outcome.scales
         for y, suffix, scale in zip(self.y[rows].T, self.suffixes, scales, strict=True):
             if not (known := ~np.isnan(y)).any():
                 continue
-            share = row_weights[known].sum()
-            y, weights = y[known], row_weights[known] / share
-            mean, order = weights @ y, np.argsort(y)
-            variance, reached = weights @ (y - mean) ** 2 + TINY, np.cumsum(weights[order])[:-1]
-            if self.prediction.is_count and mean > 0:
-                outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
-                scores["nll"] += share * weights @ NegativeBinomial().nll(outputs, y)
-            elif scale.warp is not None or np.isin([scale.bounds.low, scale.bounds.high], y).any():
-                scores["nll"] += share * baseline_nll(
-                    Observations.exactly(y), scale.bounds, weights
-                )
-            else:
-                scores["nll"] += share * (0.5 * np.log(2 * np.pi * variance) + 0.5)
-            lower, upper = y[order][np.searchsorted(reached, [0.05, 0.95])]
-            own = {
-                "crps": np.diff(y[order]) @ (reached * (1 - reached)),
-                "rmse": np.sqrt(variance),
-                "mae": weights @ np.abs(y - mean),
-                "coverage": weights @ ((lower <= y) & (y <= upper)),
-                "width": upper - lower,
-            }
-            scores |= {name + suffix: value for name, value in own.items()}
+            shares = weights[known] / weights[known].sum()
+            scores["nll"][known] += _plain_nll(y[known], shares, scale, self.prediction.is_count)
+            for name, own in _empirical_scores(y[known], shares).items():
+                scores[name + suffix] = np.full(len(rows), np.nan)
+                scores[name + suffix][known] = own
         return scores
+
+    def averaged(self, by_row: dict[str, Array], rows: Array, weights: Array) -> dict[str, Array]:
+        """From what `without_inputs` gives, to scores."""
+        return averaged(by_row, weights)
 
     def brief(self, prediction: Prediction, rows: Array) -> Results:
         """Row by row, for comparing sets of answers. The interval is the first target's."""
@@ -137,6 +124,34 @@ class NumberScores:
                         f"that third of the rows, the 90% ones hold {score['estimate']:.0%}."
                     )
         return found
+
+
+def _plain_nll(y: Array, shares: Array, scale: Scale, is_count: bool) -> Array:
+    """Under a normal or a negative binomial; or a histogram, where there are piles or a warp."""
+    mean = shares @ y
+    variance = shares @ (y - mean) ** 2 + TINY
+    if is_count and mean > 0:
+        outputs = np.log([[mean, mean**2 / max(variance - mean, 1e-6 * mean)]])
+        return np.asarray(NegativeBinomial().nll(outputs, y))
+    if scale.warp is not None or np.isin([scale.bounds.low, scale.bounds.high], y).any():
+        return baseline_nll(Observations.exactly(y), scale.bounds, shares)
+    return np.asarray((np.log(2 * np.pi * variance) + (y - mean) ** 2 / variance) / 2)
+
+
+def _empirical_scores(y: Array, shares: Array) -> dict[str, Array]:
+    """Under the distribution that gives each y its share. The CRPS is E|Y - y| - E|Y - Y'| / 2."""
+    errors, order = y - shares @ y, np.argsort(y)
+    reached, sums = np.cumsum(shares[order]), np.cumsum((shares * errors)[order])
+    distances = np.empty(len(y))
+    distances[order] = errors[order] * (2 * reached - 1) - 2 * sums
+    lower, upper = y[order][np.searchsorted(reached[:-1], [0.05, 0.95])]
+    return {
+        "crps": distances - shares @ distances / 2,
+        "rmse": errors**2,
+        "mae": np.abs(errors),
+        "coverage": (lower <= y) & (y <= upper),
+        "width": np.full(len(y), upper - lower),
+    }
 
 
 def spread_finding(scores: pd.DataFrame, title: str, suffix: str) -> dict[str, str]:

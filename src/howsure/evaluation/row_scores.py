@@ -46,6 +46,15 @@ def crps(prediction: NumberPrediction, y: Array) -> Array:
     return prediction.crps(as_given(y)).reshape(y.shape)
 
 
+def averaged(by_row: dict[str, Array], weights: Array) -> dict[str, Array]:
+    """(repeats,) for each score, over the rows where it is not NaN. An RMSE's rows are squares."""
+    means = {
+        name: weights @ np.nan_to_num(own) / (weights @ ~np.isnan(own))
+        for name, own in by_row.items()
+    }
+    return {name: np.sqrt(own) if name.startswith("rmse") else own for name, own in means.items()}
+
+
 def as_given(y: Array) -> Array:
     """From (rows, targets), to the shape in which a user would give a prediction its outcomes."""
     return y[:, 0] if y.shape[1] == 1 else y

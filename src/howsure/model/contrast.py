@@ -21,7 +21,7 @@ from howsure.arrays import Array, slices
 from howsure.columns import Category, Cells
 from howsure.errors import HowsureError
 from howsure.model.assignment import CAUSAL
-from howsure.model.expectations import by_draw, central_range, chosen, long_table
+from howsure.model.expectations import by_draw, central_range, chosen, long_table, measure_name
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.prediction import Prediction
@@ -92,7 +92,9 @@ def for_cohort(
     with progress("Comparing treatments", rows) as advance:
         for part in slices(rows, NUMBERS_AT_ONCE // PAIRS):
             predictions = _under_each_arm(model, cells[np.arange(rows)[part]], Detail.REDUCED)
-            totals.append([np.tensordot(shares[part], by_draw(own, places), 1) for own in predictions])
+            totals.append(
+                [np.tensordot(shares[part], by_draw(own, places), 1) for own in predictions]
+            )
             advance(part.stop - part.start)
     means = np.sum(totals, axis=0)[None]
     return Contrast.of(means, level, means.shape[2])
@@ -112,6 +114,7 @@ def as_table(
         upper=contrast.upper,
         best=contrast.highest,
     )
+    table.attrs["measure"] = measure_name(model.outcome, places)
     table.attrs["notes"] = [
         f"Differences are from {treatment_of(model).levels[0]}. 'best' is the chance that an arm "
         "gives the highest value, so for a bad outcome it is the chance of being worst.",

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Category, Cells, Column, Number
+from howsure.columns import Category, Cells, Classes, Column, Number
 from howsure.columns.groups import UNNAMED
 from howsure.columns.labels import fold_name
 from howsure.columns.skips import skipped
 from howsure.errors import HowsureError, hint
 from howsure.imputation import even_uniforms
-from howsure.model.expectations import by_draw, central_range, long_table
+from howsure.model.expectations import by_draw, central_range, long_table, measure_name
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.model.questions import Questions
@@ -50,6 +50,10 @@ def effect(
     keys, mean = {"value": pd.Index(labels)}, means.mean(axis=1)
     table = long_table(keys, model.outcome, places, mean=mean, lower=lower, upper=upper)
     table.attrs |= {"column": column.name, "are_levels": isinstance(column, Category)}
+    table.attrs |= {
+        "measure": measure_name(model.outcome, places),
+        "is_chance": isinstance(model.outcome, Classes),
+    }
     return table
 
 
@@ -85,7 +89,7 @@ def _place_of(model: Model, name: str | int) -> int:
 
 
 def _typical(model: Model, count: int) -> Cells:
-    """Complete rows from the input model. Each is of a new group, so that their effects even out."""
+    """Complete rows from the input model. Each is of a new group, so groups even out."""
     schema, inputs = model.schema, model.predictor.input_model
     assert inputs is not None
     uniforms = even_uniforms(np.random.default_rng(0), inputs.uniforms_needed, count)
@@ -100,7 +104,9 @@ def _where_asked(model: Model, place: int, cells: Cells) -> Cells:
     """Some of the rows to which the question applies."""
     rows = np.flatnonzero(~skipped(model.schema.skips, cells.values)[place])
     if not len(rows):
-        raise HowsureError(f"There is no row to which {model.schema.columns[place].name!r} applies.")
+        raise HowsureError(
+            f"There is no row to which {model.schema.columns[place].name!r} applies."
+        )
     return cells[np.sort(np.random.default_rng(0).permutation(rows)[:MOST_ROWS])]
 
 

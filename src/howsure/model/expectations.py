@@ -17,7 +17,15 @@ def places_of(outcome: Classes | Targets, of: Label | None) -> list[int]:
     if (place := outcome.place(of)) is not None:
         return [place]
     assert isinstance(outcome, Classes)
-    return np.argsort(outcome.ranks or range(len(outcome.labels))).tolist()
+    return list(map(int, np.argsort(outcome.ranks or range(len(outcome.labels)))))
+
+
+def measure_name(outcome: Classes | Targets, places: list[int]) -> str:
+    """What the expected outcomes at these places are, in a few words."""
+    if isinstance(outcome, Classes):
+        return f"Chance of {outcome.title(places[0]) if len(places) == 1 else 'each class'}"
+    name = outcome.names[places[0]] if len(places) == 1 else "each target"
+    return f"{'Restricted mean' if outcome.is_time else 'Mean'} of {name}"
 
 
 def chosen(means: Array, outcome: Classes | Targets, places: list[int]) -> Array:
@@ -45,7 +53,9 @@ def long_table(
 ) -> pd.DataFrame:
     """A line for each entry of `columns`, which have an axis for each of `keys` and then one for
     `places`. Several classes or targets get a column that names them."""
-    name, labels = ("class", outcome.labels) if isinstance(outcome, Classes) else ("target", outcome.names)
+    name, labels = (
+        ("class", outcome.labels) if isinstance(outcome, Classes) else ("target", outcome.names)
+    )
     keys = keys | {name: pd.Index([labels[place] for place in places])}
     positions = np.indices([len(own) for own in keys.values()]).reshape(len(keys), -1)
     table = pd.DataFrame({key: keys[key][at] for key, at in zip(keys, positions, strict=True)})

@@ -71,6 +71,8 @@ class Predictor(ABC):
         """The names of its coefficients, if it has any."""
         return []
 
-    def summary(self, outcome: Classes | Targets, level: float, shrunk: bool = False) -> pd.DataFrame:
+    def summary(
+        self, outcome: Classes | Targets, level: float, shrunk: bool = False
+    ) -> pd.DataFrame:
         """A line for each coefficient, and for any other parameter that users can read."""
         return pd.DataFrame()

@@ -145,7 +145,17 @@ def read_training(
 ) -> Training:
     table = table if outcomes.used.all() else table[outcomes.used]
     codes, codebook = outcomes.codes, outcomes.codebook
-    schema = Schema.learn(table, named, categorical, group, codes, codebook, along=along, treatment=treatment, named_terms=named_terms)
+    schema = Schema.learn(
+        table,
+        named,
+        categorical,
+        group,
+        codes,
+        codebook,
+        along=along,
+        treatment=treatment,
+        named_terms=named_terms,
+    )
     cells = schema.read(table)
     if unusable := _hardly_answered(schema, cells, has_outcome(outcomes.observed.points)):
         if schema.treatment in unusable:
@@ -162,11 +172,13 @@ def _with_skips(schema: Schema, cells: Cells, setting: Any) -> tuple[Schema, lis
     """And any note. Everyone could be given each treatment, so it takes no part in a skip."""
     skips = find_skips(schema, cells.values, setting)
     place = schema.treatment_place if schema.treatment else None
-    opened = list(dict.fromkeys(schema.columns[own.column].name for own in skips if own.gate == place))
+    opened = list(
+        dict.fromkeys(schema.columns[own.column].name for own in skips if own.gate == place)
+    )
     kept = tuple(own for own in skips if place not in (own.gate, own.column))
     note = (
-        f"Only some arms of {schema.treatment!r} have answers to {listed(opened)}. The others count "
-        "as blank. Drop any column that is part of the treatment, or follows from it."
+        f"Only some arms of {schema.treatment!r} have answers to {listed(opened)}. The others "
+        "count as blank. Drop any column that is part of the treatment, or follows from it."
     )
     return replace(schema, skips=kept), [note] if opened else []
 

@@ -116,4 +116,4 @@ class Validation:
     rows: int
     scores: dict[str, Score]
     findings: tuple[str, ...]
-    method: str = ""  # such as "by 5-fold cross-validation"; empty for rows that were held out
+    method: str = ""  # such as "5-fold cross-validation"; empty for rows that were held out

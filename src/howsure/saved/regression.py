@@ -66,7 +66,9 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     )
     sampled = record["posterior"]
     r_hat, ess = float(sampled["largest_r_hat"]), float(sampled["smallest_ess"])
-    posterior = Posterior(sampled["draws"], r_hat, ess, sampled.get("unshrunk"), sampled.get("centred", False))
+    posterior = Posterior(
+        sampled["draws"], r_hat, ess, sampled.get("unshrunk"), sampled.get("centred", False)
+    )
     priors = {term: (mean, sd) for term, mean, sd in record.get("priors", [])}
     return BayesianPredictor(
         regression, posterior, record["family_picked"], tuple(record["remarks"]), priors

@@ -3,7 +3,8 @@
 Read in this order.
 
     the form    wording, levels, fields, sections
-    an update   typed, rows, doubts, cutoffs, measure, figures, estimates, explanation, result, page
+    an update   typed, rows, doubts, cutoffs, measure, figures, estimates, explanation, arms,
+                result, page
     a file      upload, remedies, replies
     the server  messages, served, templating, description, guard, app
 """

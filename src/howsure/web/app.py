@@ -13,11 +13,21 @@ from fastapi.responses import JSONResponse, Response
 from howsure.errors import HowsureError
 from howsure.estimator import Estimator, model_of
 from howsure.model import Model
+from howsure.model.assignment import CAUSAL
 from howsure.version import VERSION
 from howsure.web import description, replies
+from howsure.web.arms import contrasts
 from howsure.web.description import FILE_BODY, FILE_REPLY, REFUSALS, Example
 from howsure.web.guard import Guard
-from howsure.web.messages import Answers, Form, ModelQuery, Predictions, TableQuery
+from howsure.web.messages import (
+    Answers,
+    Contrasts,
+    Form,
+    ModelQuery,
+    People,
+    Predictions,
+    TableQuery,
+)
 from howsure.web.page import Page
 from howsure.web.remedies import Route, reworded
 from howsure.web.rows import predictions, require_known
@@ -47,6 +57,18 @@ def create_app(models: Mapping[str, Estimator | Model], hosts: Sequence[str] = (
         require_known(answers.rows, known)
         try:
             return Predictions(rows=predictions(answers.rows, model))
+        except HowsureError as error:
+            raise HowsureError(reworded(str(error), Route.ROWS).text) from error
+
+    has_treatment = any(one.whole.schema.treatment for one in served.values())
+
+    @app.post("/api/contrast", responses=REFUSALS, include_in_schema=has_treatment)
+    def contrast(people: People, query: Annotated[ModelQuery, Query()]) -> Contrasts:
+        """Compare the treatments for each row, if the model has any."""
+        model = chosen(served, query.model).at(query)
+        require_known(people.rows, known)
+        try:
+            return Contrasts(lines=contrasts(people.rows, model), note=CAUSAL)
         except HowsureError as error:
             raise HowsureError(reworded(str(error), Route.ROWS).text) from error
 

@@ -10,9 +10,17 @@ from urllib.parse import urlencode
 import numpy as np
 
 from howsure.columns import Number
+from howsure.web import arms
 from howsure.web.fields import Field, Kind, Question, questions_of
 from howsure.web.guard import MOST_JSON_BYTES, MOST_UPLOAD_BYTES
-from howsure.web.messages import MOST_ROWS, Cutoff, ModelQuery, Refusal, TableQuery
+from howsure.web.messages import (
+    MOST_CONTRASTED_ROWS,
+    MOST_ROWS,
+    Cutoff,
+    ModelQuery,
+    Refusal,
+    TableQuery,
+)
 from howsure.web.rows import predictions
 from howsure.web.served import Served
 from howsure.web.templating import render
@@ -46,7 +54,8 @@ STATUSES = {
     404: "There is no such model.",
     413: f"JSON of over {MOST_JSON_BYTES // 10**6} MB, or a file of over "
     f"{MOST_UPLOAD_BYTES // 10**6} MB.",
-    422: f"A bad value or an unknown field; over {MOST_ROWS:,} rows of JSON; or a file of over "
+    422: f"A bad value or an unknown field; over {MOST_ROWS:,} rows of JSON ({MOST_CONTRASTED_ROWS} for a contrast); "
+    "or a file of over "
     f"{UPLOAD_LIMITS.rows:,} rows or {UPLOAD_LIMITS.cells:,} cells.",
 }
 REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -74,6 +83,7 @@ class Example:
     row: dict[str, Any]
     reply: dict[str, Any]
     values: dict[str, tuple[str, str]]  # by name: each input's label, and what it takes
+    has_treatment: bool
 
     @classmethod
     def of(cls, served: Served) -> Self:
@@ -82,7 +92,13 @@ class Example:
         row = {question.name: _typical(question) for question in inputs[:EXAMPLE_ANSWERS]}
         (reply,) = predictions([row], served.at(Cutoff()))
         values = {question.name: (question.label, _takes(question)) for question in questions}
-        return cls(urlencode({"model": served.name}), row, reply, values)
+        return cls(
+            urlencode({"model": served.name}),
+            row,
+            reply,
+            values,
+            bool(served.whole.schema.treatment),
+        )
 
     @property
     def shell_body(self) -> str:
@@ -124,6 +140,7 @@ def manual(examples: Mapping[str, Example]) -> str:
         common={name: parameters.pop(name) for name in ModelQuery.model_fields},
         for_files=parameters,
         statuses=STATUSES,
+        of_contrast=arms.MEANINGS,
     )
 
 
@@ -143,6 +160,11 @@ def add_models(document: dict[str, Any], examples: Mapping[str, Example]) -> Non
         for key, meaning in example.meanings.items()
     }
     schemas["Answers"]["examples"] = [{"rows": [example.row]} for example in examples.values()]
+    if "Contrasts" in schemas:
+        schemas["People"]["properties"]["rows"]["items"] = asked["items"]
+        schemas["Contrasts"]["properties"]["lines"]["items"]["properties"] = {
+            key: cell | {"description": meaning} for key, meaning in arms.MEANINGS.items()
+        }
     for path in document["paths"].values():
         for parameter in path["post"]["parameters"]:
             if parameter["name"] == "model":

@@ -110,6 +110,10 @@ class Field:
     def kind(self) -> Kind:
         return self.first.kind
 
+    @property
+    def is_treatment(self) -> bool:
+        return any(own.name == own.model.schema.treatment for own in self.questions.values())
+
     @cached_property
     def label(self) -> str:
         return self.first.label

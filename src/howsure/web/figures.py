@@ -1,7 +1,7 @@
 """Numbers in the words of the page."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from howsure.web.wording import with_unit
@@ -39,6 +39,12 @@ class Chances:
     def change(self, move: float) -> str:
         return _signed(100 * move, 1, "points")
 
+    def difference(self, move: float) -> str:
+        return POINTS.difference(100 * move)
+
+    def differences(self, lower: float, upper: float) -> str:
+        return POINTS.differences(100 * lower, 100 * upper)
+
 
 @dataclass(frozen=True)
 class Amounts:
@@ -59,6 +65,16 @@ class Amounts:
 
     def change(self, move: float) -> str:
         return _signed(move, self.decimals + 1, self.unit)
+
+    def difference(self, move: float) -> str:
+        """As `change`, but never empty."""
+        return self.change(move) or with_unit("0", self.unit)
+
+    def differences(self, lower: float, upper: float) -> str:
+        return f"{replace(self, unit='').difference(lower)} to {self.difference(upper)}"
+
+
+POINTS = Amounts(0, "points")
 
 
 def _signed(move: float, decimals: int, unit: str) -> str:

@@ -5,6 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 MOST_ROWS, MOST_TYPED = 10_000, 1000
+MOST_CONTRASTED_ROWS = 500
+"""Each takes several milliseconds for each treatment."""
+
 Cell = StrictBool | StrictInt | StrictFloat | StrictStr | None
 
 
@@ -57,6 +60,18 @@ class Answers(BaseModel):
 
 class Predictions(BaseModel):
     rows: list[dict[str, Cell]] = Field(description="One for each row that was sent, in order.")
+
+
+class People(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    rows: list[dict[str, Cell]] = Field(
+        max_length=MOST_CONTRASTED_ROWS, description="As in Answers. Any treatment is ignored."
+    )
+
+
+class Contrasts(BaseModel):
+    lines: list[dict[str, Cell]] = Field(description="One for each row and each treatment.")
+    note: str = Field(description="When a difference is causal.")
 
 
 class Refusal(BaseModel):

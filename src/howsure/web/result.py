@@ -12,6 +12,7 @@ from howsure.model.threshold import ThresholdModel
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction, TimePrediction
 from howsure.prediction.rows import UNUSUAL
 from howsure.web import estimates
+from howsure.web.arms import Arms, arms_of
 from howsure.web.doubts import Fate, Reading
 from howsure.web.estimates import Chance, Density, Estimate
 from howsure.web.explanation import NextQuestion, Reasons, next_question, reasons
@@ -39,6 +40,7 @@ class Result:
     is_single: bool
     is_unusual: bool
     course: str
+    arms: Arms | None
     next: NextQuestion | None
     reasons: Reasons
 
@@ -67,6 +69,7 @@ def result_of(reading: Reading, model: Model) -> Result:
         is_single=prediction.source.draws == 1,
         is_unusual=_is_unusual(reading, prediction),
         course=_course(reading) if has_course else "",
+        arms=arms_of(reading.cells, measure, writer),
         next=next_question(reading, measure, writer),
         reasons=reasons(reading, measure, writer),
     )
