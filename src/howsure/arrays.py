@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from importlib import import_module
 from itertools import accumulate, pairwise
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_jax_array, is_torch_array
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 """A NumPy array, of any shape and type."""
 
-Tensor: TypeAlias = Any
+type Tensor = Any
 """A NumPy, JAX or PyTorch array. The three libraries share no static type."""
 
 TINY = 1e-300

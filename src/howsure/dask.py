@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy from dask.distributed import Client
 
 from howsure.errors import HowsureError, about
 from howsure.estimator import Estimator
@@ -64,8 +65,6 @@ def predict_folder(
 
     The reader's two steps are those of one process, with one task for each row group.
     """
-    from dask.distributed import Client
-
     if not data.exists():
         raise HowsureError(f"{data} does not exist.")
     with naming(data, "Parquet"):

@@ -12,6 +12,8 @@ from typing import TypeVar
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,9 +31,6 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
     if sys.stderr is None or not sys.stderr.isatty():
         yield lambda done: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(title, total=total)
     start = time.monotonic()
@@ -87,7 +86,7 @@ def _reuse_freed_memory() -> None:
     np.empty(LARGEST_REUSED_BYTES, np.uint8)
 
 
-def each(
+def each[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     threads: bool = True,

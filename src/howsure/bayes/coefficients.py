@@ -49,7 +49,7 @@ class Coefficients:
         groups = self.groups and self.groups.times(by.slope)
         return replace(self, coef=coef, auxiliary=auxiliary, groups=groups)
 
-    def mean(self) -> "Coefficients":
+    def mean(self) -> Coefficients:
         """The posterior mean, as a single draw."""
 
         def mean(values: Array) -> Array:

@@ -38,12 +38,12 @@ class Curvature(NamedTuple):
     diagonal: Array  # (group effects,)
     linear: Array  # (size,)
 
-    def toward(self, other: "Curvature", share: float) -> "Curvature":
+    def toward(self, other: Curvature, share: float) -> Curvature:
         """A weighted mean, in which `other` has this share."""
         pairs = zip(self, other, strict=True)
         return Curvature(*((1 - share) * own + share * theirs for own, theirs in pairs))
 
-    def with_noise_times(self, factor: float, layout: Layout) -> "Curvature":
+    def with_noise_times(self, factor: float, layout: Layout) -> Curvature:
         """If the noise's sd were multiplied by `factor`.
 
         The information about a location goes as 1 / sd**2. That about the auxiliary outputs stays.

@@ -8,7 +8,7 @@ location. That is done under each kept draw, and the results are averaged, as `p
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from howsure.errors import HowsureError
 from howsure.families import Ordinal
 from howsure.model import Model
 
-Key: TypeAlias = str | float
+type Key = str | float
 """Where a line is looked up: at a level, or at a number."""
 
 SCORE, SPREAD, LIMIT = "score", "spread", "limit"

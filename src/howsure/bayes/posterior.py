@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+lazy from arviz_stats.base import array_stats
 
 from howsure.arrays import Array
 from howsure.bayes.coefficients import Coefficients
@@ -161,8 +162,6 @@ def _side_by_side(parts: list[Array]) -> Array:
 @np.errstate(all="ignore")  # a chain that never moved has no R-hat, and has not converged
 def _diagnostics(draws: Array) -> tuple[Array, Array]:
     """Each parameter's rank-normalised split R-hat and bulk ESS (Vehtari et al. 2021)."""
-    from arviz_stats.base import array_stats  # slow to import, and not needed to predict
-
     if len(draws) == 1:  # R-hat can still compare the parts of one chain
         half = draws.shape[1] // 2
         draws = np.concatenate([draws[:, :half], draws[:, half : 2 * half]])

@@ -141,7 +141,7 @@ def _work_per_step(problem: Problem) -> int:
     return passes + WORK_PER_BLANK * len(problem.blanks) + dense**3 // CUBES_PER_WORK
 
 
-def _on_each_chain(
+def _on_each_chain[Result](
     task: Callable[[int, Advance], Result], chains: int, title: str, steps: int, threads: bool
 ) -> list[Result]:
     """`task(place, advance)` for each chain, under one progress bar."""

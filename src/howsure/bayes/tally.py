@@ -29,7 +29,7 @@ class Tally(NamedTuple):
         return cls(1, state.position, gradient, 1 / state.scales.precisions)
 
     @classmethod
-    def pooled(cls, tallies: Sequence["Tally"]) -> Self:
+    def pooled(cls, tallies: Sequence[Tally]) -> Self:
         counts, *parts = zip(*tallies, strict=True)
         shares = np.array(counts) / sum(counts)
         return cls(sum(counts), *(shares @ np.array(part) for part in parts))

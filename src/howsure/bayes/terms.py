@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,7 +16,7 @@ from scipy.sparse import csr_array
 from howsure.arrays import Array
 from howsure.columns import Category, Column, Number, Schema, SplineBasis
 
-Monomial: TypeAlias = tuple[int, ...]
+type Monomial = tuple[int, ...]
 """A product of unstandardised inputs, by their places among the schema's terms. (0, 3) stands for
 x0 * x3, each less its mean; (0,) for x0; and () for 1, which is the intercept."""
 

@@ -193,7 +193,8 @@ class _Writer:
         z = f"({limit}-{score})/({sigma})"
         cdf = f"NORMSDIST({z})"
         if family == "student":  # Excel's own t distribution rounds its degrees of freedom
-            cdf = f"0.5+SIGN({z})*(1-BETADIST(#{rows['df']}/(#{rows['df']}+({z})^2),#{rows['df']}/2,0.5))/2"
+            df = f"#{rows['df']}"
+            cdf = f"0.5+SIGN({z})*(1-BETADIST({df}/({df}+({z})^2),{df}/2,0.5))/2"
         chance = f"IF({given},{mean('chance', cdf)},{ask})"
         return [
             (f"Median of {outcome.name}", _inverse(f"draws!G{rows[SCORE]}", first, last), False),

@@ -1,7 +1,7 @@
 """The commands that check and compare models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -18,13 +18,13 @@ from howsure.cli.study import Method, Study
 from howsure.cli.tables import for_model, labelled_rows, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about
-
-if TYPE_CHECKING:
-    from howsure.evaluation import Evaluation
-    from howsure.evaluation.display import Result
-    from howsure.files.options import Options
-    from howsure.model import Model
-    from howsure.prediction.thresholds import Threshold
+lazy from howsure.columns import Classes
+lazy from howsure.evaluation import Evaluation
+lazy from howsure.evaluation.display import Result
+lazy from howsure.files.options import Options
+lazy from howsure.files.reading import read_whole
+lazy from howsure.model import Model
+lazy from howsure.prediction.thresholds import Threshold
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -55,7 +55,7 @@ def evaluate(
     at_most: AtMost = None,
     horizon: Horizon = None,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Check a model's accuracy and calibration.
 
@@ -100,7 +100,7 @@ def validate(
     at_most: AtMost = None,
     horizon: Horizon = None,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Check a model on its own training table.
 
@@ -137,7 +137,7 @@ def validate(
         _store(result, model)
 
 
-def present(result: "Evaluation", json: bool, report: Path | None, data: str, model: Path) -> None:
+def present(result: Evaluation, json: bool, report: Path | None, data: str, model: Path) -> None:
     kind = "Apparent scores" if result.apparent else "Scores"
     tables = {f"{kind}, with 95% intervals, beside those of ignoring the inputs": result.shown}
     if not json:
@@ -152,8 +152,8 @@ def present(result: "Evaluation", json: bool, report: Path | None, data: str, mo
 
 
 def _checked(
-    model: "Model", at_least: str | None, at_most: str | None, horizon: float | None, store: bool
-) -> "Model":
+    model: Model, at_least: str | None, at_most: str | None, horizon: float | None, store: bool
+) -> Model:
     checked = at_threshold(model, at_least, at_most)
     if horizon is not None and checked is not model:
         raise HowsureError("Pass --horizon or a threshold, and not both.")
@@ -162,10 +162,8 @@ def _checked(
     return checked
 
 
-def _value_of(threshold: "Threshold") -> object:
+def _value_of(threshold: Threshold) -> object:
     """A number, or the label of a class."""
-    from howsure.columns import Classes
-
     if not isinstance(outcome := threshold.outcome, Classes):
         return threshold.value
     return outcome.labels[
@@ -173,7 +171,7 @@ def _value_of(threshold: "Threshold") -> object:
     ]
 
 
-def _store(result: "Evaluation", path: Path) -> None:
+def _store(result: Evaluation, path: Path) -> None:
     result.store()
     assert result.estimator is not None
     result.estimator.save(path)
@@ -212,7 +210,7 @@ def compare(
     applies: study.Applies = None,
     seed: study.Seed = 0,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Cross-validate the methods, and say which to use.
 
@@ -258,7 +256,7 @@ def shortlist(
     model: common.Model,
     data: common.Data,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """List the shortest useful questionnaires.
 
@@ -269,8 +267,6 @@ def shortlist(
     Example:
       howsure shortlist risk.howsure survey.csv
     """
-    from howsure.files.reading import read_whole
-
     found = load_estimator(model)
     table = read_whole(data, for_model(found, reading))
     with about(data):
@@ -278,7 +274,7 @@ def shortlist(
 
 
 def _present(
-    result: "Result", tables: dict[str, Any], json: bool, report: Path | None, *names: str
+    result: Result, tables: dict[str, Any], json: bool, report: Path | None, *names: str
 ) -> None:
     """`names` are those of the data, and of any model."""
     if json:

@@ -7,16 +7,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy import pandas as pd
 
 from howsure.errors import HowsureError, listed
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from howsure.estimator import Estimator
+lazy from howsure.columns.codes import matching
+lazy from howsure.estimator import Estimator, load
+lazy from howsure.evaluation.formatting import figure
 
 Data = Annotated[
     Path,
@@ -47,12 +46,10 @@ def say(text: str = "") -> None:
 def aligned(rows: Iterable[Sequence[str]]) -> str:
     table = list(rows)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table)
 
 
-def written(table: "pd.DataFrame") -> str:
-    from howsure.evaluation.formatting import figure
-
+def written(table: pd.DataFrame) -> str:
     return str(table.map(figure).to_string(index_names=False))
 
 
@@ -75,7 +72,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 def _is_same_file(output: Path, path: Path) -> bool:
     try:
         given = os.fstat(sys.stdin.fileno()) if os.fspath(path) == "-" else path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return os.path.samestat(output.stat(), given)
 
@@ -89,8 +86,6 @@ def check_report(report: Path | None, *inputs: Path) -> None:
 
 
 def columns(patterns: Iterable[str | None], names: list[str], option: str) -> list[str]:
-    from howsure.columns.codes import matching
-
     return list(
         dict.fromkeys(n for p in patterns if p is not None for n in matching(p, names, option))
     )
@@ -111,17 +106,12 @@ def import_libraries() -> None:
     more slowly from deep in a chain of imports.
     """
     gc.disable()
-    import pandas  # noqa: F401
-    import sklearn.utils  # noqa: F401
-
     gc.freeze()
     gc.enable()
 
 
-def load_estimator(path: Path) -> "Estimator":
+def load_estimator(path: Path) -> Estimator:
     import_libraries()
-    from howsure.estimator import Estimator, load
-
     model = load(path)
     if not isinstance(model, Estimator):
         raise HowsureError(

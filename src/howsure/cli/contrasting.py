@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
+lazy import pandas as pd
 
 from howsure.cli import common
 from howsure.cli.common import check_output, column, columns, load_estimator, note
 from howsure.cli.tables import for_model, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about
-
-if TYPE_CHECKING:
-    from howsure.files.options import Options
+lazy from howsure.columns import as_weights
+lazy from howsure.files.options import Options
+lazy from howsure.files.reading import read_whole
+lazy from howsure.files.writing import beside, write_table
+lazy from howsure.model.contrast import as_table, for_cohort, for_people, treatment_of
+lazy from howsure.model.expectations import places_of
 
 
 @reads_a_table
@@ -37,7 +41,7 @@ def contrast(
     at_most: AtMost = None,
     weight: common.Weight = None,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Compare treatments, for each row or for the cohort.
 
@@ -48,14 +52,6 @@ def contrast(
     Example:
       howsure contrast trial.howsure patients.csv --average
     """
-    import pandas as pd
-
-    from howsure.columns import as_weights
-    from howsure.files.reading import read_whole
-    from howsure.files.writing import beside, write_table
-    from howsure.model.contrast import as_table, for_cohort, for_people, treatment_of
-    from howsure.model.expectations import places_of
-
     check_output(output, model, data)
     if (keep and average) or (weight and not average):
         raise HowsureError("--weight goes with --average, and --keep does not.")

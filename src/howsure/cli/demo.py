@@ -5,19 +5,19 @@ import tomllib
 from enum import StrEnum
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import warnings
 
 from typer import Argument, Option
+lazy import numpy as np
+lazy from matplotlib.figure import Figure
 
 import howsure
 from howsure.cli.common import aligned, check_output, note, say
 from howsure.cli.study import NETWORKS
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from howsure.arrays import Array
-    from howsure.prediction import NumberPrediction
+lazy from howsure.arrays import Array
+lazy from howsure.files.atomic import replacing
+lazy from howsure.prediction import NumberPrediction
 
 ANSWERS = {
     "age": 34,
@@ -77,8 +77,6 @@ def demo(
 
 
 def _depression(output: Path | None) -> None:
-    import warnings
-
     with as_file(files("howsure") / "data" / "nhanes_2017_2018.csv") as path:
         table = howsure.read_table(path)
     table.attrs |= tomllib.loads((files("howsure") / "data" / "wording.toml").read_text("utf-8"))
@@ -117,10 +115,8 @@ def _depression(output: Path | None) -> None:
         note(f"Saved to {output}. Try: howsure serve {output}")
 
 
-def two_rocks(rows: int, rng: "np.random.Generator") -> tuple["Array", "Array"]:
+def two_rocks(rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Impedance and porosity of a simulated shale and a stiffer sandstone."""
-    import numpy as np
-
     sand = rng.random(rows) < 0.5
     porosity = np.where(sand, rng.uniform(0.12, 0.34, rows), rng.uniform(0.02, 0.2, rows))
     impedance = np.where(sand, 14_000 - 24_000 * porosity, 9_900 - 20_000 * porosity)
@@ -128,11 +124,6 @@ def two_rocks(rows: int, rng: "np.random.Generator") -> tuple["Array", "Array"]:
 
 
 def _porosity(output: Path) -> None:
-    import numpy as np
-    from matplotlib.figure import Figure
-
-    from howsure.files.atomic import replacing
-
     impedance, porosity = two_rocks(4000, np.random.default_rng(0))
     is_sampled = (impedance < GAP[0]) | (impedance > GAP[1])
     impedance, porosity = impedance[is_sampled], porosity[is_sampled]
@@ -168,7 +159,7 @@ def _porosity(output: Path) -> None:
     say(f"The picture is in {output}.")
 
 
-def _in_words(one: "NumberPrediction") -> tuple[str, ...]:
+def _in_words(one: NumberPrediction) -> tuple[str, ...]:
     """One row, under DEMO_HEADER."""
     row = one.to_frame().iloc[0]
     peaks = " or ".join(f"{own.value:.2f} ({own.weight:.0%})" for own in one.modes().itertuples())

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
+lazy import pandas as pd
 
 import howsure
 from howsure.cli import common, study
 from howsure.cli.common import check_output, columns, note
 from howsure.cli.tables import reads_a_table
 from howsure.errors import about, counted
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from howsure.files.options import Options
+lazy from howsure.columns.codebook import Codebook
+lazy from howsure.files.options import VERBATIM, Options
+lazy from howsure.files.reading import read_whole
+lazy from howsure.files.writing import ending_of, kept_names, write_table
+lazy from howsure.model.reading import without_codes
 
 NUMBERING = "imputation", "row"
 """The columns that tell several tables apart, and tie their rows together."""
@@ -45,7 +46,7 @@ def impute(
     applies: study.Applies = None,
     seed: study.Seed = 0,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Fill a table's blanks several times over, for multiple imputation.
 
@@ -57,12 +58,6 @@ def impute(
     Example:
       howsure impute survey.csv --keep id -o completed.csv
     """
-    from howsure.columns.codebook import Codebook
-    from howsure.files.options import VERBATIM
-    from howsure.files.reading import read_whole
-    from howsure.files.writing import ending_of, kept_names, write_table
-    from howsure.model.reading import without_codes
-
     check_output(output, data)
     if output and str(output) != "-":
         ending_of(output)
@@ -88,7 +83,7 @@ def impute(
     with about(data):
         completed = imputer.fit(X).sample(X, tables)
 
-    def numbered() -> Iterator["pd.DataFrame"]:
+    def numbered() -> Iterator[pd.DataFrame]:
         for number, own in enumerate(completed, start=1):
             own = own.assign(**kept)[names].rename(columns=kept_names(names, NUMBERING))
             own.insert(0, NUMBERING[1], range(1, len(own) + 1))

@@ -2,9 +2,10 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
+lazy import pandas as pd
 
 import howsure
 from howsure.cli import checking, common, study
@@ -22,10 +23,14 @@ from howsure.cli.common import (
 from howsure.cli.study import Method, Study
 from howsure.cli.tables import labelled_rows, reads_a_table
 from howsure.errors import HowsureError, about, counted
-
-if TYPE_CHECKING:
-    from howsure.files.options import Options
-    from howsure.model import Model
+lazy from howsure.bayes.equation import Equation
+lazy from howsure.bayes.workbook import write_workbook
+lazy from howsure.columns import Censoring, Classes
+lazy from howsure.files.atomic import replacing
+lazy from howsure.files.options import Options
+lazy from howsure.files.text import encoding_of, opened
+lazy from howsure.files.writing import write_table
+lazy from howsure.model import Model
 
 Output = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
 MOST_LISTED, MOST_LISTED_CLASSES = 200, 12
@@ -96,7 +101,7 @@ def fit(
     ] = None,
     seed: study.Seed = 0,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Learn a model from a table, and save it.
 
@@ -115,7 +120,8 @@ def fit(
         raise HowsureError(f"The model and the report would both be {output}. Name another.")
     if method != Method.BAYES and (prior or sparse or interaction or slope or not smooth):
         raise HowsureError(
-            "--prior, --sparse, --interaction, --slope and --no-smooth apply to --method bayes only."
+            "--prior, --sparse, --interaction, --slope and --no-smooth apply to --method bayes "
+            "only."
         )
     found = Study.read(
         data,
@@ -205,8 +211,6 @@ def show(
     Example:
       howsure show risk.howsure --equation -o risk.xlsx
     """
-    import pandas as pd
-
     if output and not equation:
         raise HowsureError("-o goes with --equation.")
     check_output(output, model)
@@ -235,7 +239,7 @@ def recalibrate(
     output: Output,
     weight: common.Weight = None,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Adjust a model to a new site or year.
 
@@ -255,12 +259,7 @@ def recalibrate(
     note(f"{found.model_.recalibrations[-1]}\nSaved to {output}.")
 
 
-def _write_equation(model: "Model", output: Path | None) -> None:
-    from howsure.bayes.equation import Equation
-    from howsure.bayes.workbook import write_workbook
-    from howsure.files.atomic import replacing
-    from howsure.files.writing import write_table
-
+def _write_equation(model: Model, output: Path | None) -> None:
     equation = Equation.of(model)
     if output and output.suffix.lower() == ".xlsx":
         with replacing(output) as stream:
@@ -271,9 +270,7 @@ def _write_equation(model: "Model", output: Path | None) -> None:
         note("\n".join(equation.instructions()))
 
 
-def _cohort(model: "Model") -> str:
-    from howsure.columns import Classes
-
+def _cohort(model: Model) -> str:
     cohort, outcome = model.cohort, model.outcome
     rows = f"Trained on {counted(cohort.rows, 'row')}"
     if not isinstance(outcome, Classes):
@@ -282,7 +279,7 @@ def _cohort(model: "Model") -> str:
     return f"{rows}: {'; '.join(f'{outcome.title(place)} in {n:,}' for place, n in counts)}."
 
 
-def _columns(model: "Model") -> str:
+def _columns(model: Model) -> str:
     rows = [("column", "read as", "blank", "values")]
     for one, share in zip(
         model.schema.columns[:MOST_LISTED], model.cohort.blank_shares, strict=False
@@ -295,11 +292,6 @@ def _columns(model: "Model") -> str:
 
 def _worded(found: Study, path: Path) -> dict[str, Any]:
     """The file's own labels and units, under those of the TOML file."""
-    import pandas as pd
-
-    from howsure.columns import Censoring
-    from howsure.files.text import encoding_of, opened
-
     try:
         with path.open("rb") as stream, opened(stream, encoding_of(stream)) as text:
             given = tomllib.loads(text.read())

@@ -4,21 +4,24 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
+lazy import pandas as pd
 
 from howsure.cli import common
 from howsure.cli.common import check_output, columns, load_estimator, note
 from howsure.cli.tables import for_model, labelled_rows, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError, about
-
-if TYPE_CHECKING:
-    from howsure.columns import Cells
-    from howsure.files.options import Options
-    from howsure.model import Model
-    from howsure.prediction.tables import Columns
+lazy from howsure.columns import Cells
+lazy from howsure.dask import predict_folder
+lazy from howsure.files.las_output import write_log
+lazy from howsure.files.options import Options
+lazy from howsure.files.reading import read_log, read_parts
+lazy from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
+lazy from howsure.model import Model
+lazy from howsure.prediction.tables import Columns, in_words, notes_on_columns, notes_on_fates
 
 CELLS_AT_ONCE = 1_600_000
 
@@ -67,7 +70,7 @@ def predict(
         ),
     ] = None,
     *,
-    reading: "Options",
+    reading: Options,
 ) -> None:
     """Predict for every row of a table, and say how sure.
 
@@ -78,13 +81,6 @@ def predict(
     Example:
       howsure predict risk.howsure new.csv --keep id -o risks.csv
     """
-    import pandas as pd
-
-    from howsure.files.las_output import write_log
-    from howsure.files.reading import read_log, read_parts
-    from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
-    from howsure.prediction.tables import Columns, in_words, notes_on_columns, notes_on_fates
-
     check_output(output, model, data, history)
     estimator = load_estimator(model)
     taught: set[float] = set()  # the groups of the history
@@ -140,20 +136,18 @@ def predict(
         note(f"Note: No {found.cohort.group!r} of {history} is in {data}, so it changed nothing.")
 
 
-def _groups(cells: "Cells") -> list[float]:
+def _groups(cells: Cells) -> list[float]:
     return [] if cells.groups is None else cells.groups.tolist()
 
 
 def _on_cluster(
-    model: "Model",
+    model: Model,
     data: Path,
     output: Path | None,
-    options: "Options",
-    wanted: "Columns",
+    options: Options,
+    wanted: Columns,
     address: str,
 ) -> None:
-    from howsure.dask import predict_folder
-
     if output is None or (output.exists() and not (output.is_dir() and not any(output.iterdir()))):
         raise HowsureError("With --cluster, -o must name a new or empty folder.")
     predict_folder(model, data, output, address, options, wanted)

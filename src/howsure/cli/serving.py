@@ -2,12 +2,19 @@
 
 from pathlib import Path
 from typing import Annotated
+lazy import gc
+lazy import socket
+lazy import warnings
 
 from typer import Argument, Option
+lazy import uvicorn
 
 from howsure.cli.common import load_estimator, note
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
 from howsure.errors import HowsureError
+lazy from howsure.columns import Classes
+lazy from howsure.web import create_app
+lazy from howsure.web.guard import LOOPBACK
 
 
 def serve(
@@ -37,16 +44,6 @@ def serve(
     Example:
       howsure serve risk.howsure
     """
-    import gc
-    import socket
-    import warnings
-
-    import uvicorn
-
-    from howsure.columns import Classes
-    from howsure.web import create_app
-    from howsure.web.guard import LOOPBACK
-
     if len({path.stem for path in models}) < len(models):
         raise HowsureError("Models are known by their file names, and two have the same one.")
     name = f"[{host}]" if ":" in host else host

@@ -4,18 +4,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from typer import Argument, Option
+lazy import numpy as np
+lazy import pandas as pd
 
 import howsure
 from howsure.cli.common import column, columns, note
 from howsure.errors import HowsureError, about, counted, require_choice
-
-if TYPE_CHECKING:
-    from howsure.columns import Codebook
-    from howsure.estimator import Estimator
-    from howsure.files.options import Options
+lazy from howsure.columns.codebook import Codebook
+lazy from howsure.columns.codes import codes_for, matching, without, written
+lazy from howsure.columns.labels import match
+lazy from howsure.columns.table import first_of
+lazy from howsure.estimator import Estimator
+lazy from howsure.families import ClassFamily, Family
+lazy from howsure.files.options import Options
+lazy from howsure.files.reading import read_whole
+lazy from howsure.model.choice import family_names, holds_classes
 
 Data = Annotated[
     list[Path],
@@ -133,7 +139,7 @@ class Study:
     def read(
         cls,
         paths: list[Path],
-        options: "Options",
+        options: Options,
         *,
         target: list[str],
         status: str | None,
@@ -153,14 +159,6 @@ class Study:
         applies: list[str] | None,
         seed: int,
     ) -> Self:
-        import pandas as pd
-
-        from howsure.columns.codebook import Codebook
-        from howsure.columns.codes import without
-        from howsure.families import ClassFamily, Family
-        from howsure.files.reading import read_whole
-        from howsure.model.choice import family_names, holds_classes
-
         require_choice("--family", family, ["auto", *family_names(Family)])
         if (status or upper or bounds) and (event or order or family in family_names(ClassFamily)):
             raise HowsureError(
@@ -238,7 +236,7 @@ class Study:
             settings,
         )
 
-    def estimator(self, method: Method, **more: object) -> "Estimator":
+    def estimator(self, method: Method, **more: object) -> Estimator:
         if method == Method.BAYES:
             bayesian = howsure.BayesianClassifier if self.classes else howsure.BayesianRegressor
             return bayesian(**self.settings).set_params(**more)  # type: ignore[no-any-return]
@@ -263,7 +261,7 @@ def name_of(paths: list[Path]) -> str:
     return str(paths[0]) if len(paths) == 1 else counted(len(paths), "LAS file")
 
 
-def _censored(path: Path, table: Any, codebook: "Codebook", has_status: bool) -> Any:
+def _censored(path: Path, table: Any, codebook: Codebook, has_status: bool) -> Any:
     """From the outcome's two columns. A labelled status, as SPSS has, goes by its codes."""
     first, second = (codebook.as_amounts(name, table[name], None).rename(name) for name in table)
     with about(path):
@@ -296,8 +294,6 @@ def priors_setting(options: list[str]) -> dict[str, tuple[float, float]] | None:
 
 def blank_codes(options: list[str], names: list[str], used: list[str]) -> dict[str, list[Any]]:
     """From options such as `999` and `age=999`. One may name a column that is not `used`."""
-    from howsure.columns.codes import matching
-
     codes: dict[str, list[Any]] = {}
     for option in options:
         pattern, _, value = option.rpartition("=")
@@ -325,10 +321,6 @@ def skips_setting(skip: list[str], applies: list[str], names: list[str]) -> obje
 
 def _codes_beside_two_classes(y: Any) -> list[float]:
     """An outcome of 0, 1 and 999 is a yes/no outcome with blanks, and not an amount."""
-    import numpy as np
-
-    from howsure.columns.codes import codes_for, written
-
     if y.dtype.kind not in "fiu":
         return []
     values = np.sort(y.dropna().to_numpy(float))
@@ -344,12 +336,6 @@ def _codes_beside_two_classes(y: Any) -> list[float]:
 
 
 def _ordered(y: Any, order: list[str]) -> Any:
-    import numpy as np
-    import pandas as pd
-
-    from howsure.columns.labels import match
-    from howsure.columns.table import first_of
-
     places, unknown = match(y, tuple(order))
     if unknown.any() or len(set(order)) < len(order):
         where = f" It lacks one {first_of(y, unknown)}." if unknown.any() else ""

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from howsure.cli.common import column, columns, import_libraries, note
 from howsure.errors import HowsureError
-
-if TYPE_CHECKING:
-    from howsure.estimator import Estimator
-    from howsure.files.options import Options
+lazy from howsure.estimator import Estimator
+lazy from howsure.files.expected import expecting
+lazy from howsure.files.options import Options
+lazy from howsure.files.reading import read_whole
 
 
 def _options(
@@ -43,9 +43,7 @@ def _options(
     last_row: Annotated[
         int | None, Option(min=1, metavar="N", help="The table's last line, if it is not found.")
     ] = None,
-) -> "Options":
-    from howsure.files.options import Options
-
+) -> Options:
     if no_header and header_row:
         raise HowsureError("Pass --header-row or --no-header, and not both.")
     return Options(sheet, decimal, dayfirst, encoding, header_row or not no_header, last_row)
@@ -70,21 +68,17 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def for_model(model: "Estimator", reading: "Options") -> "Options":
+def for_model(model: Estimator, reading: Options) -> Options:
     """Options that read the model's columns as it learned them, and say which are absent."""
-    from howsure.files.expected import expecting
-
     return expecting(
         model.model_.schema, replace(reading, notify=lambda text: note(f"Note: {text}"))
     )
 
 
 def labelled_rows(
-    model: "Estimator", path: Path, reading: "Options", **others: str | None
+    model: Estimator, path: Path, reading: Options, **others: str | None
 ) -> tuple[Any, Any, dict[str, Any]]:
     """A file's inputs and outcome, and the columns that options such as `by` name."""
-    from howsure.files.reading import read_whole
-
     options, outcome = for_model(model, reading), model.model_.outcome
     own_group = model.model_.cohort.group
     has_words = any(isinstance(label, str) for label in getattr(outcome, "labels", ()))

@@ -1,14 +1,15 @@
 """The options that turn a model of a number or a grade into one of a risk."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from howsure.errors import HowsureError
-
-if TYPE_CHECKING:
-    from howsure.model import Model
+lazy from howsure.columns import Targets
+lazy from howsure.model import Model
+lazy from howsure.model.threshold import ThresholdModel
+lazy from howsure.prediction.thresholds import Threshold
 
 AtLeast = Annotated[
     str | None,
@@ -20,12 +21,8 @@ AtMost = Annotated[
 ]
 
 
-def at_threshold(model: "Model", at_least: str | None, at_most: str | None) -> "Model":
+def at_threshold(model: Model, at_least: str | None, at_most: str | None) -> Model:
     """The model that the options ask for. Without either, it is `model` itself."""
-    from howsure.columns import Targets
-    from howsure.model.threshold import ThresholdModel
-    from howsure.prediction.thresholds import Threshold
-
     if at_least is not None and at_most is not None:
         raise HowsureError("Pass --at-least or --at-most, and not both.")
     text = at_most if at_least is None else at_least

@@ -55,7 +55,7 @@ class Category:
         pooled = pool and bool(others.sum() >= LEAST_ROWS)
         if pooled:
             levels, seen = [*levels, POOLED], np.append(seen, others.sum())
-        return cls(name, tuple(levels), seen / max(seen.sum(), 1), ordered, pooled)
+        return cls(name, tuple(levels), seen / np.maximum(seen.sum(), 1), ordered, pooled)
 
     @property
     def answers(self) -> tuple[Label, ...]:

@@ -53,7 +53,7 @@ class Codebook:
             notations |= attrs.get("notations", {})
         return cls(labels, units, notations)
 
-    def renamed(self, found: Mapping[str, str]) -> "Codebook":
+    def renamed(self, found: Mapping[str, str]) -> Codebook:
         """Under a model's names, given the table's name for each."""
 
         def rename(entries: dict[str, Any]) -> dict[str, Any]:
@@ -61,11 +61,11 @@ class Codebook:
 
         return Codebook(rename(self.labels), rename(self.units), rename(self.notations))
 
-    def among(self, names: Iterable[str]) -> "Codebook":
+    def among(self, names: Iterable[str]) -> Codebook:
         """A file's `attrs` outlive the columns that were dropped from it."""
         return self.renamed({name: name for name in names})
 
-    def for_saving(self, kept: Mapping[str, Iterable[Label]]) -> "Codebook":
+    def for_saving(self, kept: Mapping[str, Iterable[Label]]) -> Codebook:
         """Of the columns in `kept`, which hold no amounts, no unit and only those labels.
 
         The others may be people's names.
@@ -90,7 +90,7 @@ class Codebook:
         return (*values, *(value for pair in found for value in pair))
 
     def as_labels(
-        self, name: str, series: pd.Series, levels: tuple[Label, ...], given: "Codebook | None"
+        self, name: str, series: pd.Series, levels: tuple[Label, ...], given: Codebook | None
     ) -> pd.Series:
         """Codes as their labels: by the `given` codebook of their own table, or else by this."""
         own = self.labels.get(name, {})
@@ -123,7 +123,7 @@ class Codebook:
 
         return replaced(series, label_of)
 
-    def scale(self, name: str, given: "Codebook | None") -> float:
+    def scale(self, name: str, given: Codebook | None) -> float:
         """What turns a column's amounts from their own table's unit into this codebook's."""
         unit, their_unit = self.units.get(name, ""), given.units.get(name, "") if given else ""
         scale = factor(their_unit, unit)
@@ -134,7 +134,7 @@ class Codebook:
             )
         return scale
 
-    def as_amounts(self, name: str, series: pd.Series, given: "Codebook | None") -> pd.Series:
+    def as_amounts(self, name: str, series: pd.Series, given: Codebook | None) -> pd.Series:
         """Labels as their codes, and amounts in the unit that this codebook has."""
         given = given or Codebook()
         labels = [*self.labels.get(name, {}).items(), *given.labels.get(name, {}).items()]

@@ -1,7 +1,6 @@
 """What a training table's column is: numbers, a category, ticked boxes, or of no use."""
 
 import re
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from howsure.columns.people import names_a_person, numbers_identify, rows_needed
 from howsure.columns.ticks import Ticks
 from howsure.errors import HowsureError
 
-Column: TypeAlias = Number | Category
+type Column = Number | Category
 
 BLANK, CONSTANT = "wholly blank", "constant"
 UNIQUE, PEOPLE = "identifiers or free text", "identifiers that repeat"

@@ -50,14 +50,14 @@ class Cells:
         """(rows,): which have a blank or a skipped cell."""
         return np.asarray(np.isnan(self.values).any(axis=0))
 
-    def __getitem__(self, rows: Array) -> "Cells":
+    def __getitem__(self, rows: Array) -> Cells:
         groups = None if self.groups is None else self.groups[rows]
         skipped = None if self.skipped is None else self.skipped.take(rows, axis=1)
         values, unfamiliar = self.values.take(rows, axis=1), self.unfamiliar.take(rows, axis=1)
         along = None if self.along is None else self.along[rows]
         return Cells(values, unfamiliar, self.index[rows], groups, skipped, along)
 
-    def as_one_new_group(self) -> "Cells":
+    def as_one_new_group(self) -> Cells:
         if self.groups is None:
             return self
         return replace(self, groups=np.full(len(self.index), UNNAMED))

@@ -49,7 +49,7 @@ def first_of(series: pd.Series, faulty: Any) -> str:
     return f"in {int(np.sum(faulty)):,} of {len(series):,} rows ({place}: {value})"
 
 
-def each_column(
+def each_column[Item, Result](
     read: Callable[[Item], Result], columns: Iterable[Item], apply: Callable[..., Any] = map
 ) -> list[Result]:
     """`read` for each column. If some are at fault, one error lists the problems of them all."""

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, Self, TypeAlias, cast
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ from howsure.model import Model, Training
 from howsure.model.choice import class_family, likely_families, number_family
 from howsure.model.sanity import is_worse_than_no_inputs
 
-Auto: TypeAlias = Literal["auto"]
+type Auto = Literal["auto"]
 
 FOLD_CHAINS, FOLD_DRAWS = 2, 150
 

@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
+lazy from sklearn.metrics import r2_score
 
 from howsure.arrays import Array
 from howsure.columns import (
@@ -66,9 +67,7 @@ BOUNDS_SETTING = """\
         bounds: `(low, high)`, with None for no bound. A bound holds probability of its own. "auto"
             finds one where outcomes pile up, and keeps an outcome that is never negative so."""
 
-BoundsSetting: TypeAlias = (
-    Literal["auto"] | Sequence[float | None] | Mapping[str, Sequence[float | None]]
-)
+type BoundsSetting = Literal["auto"] | Sequence[float | None] | Mapping[str, Sequence[float | None]]
 
 
 class Learned(NamedTuple):
@@ -397,8 +396,6 @@ class Regressor(RegressorMixin, Estimator):
         rows with a known order that the predictions put in that order. Several targets
         get the mean of their scores.
         """
-        from sklearn.metrics import r2_score  # slow to import, and not needed to predict
-
         prediction = self.predict_dist(X)
         y, weights = prediction.by_element(y, sample_weight)
         means = prediction.elements.expected()

@@ -11,6 +11,7 @@ from howsure.estimator.imputer import BayesianImputer
 from howsure.estimator.table import TableEstimator
 from howsure.model import Model
 from howsure.saved.container import damaged
+lazy from howsure.estimator.neural import NeuralClassifier, NeuralRegressor
 
 
 def load(path: str | os.PathLike[str], network: object = None) -> Any:
@@ -32,6 +33,4 @@ def _estimator_class(model: Model | Imputer) -> type[TableEstimator]:
     has_classes = isinstance(model.outcome, Classes)
     if isinstance(model.predictor, BayesianPredictor):
         return BayesianClassifier if has_classes else BayesianRegressor
-    from howsure.estimator.neural import NeuralClassifier, NeuralRegressor
-
     return NeuralClassifier if has_classes else NeuralRegressor

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,7 +16,7 @@ from howsure.columns import Cells
 from howsure.errors import HowsureWarning
 from howsure.model import Model
 
-RandomState: TypeAlias = int | np.random.RandomState | None
+type RandomState = int | np.random.RandomState | None
 
 
 class TableEstimator(BaseEstimator):

@@ -4,15 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import product
 from numbers import Real
-from typing import TypeAlias
 
 from howsure.bayes.terms import SLOPE_POOLS
 from howsure.columns import Schema
 from howsure.errors import HowsureError, hint, listed
 
-Columns: TypeAlias = Sequence[str | int]
-Pairs: TypeAlias = Sequence[Sequence[str | int]]
-Priors: TypeAlias = Mapping[str, Sequence[float]]
+type Columns = Sequence[str | int]
+type Pairs = Sequence[Sequence[str | int]]
+type Priors = Mapping[str, Sequence[float]]
 
 
 def stated(

@@ -30,7 +30,7 @@ def compare(
     folds: int = 5,
     horizon: float | None = None,
     n_jobs: int | None = None,
-) -> "Comparison":
+) -> Comparison:
     """Cross-validate a list or dict of unfitted estimators, with all preparation inside the folds.
 
     Folds are stratified, or made of whole groups. `group` is a column's name or one label for each

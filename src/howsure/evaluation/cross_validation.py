@@ -236,7 +236,7 @@ def _of_rows(size: int, rows: Array, y: Array, are_classes: bool, count: int, se
 def _of_groups(
     groups: Array, rows: Array, y: Array, outcome: Classes | Targets, count: int, repeats: int
 ) -> list[Array]:
-    """With few groups, repeats would only shuffle them among the folds. So each is left out once."""
+    """With few groups, repeats would only shuffle them among folds. So each is left out once."""
     scored = np.unique(groups[rows])
     if len(scored) < 3:
         raise HowsureError(

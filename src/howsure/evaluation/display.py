@@ -9,6 +9,7 @@ import pandas as pd
 
 from howsure.evaluation.formatting import figure
 from howsure.files.atomic import replacing
+lazy from howsure.evaluation.report import render
 
 
 class Result(ABC):
@@ -49,8 +50,6 @@ class Result(ABC):
     ) -> None:
         """One self-contained page that prints well, and holds no individual's row. `data` and
         `model` are what it calls them."""
-        from howsure.evaluation.report import render  # Matplotlib is slow to import
-
         page = render(self.template, self, data, model)
         with replacing(path) as stream:
             stream.write(page.encode())

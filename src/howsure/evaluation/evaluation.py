@@ -66,7 +66,7 @@ def evaluate(
     group: Any = None,
     sample_weight: Any = None,
     horizon: float | None = None,
-) -> "Evaluation":
+) -> Evaluation:
     """Check a fitted model on rows that it was not trained on; or `evaluate(prediction, y)`.
 
     On the training table, the scores are called apparent. `validate` is for that table.

@@ -38,7 +38,7 @@ def shortlist(model: Estimator, X: Any) -> pd.DataFrame:
     # Classes share one scale; each of several targets has its own.
     total = error([]) + TINY
     if isinstance(fitted.outcome, Classes):
-        total = total.mean()
+        total = total.mean(keepdims=True)
     chosen: list[int] = []
     shares, gains = [0.0], dict.fromkeys(range(len(answers)), np.inf)
     with progress("Choosing items", len(answers)) as advance:

@@ -1,7 +1,5 @@
 """Which scores suit a prediction and its outcomes."""
 
-from typing import TypeAlias
-
 from howsure.errors import HowsureError
 from howsure.evaluation.censored_scores import CensoredScores
 from howsure.evaluation.class_scores import ClassScores
@@ -12,7 +10,7 @@ from howsure.families import Observations
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction, TimePrediction
 from howsure.prediction.thresholds import Threshold
 
-Scores: TypeAlias = ClassScores | NumberScores | CensoredScores
+type Scores = ClassScores | NumberScores | CensoredScores
 
 
 def scorer_for(

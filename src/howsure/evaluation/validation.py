@@ -49,7 +49,7 @@ def validate(
     Args:
         group: a column's name, or one label for each row. Whole groups are held out, so the scores
             are for a new group. By default, it is the model's own.
-        at_least, at_most, target: to check the chance of a threshold, in place of the whole outcome.
+        at_least, at_most, target: to check a threshold's chance, in place of the whole outcome.
         n_jobs: how many processes fit the folds.
 
     The others are as in `evaluate`.

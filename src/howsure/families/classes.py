@@ -27,7 +27,7 @@ class ClassFamily(Family):
 
     @classmethod
     @abstractmethod
-    def for_classes(cls, count: int, ranks: tuple[int, ...]) -> "ClassFamily":
+    def for_classes(cls, count: int, ranks: tuple[int, ...]) -> ClassFamily:
         """The family for an outcome. `ranks` has each class's place in their order, if any."""
 
     @abstractmethod

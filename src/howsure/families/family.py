@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from howsure.families.observations import Observations, Support
 from howsure.families.parameters import LOGIT, MULTINOMIAL_LOGIT, Parameter, Role
 from howsure.families.priors import OutputPrior
 
-Outputs: TypeAlias = tuple[Tensor, ...]
+type Outputs = tuple[Tensor, ...]
 """A model's outputs, split by parameter: (...,) for a number, and (..., length) for a vector."""
 
-Settings: TypeAlias = Mapping[str, float | list[int] | list[float]]
+type Settings = Mapping[str, float | list[int] | list[float]]
 
 DIFFERENCE_STEP = 1e-4
 """For central differences in float64. A second difference is then still good to eight digits."""
@@ -50,7 +50,7 @@ class Rescaling:
     def by_shift(cls, shift: Array) -> Self:
         return cls(shift, np.ones(1), np.zeros(1))
 
-    def then(self, other: "Rescaling") -> "Rescaling":
+    def then(self, other: Rescaling) -> Rescaling:
         return Rescaling(
             shift=other.shift + other.slope * self.shift,
             slope=other.slope * self.slope,

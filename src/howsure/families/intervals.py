@@ -7,14 +7,14 @@ and its second the *smaller tail*.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from howsure.arrays import Array, Tensor, namespace
 from howsure.families.observations import Observations, Support
 
-LogTail: TypeAlias = Callable[[Array, tuple[Array, ...]], Array]
+type LogTail = Callable[[Array, tuple[Array, ...]], Array]
 """From y and a distribution's parameters, elementwise."""
 
 

@@ -17,7 +17,7 @@ would be several times slower, in NumPy and in JAX.
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import combinations, combinations_with_replacement
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from array_api_compat import is_jax_array
@@ -34,7 +34,7 @@ LARGEST_OUTPUT = 8.0
 """Its sinh gives a correlation that is 1 to float32's precision."""
 
 
-Matrix: TypeAlias = list[list[Tensor]]
+type Matrix = list[list[Tensor]]
 
 
 def correlation_matrix(outputs: Tensor, targets: int) -> Matrix:
@@ -77,7 +77,7 @@ class JointNormal(NamedTuple):
 
     def given(
         self, target: int, mean_of_z: Tensor, explained: Tensor, others: Sequence[int]
-    ) -> "JointNormal":
+    ) -> JointNormal:
         """`explained` is 1 - Var z. Only the entries of `others` are brought up to date."""
         mean, covariance = list(self.mean), [list(row) for row in self.covariance]
         inverse_sd = 1 / namespace(mean_of_z).sqrt(self.variance(target))

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from howsure.arrays import Array, Tensor, choose, log_sum_exp, namespace
 from howsure.families.family import Family, Outputs
 from howsure.families.intervals import Tails, log_difference, log_width
 from howsure.families.observations import REALS, Observations
+lazy from howsure.families.callback import log_likelihood_by_callback
 
-Parameters: TypeAlias = tuple[Array, ...]
+type Parameters = tuple[Array, ...]
 """A distribution's parameters in their own terms, such as a mean and an sd: not their links."""
 
 
@@ -135,8 +135,6 @@ class NumberFamily(Family):
         """
         if namespace(outputs[0]) is np:
             return self._log_likelihood_from_tails(observed, outputs)
-        from howsure.families.callback import log_likelihood_by_callback  # imports JAX
-
         return log_likelihood_by_callback(self, observed, outputs)
 
     def interval_score(self, observed: Observations, outputs: Outputs) -> list[Array]:

@@ -57,7 +57,7 @@ class Observations:
         return middle
 
     @cached_property
-    def intervals(self) -> tuple[tuple[Array, ...], "Observations"]:
+    def intervals(self) -> tuple[tuple[Array, ...], Observations]:
         """The index of the outcomes that are neither exact nor blank; and these."""
         where = np.nonzero(self.lower < self.upper)
         return where, self.map(lambda ends: ends[where])
@@ -73,13 +73,13 @@ class Observations:
         ends = self.lower if self.all_exact else np.append(self.lower, self.upper)
         return np.asarray(ends[np.isfinite(ends)])
 
-    def map(self, function: Callable[[Array], Array]) -> "Observations":
+    def map(self, function: Callable[[Array], Array]) -> Observations:
         """`function` applied to both ends. It may select, reshape or rescale, but not reverse."""
         if self.all_exact:
             return Observations.exactly(function(self.lower))
         return Observations(function(self.lower), function(self.upper))
 
-    def __getitem__(self, rows: Array | slice | tuple[slice, int]) -> "Observations":
+    def __getitem__(self, rows: Array | slice | tuple[slice, int]) -> Observations:
         return self.map(lambda ends: ends[rows])
 
 

@@ -19,7 +19,7 @@ FamilyClass = TypeVar("FamilyClass", bound=type[Family])
 FAMILIES: dict[str, type[Family]] = {}
 
 
-def register(family: FamilyClass) -> FamilyClass:
+def register[FamilyClass: type[Family]](family: FamilyClass) -> FamilyClass:
     """Make a family known by its `name`. This also works as a class decorator."""
     FAMILIES[family.name] = family
     return family

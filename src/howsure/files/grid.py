@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from howsure.columns.dates import DATE
 from howsure.columns.figures import Figure
 from howsure.columns.labels import BLANK_WORDS
 
-Row: TypeAlias = dict[int, str]
+type Row = dict[int, str]
 """The cells that hold anything, by the place of their column."""
 
 MOST_JUDGED_COLUMNS = 200  # the first so many show the layout as well as all would

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+lazy import pyreadstat
 
 from howsure.files.options import Options
 from howsure.files.source import Source, unique_names, with_row_numbers
@@ -53,8 +54,6 @@ MOST_STRAYS = 0.1  # the share of rows that may lie unlabelled between a categor
 
 def read(function: str, stream: BinaryIO, options: Options) -> Source:
     """`function` names the reader in pyreadstat."""
-    import pyreadstat
-
     stated = {"encoding": options.encoding} if options.encoding else {}
 
     def load(**which: Any) -> Any:
@@ -119,8 +118,6 @@ def read(function: str, stream: BinaryIO, options: Options) -> Source:
 
 def _catalogue(stream: BinaryIO, meta: Any, options: Options) -> dict[str, Labels]:
     """SAS keeps value labels in a file of their own, beside the data."""
-    import pyreadstat
-
     path = Path(str(getattr(stream, "name", "")))
     if path.suffix.lower() != ".sas7bdat" or not path.is_file():
         return {}

@@ -4,6 +4,7 @@ import io
 from typing import Any, BinaryIO
 
 import pandas as pd
+lazy import lasio
 
 from howsure.errors import HowsureError
 from howsure.files.options import Options
@@ -35,8 +36,6 @@ def read(stream: BinaryIO, options: Options, name: str) -> Source:
 
 def read_log(stream: BinaryIO, options: Options) -> Any:
     """As lasio has it."""
-    import lasio
-
     lines, cells = [], 0
     with opened(stream, options.encoding or encoding_of(stream)) as text:
         for line in lines_of(text):

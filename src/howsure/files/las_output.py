@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import lasio
 
 from howsure.files.atomic import replacing
 
@@ -23,8 +24,6 @@ def write_log(
 ) -> None:
     """`log` is lasio's, and is changed. `units` has each target's; or for classes, the outcome's
     name with none."""
-    import lasio
-
     null = next((item for item in log.well if item.mnemonic.upper() == "NULL"), None)
     value = null.value if null and not isinstance(null.value, str) else USUAL_NULL
     if null:

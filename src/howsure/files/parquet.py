@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.parquet
 
 from howsure.errors import HowsureError
 from howsure.files.options import Limits, Options
@@ -102,8 +103,6 @@ def read(source: BinaryIO | Path, options: Options) -> Source:
 
 
 def _opened(file: BinaryIO | Path, **options: Any) -> Any:
-    import pyarrow.parquet  # here, so that no other format waits for it
-
     return pyarrow.parquet.ParquetFile(file, **options)
 
 

@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ from howsure.files.interpreter import Interpreter
 from howsure.files.options import MOST_CELLS_HELD, Limits, Options
 from howsure.files.source import Source
 
-Where: TypeAlias = str | os.PathLike[str] | list[Path]
+type Where = str | os.PathLike[str] | list[Path]
 """A file or a folder; or several, of LAS files."""
 
 Reader = Callable[[BinaryIO, Options], Source]
@@ -146,7 +146,7 @@ def naming(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
         yield
     except HowsureError as error:
         raise HowsureError(f"{path}: {error}") from error
-    except (MemoryError, Warning):
+    except MemoryError, Warning:
         raise
     except Exception as error:  # each format's library has errors of its own
         raise HowsureError(f"{path} cannot be read as {kind}: {str(error).strip()}") from error

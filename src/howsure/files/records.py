@@ -105,11 +105,11 @@ class Block:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice) -> "Block":
+    def __getitem__(self, rows: slice) -> Block:
         return Block(self.cells[rows], self.lines[rows], self.is_gap[rows])
 
     @classmethod
-    def joined(cls, blocks: list["Block"]) -> "Block":
+    def joined(cls, blocks: list[Block]) -> Block:
         cells = pa.concat_tables([block.cells for block in blocks])
         lines = np.concatenate([block.lines for block in blocks])
         return cls(cells, lines, np.concatenate([block.is_gap for block in blocks]))

@@ -54,7 +54,7 @@ def straight_from_disk(
                 na_values=[""] if as_written else ["", "NA"],
                 compression=None,
             )
-    except (ValueError, pd.errors.DtypeWarning):
+    except ValueError, pd.errors.DtypeWarning:
         return None
     mixed = [name for name in names if table[name].dtype == object and name not in as_written]
     if len(table) != lines - 1 or any(infer_dtype(table[name]) != "string" for name in mixed):

@@ -75,7 +75,7 @@ class Evidence:
     orders: Counter[Order] = field(default_factory=Counter)
     boxes: set[tuple[str, ...]] = field(default_factory=set)
 
-    def add(self, other: "Evidence") -> None:
+    def add(self, other: Evidence) -> None:
         self.signs.update(other.signs)
         self.orders.update(other.orders)
         self.boxes |= other.boxes

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import pandas as pd
 import pyarrow.csv
+lazy from pyarrow import parquet
 
 from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
@@ -84,8 +85,6 @@ def _inert(text: pd.Series) -> pd.Series:
 
 
 def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
-    import pyarrow.parquet
-
     with ExitStack() as stack:
         writer = None
         for part in parts:
@@ -93,9 +92,7 @@ def _parquet(parts: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             table = pyarrow.Table.from_pandas(
                 part.astype(dict.fromkeys(texts, "string")), preserve_index=False
             )
-            writer = writer or stack.enter_context(
-                pyarrow.parquet.ParquetWriter(stream, table.schema)
-            )
+            writer = writer or stack.enter_context(parquet.ParquetWriter(stream, table.schema))
             writer.write_table(table.cast(writer.schema))
 
 

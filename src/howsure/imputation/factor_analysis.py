@@ -9,6 +9,7 @@ and Raiko 2010).
 from typing import NamedTuple
 
 import numpy as np
+lazy from sklearn.utils.extmath import randomized_svd
 
 from howsure.arrays import Array, slices
 from howsure.errors import HowsureError
@@ -120,8 +121,6 @@ def _principal_loadings(
     terms: Array, known: Array, count: int | None, rng: np.random.Generator
 ) -> Array:
     """A start for EM. Blanks are 0 here, which shrinks the loadings by the share that is known."""
-    from sklearn.utils.extmath import randomized_svd
-
     most = min(count or MOST_AUTO_FACTORS, *terms.shape)
     vectors, singular_values, _ = randomized_svd(terms, most, random_state=int(rng.integers(2**31)))
     count = count or _count_above_noise(terms, singular_values)

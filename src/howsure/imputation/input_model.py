@@ -6,7 +6,7 @@ own columns, unless there are too many, and it offers a few summaries of them in
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from howsure.imputation.blanks import Blanks, Fills
 from howsure.imputation.conditional import Conditional, Table
 from howsure.imputation.wishart import Moments
 
-Statistics: TypeAlias = tuple[Array, ...]
+type Statistics = tuple[Array, ...]
 """What one step learned. Their mean over a chain's steps defines the fitted model."""
 
 

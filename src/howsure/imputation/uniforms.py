@@ -7,6 +7,7 @@ function a table to look up.
 
 import numpy as np
 from scipy.special import ndtri
+lazy from scipy.stats import qmc
 
 from howsure.arrays import Array
 
@@ -26,8 +27,6 @@ def random_uniforms(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
 
 def even_uniforms(rng: np.random.Generator, columns: int, fills: int) -> Array:
     """(columns, fills): scrambled Sobol points (Owen 1995), which leave no large gap."""
-    from scipy.stats import qmc  # slow to import, and not needed to predict
-
     return balanced(qmc.Sobol(columns, rng=rng).random(fills).T)
 
 

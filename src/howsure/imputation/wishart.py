@@ -37,7 +37,7 @@ class Moments(NamedTuple):
     covariance: Array
     rows: Array  # a single number: how many rows' worth of evidence they rest on
 
-    def drawn(self, rng: np.random.Generator) -> "Moments":
+    def drawn(self, rng: np.random.Generator) -> Moments:
         """A mean and a covariance from the posterior, by Bartlett's (1933) decomposition."""
         terms = len(self.mean)
         freedom = self.rows + terms + 1
@@ -48,7 +48,7 @@ class Moments(NamedTuple):
         deviation = root @ rng.standard_normal(terms) / np.sqrt(self.rows)
         return Moments(self.mean + deviation, root @ root.T, self.rows)
 
-    def of_first(self, terms: int) -> "Moments":
+    def of_first(self, terms: int) -> Moments:
         mean, covariance = self.mean[..., :terms], self.covariance[..., :terms, :terms]
         return Moments(mean.copy(), covariance.copy(), self.rows)
 

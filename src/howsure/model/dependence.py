@@ -115,7 +115,7 @@ def _fitted(
     """From rows `in_series`. Unless it is for errors `within_groups`, one length is infinite."""
     series = np.cumsum(np.isinf(distances))
     positions = np.cumsum(np.where(np.isinf(distances), 0, distances))
-    longest = np.bincount(series).max()
+    longest = int(np.bincount(series).max())
     spans, correlations = [], []
     for lag in np.unique(np.geomspace(1, max(longest // 2, 1), LAGS).astype(int)):
         is_pair = series[lag:] == series[:-lag]

@@ -18,7 +18,7 @@ Rows within the territory are left exactly as they are.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -54,7 +54,7 @@ slope, for an sd of its input, gains this over the number of inputs."""
 PROBES, MOST_PROBED_ROWS, MOST_NUDGES = 1024, 128, 64
 """Predictions for the slopes. In a wide table, each nudge moves several columns at once."""
 
-SourceOf: TypeAlias = Callable[[Cells], Source]
+type SourceOf = Callable[[Cells], Source]
 
 
 @dataclass(frozen=True, eq=False)

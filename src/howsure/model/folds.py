@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+lazy from sklearn.model_selection import GroupKFold, StratifiedKFold
 
 from howsure.arrays import Array
 
@@ -13,8 +14,6 @@ out evenly. The split takes a pass over the rows for each stratum, hence this li
 
 def balanced_folds(y: Array, are_classes: bool, count: int, seed: int) -> list[Array]:
     """Each fold's rows. Folds get like shares of each class, or of each quantile of a number."""
-    from sklearn.model_selection import StratifiedKFold  # slow to import, and not needed to predict
-
     if are_classes and np.bincount(y.astype(int)).max() >= count:
         strata = y.astype(int)
     else:
@@ -28,7 +27,5 @@ def balanced_folds(y: Array, are_classes: bool, count: int, seed: int) -> list[A
 
 def group_folds(groups: Array, count: int) -> list[Array]:
     """Each fold's rows: whole groups, in at most `count` folds of like size."""
-    from sklearn.model_selection import GroupKFold
-
     splitter = GroupKFold(min(count, len(np.unique(groups))))
     return [rows for _, rows in splitter.split(groups, groups=groups)]

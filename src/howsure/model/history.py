@@ -122,7 +122,7 @@ class History:
     @classmethod
     def of(
         cls, model: Model, effects: GroupEffects, cells: Cells, observed: Observations
-    ) -> "History":
+    ) -> History:
         assert cells.groups is not None
         places, group_of_row = np.unique(cells.groups.astype(int), return_inverse=True)
         source = model.predictor.source(cells, Detail.REDUCED).for_curved_means()

@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+lazy from sklearn.tree import DecisionTreeRegressor
 
 from howsure.arrays import TINY, Array
 from howsure.columns import Number, Schema
@@ -165,8 +166,6 @@ def _widest_gaps(cells: Array, high: float) -> Array:
 
 def _leaves(x: Array, slopes: Array) -> Array:
     """Each row's leaf in a tree that makes them compact (Blockeel, De Raedt and Ramon 1998)."""
-    from sklearn.tree import DecisionTreeRegressor  # slow to import, and not needed to predict
-
     is_given = ~np.isnan(x)
     scaled = (x - np.where(is_given, x, 0).sum(axis=0) / is_given.sum(axis=0).clip(1)) * slopes
     filled = np.nan_to_num(scaled)

@@ -38,7 +38,7 @@ class Training:
     weights: Array
     notes: list[str]
 
-    def take(self, rows: Array) -> "Training":
+    def take(self, rows: Array) -> Training:
         own = self.cells[rows], self.observed[rows], self.weights[rows]
         return Training(self.schema, self.outcome, *own, self.notes)
 

@@ -128,7 +128,7 @@ class Architecture:
         return jnp.asarray(outputs, jnp.float32), buffers
 
 
-def layers(module: eqx.Module, kind: type[Layer]) -> list[Layer]:
+def layers[Layer](module: eqx.Module, kind: type[Layer]) -> list[Layer]:
     leaves = jax.tree.leaves(module, is_leaf=lambda node: isinstance(node, kind))
     return [leaf for leaf in leaves if isinstance(leaf, kind)]
 

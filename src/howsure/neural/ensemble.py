@@ -121,7 +121,7 @@ class Ensemble(Predictor):
         return np.ascontiguousarray(self.outputs(x[None]).T)
 
     @cached_property
-    def _for_means(self) -> "Ensemble":
+    def _for_means(self) -> Ensemble:
         """A few draws, each as a member, with the mean rescaling; and a few fills for each."""
         arrays, keys = self.members
         keys = keys[:, : math.ceil(MEANS_MASKS / len(keys))]

@@ -45,7 +45,7 @@ class Learner(NamedTuple):
     step: Tensor
 
     @classmethod
-    def start(cls, arrays: Arrays) -> "Learner":
+    def start(cls, arrays: Arrays) -> Learner:
         learner = cls(arrays, arrays.weights, first_state(arrays.weights), np.zeros((), np.int32))
         on_device: Learner = jax.device_put(learner)
         return on_device

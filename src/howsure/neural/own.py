@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, cast
 
 import equinox as eqx
 import jax
@@ -22,7 +22,7 @@ from howsure.neural.inputs import NetworkInputs
 from howsure.neural.runtime import on_jax
 from howsure.prediction import Layout
 
-NetworkFunction: TypeAlias = Callable[[int, jax.Array], object]
+type NetworkFunction = Callable[[int, jax.Array], object]
 """The user's `network=`: from the number of outputs and a key, to a module."""
 
 FEW_ROWS, ANY_KEY = 2, np.zeros(2, np.uint32)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from howsure.arrays import Array
 from howsure.families import Family
 from howsure.prediction.block import RowBlock, Source
 
-Batch: TypeAlias = Array | Callable[[], Array]
+type Batch = Array | Callable[[], Array]
 """Outputs shaped (size, draws, elements), or a function that gives the same ones at every call."""
 
 RECENT_BATCHES = 3

@@ -101,11 +101,11 @@ class Source(ABC):
                 own, rows = np.split(rows, [len(block)])
                 yield own, block
 
-    def for_curved_means(self) -> "Source":
+    def for_curved_means(self) -> Source:
         """For an outcome with a scale, whose mean is not the family's own."""
         return self
 
-    def for_threshold(self, latent: float | None) -> "Source":
+    def for_threshold(self, latent: float | None) -> Source:
         """For the chance of a value, which can jump from one fill to the next.
 
         `latent` is that value on the latent scale, for a number.

@@ -1,19 +1,17 @@
 """Predictions of a yes/no outcome, or of one among several classes."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError
 from howsure.families import Observations
 from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from howsure.prediction.plots import WASH, plot_classes, plot_risk
+lazy from howsure.prediction.tracks import Track
 
 LEAST_EXACT_PROBABILITY = 1e-5
 """Probabilities may be averaged in float32, and a yes/no's other class is 1 less the first. So
@@ -74,9 +72,7 @@ class ClassPrediction(Prediction):
     def draws(self, n: int) -> Array:
         return _every_class(self._draws(n))
 
-    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None) -> "Axes":
-        from howsure.prediction.plots import plot_classes, plot_risk  # Matplotlib is slow to import
-
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None) -> Axes:
         if not is_one(row):
             return self[row]._track(ax)
         one, event = self[row], self.outcome.event
@@ -89,11 +85,8 @@ class ClassPrediction(Prediction):
         title = self.outcome.title(event)
         return plot_risk(title, risks[:, event], proba[event], lower[event], upper[event], ax)
 
-    def _track(self, ax: "Axes | None") -> "Axes":
+    def _track(self, ax: Axes | None) -> Axes:
         """A risk within its range; or several classes' probabilities, stacked."""
-        from howsure.prediction.plots import WASH
-        from howsure.prediction.tracks import Track
-
         track, event, proba = Track(self.rows, ax), self.outcome.event, self.proba()
         track.as_percentages()
         if event is not None:

@@ -7,11 +7,12 @@ with a row for every element, and the answer is given the shape of the network's
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets, as_weights
@@ -24,14 +25,12 @@ from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one
 from howsure.prediction.rows import Rows
 from howsure.prediction.thresholds import Threshold
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from howsure.prediction.maps import plot_probabilities, plot_values
 
 Elements = TypeVar("Elements", bound=Prediction)
 
 
-class DensePrediction(Prediction, Generic[Elements]):
+class DensePrediction[Elements: Prediction](Prediction):
     """Results are shaped (rows, ...) as the outputs were, and so is any y that is given.
 
     The axis that held the family's outputs holds the classes, or several targets. A result with
@@ -95,10 +94,8 @@ class DensePrediction(Prediction, Generic[Elements]):
         index = pd.MultiIndex.from_product([self.rows.index, *places], names=names)
         return self.elements.to_frame(level).set_axis(index)
 
-    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None, part: str | None = None) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None, part: str | None = None) -> Axes:
         """This row's prediction, or one `part` of its uncertainty: as curves, or as a map."""
-        from howsure.prediction.maps import plot_values  # Matplotlib is slow to import
-
         if not is_one(row):
             raise HowsureError("plot draws one dense row. Give its position, as in plot(0).")
         if len(self.layout.shape) > 2 or len(self.outcome.names) > 1:
@@ -112,7 +109,7 @@ class DensePrediction(Prediction, Generic[Elements]):
         return plot_values(f"{part} (variance)", parts[part][0], ax)
 
     @abstractmethod
-    def _plot(self, ax: "Axes | None") -> "Axes":
+    def _plot(self, ax: Axes | None) -> Axes:
         """The estimates of a prediction for one row."""
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:
@@ -159,9 +156,7 @@ class DenseClassPrediction(DensePrediction[ClassPrediction]):
     def draws(self, n: int) -> Array:
         return self.layout.by_row(self.elements.draws(n), has_axis=True)
 
-    def _plot(self, ax: "Axes | None") -> "Axes":
-        from howsure.prediction.maps import plot_probabilities
-
+    def _plot(self, ax: Axes | None) -> Axes:
         titles = [self.outcome.title(place) for place in range(len(self.classes_))]
         return plot_probabilities(titles, self.elements.proba().reshape(*self.layout.shape, -1), ax)
 
@@ -201,9 +196,7 @@ class DenseNumberPrediction(DensePrediction[NumberPrediction]):
     def draws(self, n: int) -> Array:
         return self._by_target(self.elements.draws(n))
 
-    def _plot(self, ax: "Axes | None") -> "Axes":
-        from howsure.prediction.maps import plot_values
-
+    def _plot(self, ax: Axes | None) -> Axes:
         has_band = len(self.layout.shape) == 1 and self.source.family.knows_noise
         band = self.elements.interval() if has_band else None
         return plot_values(self.outcome.name, self.mean()[0], ax, band)

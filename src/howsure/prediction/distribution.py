@@ -17,8 +17,6 @@ from howsure.scales import Scale
 class Distribution:
     """Works out from a block what a question needs, and keeps it for the next question.
 
-    It does not use `cached_property`, which in Python 3.11 makes all threads share one lock.
-
     Attributes:
         scales: one for each numeric target. Outputs describe the latent variables behind these.
     """
@@ -61,7 +59,7 @@ class Distribution:
             return _as_pairs(self.moments()[0])
         return self._moments_of(self.block.pairs)[0]
 
-    def latent(self) -> "Distribution":
+    def latent(self) -> Distribution:
         """That of the variables behind the targets' scales."""
         return Distribution(self.block) if any(self.scales) else self
 

@@ -27,7 +27,7 @@ class Marginal:
     def __len__(self) -> int:
         return len(self.latent)
 
-    def __getitem__(self, rows: Array | slice) -> "Marginal":
+    def __getitem__(self, rows: Array | slice) -> Marginal:
         return Marginal(self.latent[rows], self.scale)
 
     @property

@@ -48,7 +48,7 @@ class Mixture:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __getitem__(self, rows: Array | slice) -> "Mixture":
+    def __getitem__(self, rows: Array | slice) -> Mixture:
         return Mixture(self.family, self.weights[rows], tuple(p[rows] for p in self.parameters))
 
     def cdf(self, y: Array) -> Array:

@@ -1,11 +1,11 @@
 """Predictions of one or more numbers."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array
 from howsure.columns import Censoring, Classes, Targets, as_outcome
@@ -17,9 +17,8 @@ from howsure.prediction.marginal import Marginal
 from howsure.prediction.outline import Outline, outline_of
 from howsure.prediction.peaks import peaks
 from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one, tails
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from howsure.prediction.plots import PALE, WASH, plot_density
+lazy from howsure.prediction.tracks import Track
 
 TRACKED_PEAKS = 3
 
@@ -147,20 +146,15 @@ class NumberPrediction(Prediction):
 
         return self._long_table(["weight", "mean", "sd"], lines)
 
-    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None, target: int = 0) -> "Axes":
-        from howsure.prediction.plots import plot_density  # Matplotlib is slow to import
-
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int = 0) -> Axes:
         if not is_one(row):
             return self[row]._track(ax, target)
         return plot_density(
             self.outcome.names[target], self.outline(row, target), self.is_count, ax
         )
 
-    def _track(self, ax: "Axes | None", target: int) -> "Axes":
+    def _track(self, ax: Axes | None, target: int) -> Axes:
         """The mean within two intervals; and the peaks, where a row has several."""
-        from howsure.prediction.plots import PALE, WASH
-        from howsure.prediction.tracks import Track
-
         track = Track(self.rows, ax)
         highest = self.outcome.follow_up if self.outcome.is_time else np.inf
         for level, colour in ((0.9, PALE), (0.5, WASH)):

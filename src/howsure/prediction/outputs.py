@@ -94,7 +94,7 @@ def read_outcomes(family: Family, layout: Layout, y: Tensor, rows: int) -> Array
     y = layout.outcomes(y, rows, family.targets)
     try:
         y = y.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise HowsureError("y must be numbers, with classes counted from 0.") from None
     is_impossible = family.support.excludes(y) | np.isinf(y)
     if isinstance(family, ClassFamily):

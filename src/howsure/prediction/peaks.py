@@ -82,7 +82,7 @@ def _single_peaks(mixture: Mixture) -> tuple[Array, Array]:
     density = np.array([mixture.density(points) for points in grid])
 
     heights = mixture.family.density(means, mixture.parameters)
-    is_narrow = heights * step[:, None] > MOST_MASS_PER_STEP
+    is_narrow = heights * np.expand_dims(step, 1) > MOST_MASS_PER_STEP
     is_resolved = np.vecdot(mixture.weights, is_narrow) < NEGLIGIBLE_WEIGHT
     has_one_bump = _is_bump(density).sum(axis=0) == 1
     highest = low + step * density.argmax(axis=0)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import product
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeGuard
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array, Tensor, slices
 from howsure.columns import Classes, Targets, as_weights
@@ -28,15 +29,12 @@ from howsure.prediction.variance import VarianceParts
 from howsure.prediction.zones import Zones
 from howsure.work import each, progress
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+type Seed = int | np.random.Generator | None
 
-Seed: TypeAlias = int | np.random.Generator | None
-
-Chosen: TypeAlias = ArrayLike | slice
+type Chosen = ArrayLike | slice
 ALL = slice(None)
 
-Results: TypeAlias = Mapping[str, Array]
+type Results = Mapping[str, Array]
 """Arrays by name, each with an entry for every row along its first axis."""
 
 LEAST_SAMPLES = 64
@@ -80,7 +78,7 @@ class Prediction(ABC):
         self._known_parts: VarianceParts | None = None
 
     @staticmethod
-    def of(source: Source, rows: Rows, outcome: Classes | Targets) -> "Prediction":
+    def of(source: Source, rows: Rows, outcome: Classes | Targets) -> Prediction:
         """An instance of the subclass that serves this kind of outcome."""
         if isinstance(outcome, Targets):
             outcome = outcome.within(source.family.support)
@@ -99,7 +97,7 @@ class Prediction(ABC):
     def serves(cls, outcome: Classes | Targets) -> bool: ...
 
     @staticmethod
-    def from_outputs(family: Family, outputs: Tensor, axis: int = -1) -> "Prediction":
+    def from_outputs(family: Family, outputs: Tensor, axis: int = -1) -> Prediction:
         """From any framework's raw outputs, shaped (draws, rows, family.size).
 
         With more axes, such as pixels, the prediction is dense. `axis` is the one of `outputs`
@@ -109,7 +107,7 @@ class Prediction(ABC):
         return Prediction.from_elements(elements, layout)
 
     @staticmethod
-    def from_elements(elements: BatchedOutputs, layout: Layout) -> "Prediction":
+    def from_elements(elements: BatchedOutputs, layout: Layout) -> Prediction:
         rows = Rows.complete(len(elements) // layout.count)
         return Prediction.of(laid_out(elements, layout), rows, unnamed_outcome(elements.family))
 
@@ -149,7 +147,7 @@ class Prediction(ABC):
         """
 
     @abstractmethod
-    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None) -> Axes:
         """Draw the prediction for the row at this position. A slice or a mask, or by default all
         the rows, gives a track `along` depth or time."""
 
@@ -188,7 +186,7 @@ class Prediction(ABC):
         columns = self._estimate_columns(level) | self._uncertainty_columns() | self._notes()
         return pd.DataFrame(columns, index=self.rows.index)
 
-    def at_least(self, value: Label, target: str | None = None) -> "Prediction":
+    def at_least(self, value: Label, target: str | None = None) -> Prediction:
         """The yes/no prediction of whether the outcome is `value` or higher.
 
         `value` is a number, or the label of an ordered class. `target` names one of several. Where
@@ -200,11 +198,11 @@ class Prediction(ABC):
         """
         return self._reaches(Threshold.of(self.outcome, True, value, target))
 
-    def at_most(self, value: Label, target: str | None = None) -> "Prediction":
+    def at_most(self, value: Label, target: str | None = None) -> Prediction:
         """As `at_least`, for `value` or lower. For a time to an event, it is the risk by then."""
         return self._reaches(Threshold.of(self.outcome, False, value, target))
 
-    def _reaches(self, threshold: Threshold) -> "Prediction":
+    def _reaches(self, threshold: Threshold) -> Prediction:
         self.source.family.require_noise()
         source = ThresholdSource(self.source, threshold)
         return Prediction.of(source, self.rows, threshold.as_outcome())
@@ -212,7 +210,7 @@ class Prediction(ABC):
     # What scores are built on.
 
     @property
-    def elements(self) -> "Prediction":
+    def elements(self) -> Prediction:
         """The same, with a row for each element. Only a dense prediction has several in a row."""
         return self
 

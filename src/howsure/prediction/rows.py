@@ -70,11 +70,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, rows: ArrayLike | slice) -> "Rows":
+    def __getitem__(self, rows: ArrayLike | slice) -> Rows:
         at = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
         return self.take(at)
 
-    def take(self, at: Array) -> "Rows":
+    def take(self, at: Array) -> Rows:
         """The rows at these positions."""
         own = self.places[at], self.index[at], self.blanks[at], self.unfamiliar[at]
         return Rows(*own, self.novelty, self.neighbours)

@@ -1,17 +1,16 @@
 """Predictions of a time to an event."""
 
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets
 from howsure.prediction.classes import ClassPrediction
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import ALL, Chosen, is_one, tails
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from howsure.prediction.plots import plot_survival
 
 CURVE_POINTS = 41
 """Each costs a prediction. They are closer together early on, where survival falls fastest."""
@@ -29,10 +28,8 @@ class TimePrediction(NumberPrediction):
     def serves(cls, outcome: Classes | Targets) -> bool:
         return isinstance(outcome, Targets) and outcome.is_time
 
-    def plot(self, row: Chosen = ALL, ax: "Axes | None" = None, target: int = 0) -> "Axes":
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int = 0) -> Axes:
         """The survival curve, with its 90% band."""
-        from howsure.prediction.plots import plot_survival  # Matplotlib is slow to import
-
         if not is_one(row):
             return super().plot(row, ax, target)
         times = self.outcome.follow_up * np.linspace(0, 1, CURVE_POINTS) ** 2

@@ -9,7 +9,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -20,7 +20,7 @@ from howsure.errors import HowsureError
 from howsure.files.atomic import replacing
 from howsure.version import VERSION
 
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]
 """Plain data, as it comes from a user's file: dicts, lists, text, numbers, None and arrays."""
 
 FORMAT = 2

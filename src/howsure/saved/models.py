@@ -1,7 +1,7 @@
 """Whole models as plain data, and back."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,9 +19,8 @@ from howsure.prediction.together import Correlogram, Dependence
 from howsure.saved import columns, parts, regression
 from howsure.saved.container import Record
 from howsure.saved.settings import read_setting, write_setting
-
-if TYPE_CHECKING:
-    from howsure.neural import Ensemble
+lazy from howsure.neural import Ensemble
+lazy from howsure.saved import ensemble
 
 
 class Saved(NamedTuple):
@@ -142,8 +141,6 @@ def _write_function(schema: Schema, predictor: Predictor) -> tuple[Record, Recor
     """The inputs and the predictor. Only an ensemble may take arrays, and only it needs JAX."""
     if isinstance(predictor, BayesianPredictor):
         return columns.write_schema(schema), regression.write(predictor)
-    from howsure.saved import ensemble
-
     write_schema = columns.write_schema if schema.columns else ensemble.write_array_schema
     return write_schema(schema), ensemble.write(cast("Ensemble", predictor))
 
@@ -152,8 +149,6 @@ def _read_function(inputs: Record, predictor: Record, network: object) -> tuple[
     if predictor["kind"] == "regression":
         schema = columns.read_schema(inputs)
         return schema, regression.read(predictor, schema)
-    from howsure.saved import ensemble
-
     read_schema = columns.read_schema if inputs["kind"] == "table" else ensemble.read_array_schema
     schema = read_schema(inputs)
     return schema, ensemble.read(predictor, schema, network)

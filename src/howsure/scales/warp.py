@@ -69,6 +69,6 @@ class Warp:
     def slope(self, y: Array) -> Array:
         return np.asarray(np.interp(y, self.knots, self.slopes))
 
-    def standardised(self, mean: float, sd: float) -> "Warp":
+    def standardised(self, mean: float, sd: float) -> Warp:
         """(this - mean) / sd."""
         return Warp(self.knots, self.slopes / sd, (self.first - mean) / sd)

@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ from howsure.torch.members import LayerDraws, Member, Passes
 from howsure.torch.running import modes, running, seeded
 from howsure.torch.trained import LastLayer
 
-Modules: TypeAlias = torch.nn.Module | LastLayer | Sequence[torch.nn.Module] | Sequence[LastLayer]
+type Modules = torch.nn.Module | LastLayer | Sequence[torch.nn.Module] | Sequence[LastLayer]
 
 FEW_ROWS = 2
 """They show the outputs' shape. One would not do for a module that ends in squeeze()."""
@@ -206,7 +206,7 @@ def _snapshot(ensemble: Ensemble) -> Ensemble | None:
     """
     try:
         return deepcopy(ensemble)
-    except (RuntimeError, TypeError, pickle.PicklingError):
+    except RuntimeError, TypeError, pickle.PicklingError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from contextlib import ExitStack
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from howsure.families import Family
 from howsure.prediction import Layout
 from howsure.torch.running import outputs_of, uncompiled
 
-Linear: TypeAlias = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d
+Linear = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d
 
 LAST_CALLS = 4
 """The layer behind the outputs is among the last few to run. Other heads may follow it."""

@@ -1,7 +1,7 @@
 """Whether a module ends in a softmax or a sigmoid, which a family would apply a second time."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -13,7 +13,7 @@ from howsure.prediction import Layout
 from howsure.prediction.outputs import add_up_to_one
 from howsure.torch.running import outputs_of, uncompiled
 
-Unsquash: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
+type Unsquash = Callable[[torch.Tensor], torch.Tensor]
 
 SIGMOIDS = {"sigmoid", "special_expit", "hardsigmoid"}
 SQUASHES = {*SIGMOIDS, "softmax", "exp"}

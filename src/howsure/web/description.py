@@ -54,7 +54,8 @@ STATUSES = {
     404: "There is no such model.",
     413: f"JSON of over {MOST_JSON_BYTES // 10**6} MB, or a file of over "
     f"{MOST_UPLOAD_BYTES // 10**6} MB.",
-    422: f"A bad value or an unknown field; over {MOST_ROWS:,} rows of JSON ({MOST_CONTRASTED_ROWS} for a contrast); "
+    422: f"A bad value or an unknown field; over {MOST_ROWS:,} rows of JSON "
+    f"({MOST_CONTRASTED_ROWS} for a contrast); "
     "or a file of over "
     f"{UPLOAD_LIMITS.rows:,} rows or {UPLOAD_LIMITS.cells:,} cells.",
 }

@@ -85,7 +85,7 @@ class Question:
             return list(self.model.schema.codebook.labels.get(self.name, {}).values())
         return list(self.choices)
 
-    def is_like(self, other: "Question") -> bool:
+    def is_like(self, other: Question) -> bool:
         """Whether one answer can serve both."""
         same_name = fold_name(self.name) == fold_name(other.name)
         return same_name and self.kind == other.kind and factor(self.unit, other.unit) is not None
