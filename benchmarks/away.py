@@ -13,7 +13,7 @@ from benchmarks import uci
 from benchmarks.common import resumed, show, table
 
 MOST_TRAINING_ROWS, MOST_TEST_ROWS, MOST_PROCESS_ROWS = 2000, 500, 500
-MOST_SPLITS = 3
+MOST_SPLITS = 2
 LEFT_OUT = {"top fifth": (0.8, 1), "middle third": (1 / 3, 2 / 3)}
 METHODS = {
     "network": howsure.NeuralRegressor,
