@@ -22,7 +22,7 @@ STAND_INS = {
     | dict.fromkeys(["age", "weight_exam"], NUMBER)
     | dict.fromkeys(["sex", "ethnicity", "education"], ("a", "b"))
     | dict.fromkeys(["insured", "saw_mental_health_professional"], YES_NO),
-    "ctn0094_opioid_treatment.csv": {"project": [27, 30, 51], "age": NUMBER}
+    "ctn0094_opioid_treatment.csv": {"project": [27], "age": NUMBER, "treatment": ["A", "B"]}
     | dict.fromkeys(["is_male", "job", "used_iv", "has_major_dep", "has_cocaine_dx"], YES_NO)
     | {"ctn0094_relapse_event": [0, 1], "ctn0094_relapse_time": range(1, 25)},
     "force2020_7wells.csv": {"WELL": ["16/2-6", "16/2-16", "16/5-3"], "NPHI": np.linspace(0, 0.5)}

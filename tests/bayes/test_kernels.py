@@ -25,6 +25,7 @@ SETTINGS = bayes.Settings(
     prior_scale=None,
     smooth=True,
     interactions=[],
+    slopes=[],
     factors=0,
     keep_groups=True,
     chains=4,

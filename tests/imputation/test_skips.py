@@ -149,3 +149,13 @@ def test_the_command_line_finds_declares_and_lifts_skips(run):
     assert "where 'smoker' is no" in run(*fit, "--skip", "cigarettes:smoker=no")[1]
     pd.DataFrame([NON_SMOKER | {"cigarettes": 5}]).to_csv("new.csv", index=False)
     assert "does not apply, and is ignored" in run("predict", "model", "new.csv")[1]
+
+
+def test_columns_from_two_versions_of_a_form_do_not_gate_each_other():
+    rng = np.random.default_rng(0)
+    is_old = np.arange(300) < 100
+    X = pd.DataFrame({"age": rng.normal(40, 10, 300)})
+    X["job"] = pd.Series(rng.choice(["yes", "no"], 300)).where(is_old)
+    X["diagnosis"] = pd.Series(rng.choice(["yes", "no"], 300)).mask(is_old)
+    model = howsure.BayesianClassifier().fit(X, rng.random(300) < 0.5)
+    assert not model.model_.schema.skips

@@ -21,7 +21,13 @@ lazy from howsure.files.options import Options
 lazy from howsure.files.reading import read_log, read_parts
 lazy from howsure.files.writing import PARQUET_ENDINGS, beside, ending_of, write_table
 lazy from howsure.model import Model
-lazy from howsure.prediction.tables import Columns, in_words, notes_on_columns, notes_on_fates
+lazy from howsure.prediction.tables import (
+    Columns,
+    in_words,
+    notes_on_columns,
+    notes_on_fates,
+    notes_on_strangers,
+)
 
 CELLS_AT_ONCE = 1_600_000
 
@@ -101,7 +107,8 @@ def predict(
     if cluster:
         _on_cluster(found, data, output, options, wanted, cluster)
         return
-    unfamiliar: Counter[tuple[str, str]] = Counter()
+    fates: Counter[tuple[str, str]] = Counter()
+    unfamiliar: Counter[str] = Counter()
     log = read_log(data, options) if output and output.suffix.lower() == ".las" else None
     is_parquet = output is not None and log is None and ending_of(output) in PARQUET_ENDINGS
 
@@ -112,7 +119,8 @@ def predict(
                 with about(data):
                     cells = found.schema.read(table)
                     frame = wanted.of(found.predict_cells(cells))
-                unfamiliar.update(found.schema.fates(cells))
+                unfamiliar.update(frame["unfamiliar"])
+                fates.update(found.schema.fates(cells))
                 met.update(taught.intersection(_groups(cells)))
                 rows += len(table)
                 if log is None:  # a log keeps all its own curves, and holds numbers alone
@@ -130,7 +138,7 @@ def predict(
         write_table(results(), output)
     for text in notes_on_columns(found.outcome, has_infinity=is_parquet):
         note(text)
-    for text in notes_on_fates(unfamiliar):
+    for text in notes_on_fates(fates) + notes_on_strangers(unfamiliar):
         note(f"Note: {text}")
     if history and not met:
         note(f"Note: No {found.cohort.group!r} of {history} is in {data}, so it changed nothing.")

@@ -63,8 +63,10 @@ class _Gates:
             skips.append(best)
             candidates = [skip for skip in candidates if skip.gate != best.gate]
             is_left &= ~is_explained & (self.is_answered[best.gate] | self.is_answered[column])
-        is_usually_answered = self.is_answered[column, is_left].mean() >= 1 - MOST_OTHER_BLANKS
-        return skips if is_usually_answered else []
+        # A column that is answered only where its gate is blank is from another form, and no skip.
+        is_asked = is_left & self.is_answered[[skip.gate for skip in skips]].all(axis=0)
+        answers = self.is_answered[column, is_asked].sum()
+        return skips if answers >= max((1 - MOST_OTHER_BLANKS) * is_asked.sum(), 1) else []
 
     def _never_answered(self, column: int) -> list[Skip]:
         """For each gate, the cells beside which the column has no answer. A gate has fewer blanks

@@ -64,8 +64,8 @@ class Stitched(Prediction):
             lambda part, own: part._gather(lambda block, at: question(block, own[at]))
         )
 
-    def _notes(self) -> dict[str, Array]:
-        return dict(self._joined(lambda part, _: part._notes()))
+    def notes(self) -> dict[str, Array]:
+        return dict(self._joined(lambda part, _: part.notes()))
 
     def _have_one_draw(self) -> Array:
         return self._joined(lambda part, _: {"result": part._have_one_draw()})["result"]

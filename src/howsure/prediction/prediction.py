@@ -179,11 +179,11 @@ class Prediction(ABC):
     def novelty(self) -> Array:
         """(rows,), from 0 to 1: the share of familiar rows that are more typical than this one, on
         the answers given. It is NaN for inputs that are no table."""
-        return self._notes().get("novelty", np.full(len(self), np.nan))
+        return self.notes().get("novelty", np.full(len(self), np.nan))
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates with their intervals at `level`, the uncertainty, and notes on inputs."""
-        columns = self._estimate_columns(level) | self._uncertainty_columns() | self._notes()
+        columns = self._estimate_columns(level) | self._uncertainty_columns() | self.notes()
         return pd.DataFrame(columns, index=self.rows.index)
 
     def at_least(self, value: Label, target: str | None = None) -> Prediction:
@@ -213,6 +213,10 @@ class Prediction(ABC):
     def elements(self) -> Prediction:
         """The same, with a row for each element. Only a dense prediction has several in a row."""
         return self
+
+    def notes(self) -> dict[str, Array]:
+        """The last columns of `to_frame`, which say what was amiss with each row's inputs."""
+        return self.rows.notes(self.source.doubts(self.rows.places))
 
     def by_element(self, y: Any, sample_weight: Any) -> tuple[Any, Array]:
         """The user's outcomes and weights, for `elements`."""
@@ -307,9 +311,6 @@ class Prediction(ABC):
     @abstractmethod
     def _variance_columns(self, parts: dict[str, Array]) -> dict[str, Array]:
         """From variances shaped (rows, targets or classes), to the columns of a table."""
-
-    def _notes(self) -> dict[str, Array]:
-        return self.rows.notes(self.source.doubts(self.rows.places))
 
     def _uncertainty_columns(self) -> dict[str, Array]:
         _, noise, model, missing = self._parts()

@@ -11,6 +11,7 @@ from howsure.columns import Classes, Targets
 from howsure.errors import HowsureError, counted
 from howsure.prediction.numbers import NumberPrediction
 from howsure.prediction.prediction import Prediction, tails
+from howsure.prediction.rows import COMBINATION, FAR
 
 MODES = 3
 """Every part of a streamed file must have the same columns, so the heaviest peaks get so many."""
@@ -85,4 +86,14 @@ def notes_on_fates(fates: Counter[tuple[str, str]]) -> list[str]:
         f"{name!r} is unlike the training data in {counted(count, 'row')}, and there it {fate}. "
         "See the column 'unfamiliar'."
         for (name, fate), count in fates.most_common(MOST_FATES)
+    ]
+
+
+def notes_on_strangers(unfamiliar: Counter[str]) -> list[str]:
+    """On the rows for which no single answer is to blame, from counts of that column's cells."""
+    faults = {COMBINATION: "seldom go together", FAR: "are far from the training rows"}
+    return [
+        f"The answers {fault} in {counted(unfamiliar[cell], 'row')}. See the column 'unfamiliar'."
+        for cell, fault in faults.items()
+        if unfamiliar[cell]
     ]

@@ -10,14 +10,19 @@ from howsure.arrays import TINY
 from howsure.model import Model
 from howsure.model.threshold import ThresholdModel
 from howsure.prediction import ClassPrediction, NumberPrediction, Prediction, TimePrediction
-from howsure.prediction.rows import UNUSUAL
+from howsure.prediction.rows import COMBINATION, FAR
 from howsure.web import estimates
 from howsure.web.arms import Arms, arms_of
-from howsure.web.doubts import Fate, Reading
+from howsure.web.doubts import Reading
 from howsure.web.estimates import Chance, Density, Estimate
 from howsure.web.explanation import NextQuestion, Reasons, next_question, reasons
 from howsure.web.figures import Amounts, Chances
 from howsure.web.measure import condition, is_time, measure_of, time_text
+
+STRANGENESS = {
+    COMBINATION: "These answers seldom go together",
+    FAR: "These answers are far from any case",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Result:
         threshold: in words, if there is one.
         shares: of the uncertainty, by the names of the three parts. A risk's range has no noise.
         is_single: whether the model is one network, which cannot tell its own doubt.
+        strangeness: what is amiss with the answers together, if no single one is to blame.
         course: for a time, a sentence on the median.
     """
 
@@ -38,7 +44,7 @@ class Result:
     shares: dict[str, float]
     blanks: int
     is_single: bool
-    is_unusual: bool
+    strangeness: str
     course: str
     arms: Arms | None
     next: NextQuestion | None
@@ -67,7 +73,7 @@ def result_of(reading: Reading, model: Model) -> Result:
         shares=_shares(prediction),
         blanks=int(prediction.rows.blanks[0]),
         is_single=prediction.source.draws == 1,
-        is_unusual=_is_unusual(reading, prediction),
+        strangeness=STRANGENESS.get(prediction.notes()["unfamiliar"][0], ""),
         course=_course(reading) if has_course else "",
         arms=arms_of(reading.cells, measure, writer),
         next=next_question(reading, measure, writer),
@@ -81,13 +87,6 @@ def _shares(prediction: Prediction) -> dict[str, float]:
     if not isinstance(prediction, ClassPrediction):
         parts["noise"] = noise
     return {name: part / (sum(parts.values()) + TINY) for name, part in parts.items() if part}
-
-
-def _is_unusual(reading: Reading, prediction: Prediction) -> bool:
-    """One answer that is extrapolated has been named already, and is the likely cause."""
-    if reading.model.familiarity is None or Fate.EXTRAPOLATED in (d.fate for d in reading.doubts):
-        return False
-    return bool(prediction.novelty()[0] > UNUSUAL)
 
 
 def _course(reading: Reading) -> str:

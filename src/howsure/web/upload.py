@@ -1,18 +1,18 @@
 """Predictions for a whole file, and all that was noticed on the way."""
 
 import io
+from collections import Counter
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from howsure.errors import HowsureError, counted
+from howsure.errors import HowsureError
 from howsure.files.expected import expecting
 from howsure.files.options import Limits, Options
 from howsure.files.reading import read_whole
 from howsure.files.writing import beside, write_csv, write_excel
 from howsure.model import Model
-from howsure.prediction.rows import COMBINATION
-from howsure.prediction.tables import in_words, notes_on_fates
+from howsure.prediction.tables import in_words, notes_on_fates, notes_on_strangers
 from howsure.web.guard import MOST_UPLOAD_BYTES
 from howsure.web.messages import TableQuery
 
@@ -51,11 +51,7 @@ class Upload:
         cells = self.model.schema.read(table)
         frame = self.model.predict_cells(cells).to_frame()
         self.notes += notes_on_fates(self.model.schema.fates(cells))
-        if unusual := int((frame["unfamiliar"] == COMBINATION).sum()):
-            self.notes.append(
-                f"The answers seldom go together in {counted(unusual, 'row')}. "
-                "See the column 'unfamiliar'."
-            )
+        self.notes += notes_on_strangers(Counter(frame["unfamiliar"]))
         return beside(table, in_words(frame))
 
     def written(self, results: pd.DataFrame) -> bytes:
