@@ -58,7 +58,7 @@ def effect(
 
 
 def strongest(model: Model) -> list[str]:
-    """The inputs, by how far predictions move when that one is shuffled among typical rows."""
+    """The inputs that matter, by how far predictions move when one is shuffled among rows."""
     model = _without_doubt(model)
     cells, columns = _typical(model, RANKING_ROWS), model.schema.columns
     trials = cells[np.tile(np.arange(RANKING_ROWS), len(columns) + 1)]
@@ -68,7 +68,7 @@ def strongest(model: Model) -> list[str]:
     expected = model.predict_cells(model.schema.with_skips(trials), Detail.MEANS).expected()
     expected = expected.reshape(len(columns) + 1, RANKING_ROWS, -1)
     moves = np.square(expected[:-1] - expected[-1]).mean(axis=(1, 2))
-    return [columns[place].name for place in np.argsort(-moves)]
+    return [columns[place].name for place in np.argsort(-moves) if moves[place] > 0]
 
 
 def _without_doubt(model: Model) -> Model:
