@@ -161,6 +161,7 @@ def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1,
         location, truth = true_function(rng, seen, sparse, slopes_times, curves_times)
         truth["group_sd"], groups = abs(rng.standard_normal()), np.arange(ROWS) % GROUPS
         effects = grouped * truth["group_sd"] * rng.standard_normal(GROUPS)
+        truth["group_effects"] = effects
         if family in WARPED:
             y, own = warped_outcome(rng, location(X) + effects[groups], family, X, seen)
         else:

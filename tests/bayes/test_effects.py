@@ -37,7 +37,7 @@ def test_an_effect_is_that_of_least_squares_with_a_ridge_on_the_others(tmp_path)
 
     found, shrunk = model.summary(), model.summary(shrunk=True)
     assert found.loc["arm", "mean"] == pytest.approx(mean, abs=0.1 * sd)
-    assert found.loc["arm", "sd"] == pytest.approx(sd, rel=0.05)
+    assert found.loc["arm", "sd"] == pytest.approx(sd, rel=3 / np.sqrt(2 * found.loc["arm", "ess"]))
     assert shrunk.loc["arm", "mean"] == pytest.approx(draws["coef"][..., -1].mean())
     assert shrunk.loc["arm", "mean"] < mean - sd
     assert shrunk["shrunk"].all() and "shrunk" not in found
@@ -135,7 +135,7 @@ def test_a_bad_prior_is_named(priors, cause):
 def test_arviz_gets_the_draws_and_a_loo_that_is_exact(tmp_path):
     az = pytest.importorskip("arviz")
     X, rng = noise(80, 2)
-    y = 100 + 10 * (X["x0"] + rng.normal(size=80))
+    y = 100 + 10 * (X["x0"] + rng.normal(size=80)).rename("y")
     model = BayesianRegressor(family="gaussian", prior_scale=10.0, **QUICK).fit(X, y)
     data = model.to_arviz()
     np.testing.assert_array_equal(
@@ -148,20 +148,20 @@ def test_arviz_gets_the_draws_and_a_loo_that_is_exact(tmp_path):
     left_out = sm.OLS(y, sm.add_constant(X)).fit().get_influence()
     scales = np.sqrt(left_out.sigma2_not_obsi / (1 - left_out.hat_matrix_diag))
     elpd = stats.t.logpdf(left_out.resid_press, 76, scale=scales).sum()
-    assert az.loo(data)["elpd_loo"] == pytest.approx(elpd, abs=0.7)
+    assert az.loo(data).elpd == pytest.approx(elpd, abs=0.7)
 
     model.save(tmp_path / "model")
     for stored in (howsure.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         with pytest.warns(howsure.HowsureWarning, match="no log likelihood"):
             stored.to_arviz()
-        assert az.loo(stored.to_arviz(X, y))["elpd_loo"] == pytest.approx(elpd, abs=0.7)
+        assert az.loo(stored.to_arviz(X, y)).elpd == pytest.approx(elpd, abs=0.7)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_the_log_likelihood_integrates_over_blanks_and_groups():
     pytest.importorskip("arviz")
     X, rng = noise(150, 2)
-    y = rng.random(150) < expit(2 * X["x0"])
+    y = rng.random(150) < expit(2 * X["x0"].rename("y"))
     X = X.mask(rng.random(X.shape) < 0.3).assign(site=np.arange(150) % 3)
     model = BayesianClassifier(group="site", **QUICK).fit(X, y)
     chances = np.exp(model.to_arviz().log_likelihood["y"]).mean(["chain", "draw"])

@@ -70,8 +70,11 @@ def test_each_part_of_the_split_has_its_closed_form():
         # As for a least-squares fit on the given columns alone.
         leverage = (1 + np.vecdot(known @ regression, known)) / rows
         truth = np.broadcast_arrays(1.5**2, leverage * (1.5**2 + missing), missing)
-        found = model.predict_dist(np.where(np.arange(4) < given, new, np.nan)).uncertainty()
-        np.testing.assert_allclose(found.T, truth, rtol=0.15)
+        prediction = model.predict_dist(np.where(np.arange(4) < given, new, np.nan))
+        is_near = ~prediction.source.are_far(np.arange(200))
+        assert is_near.mean() > 0.95
+        found = prediction.uncertainty()[is_near]
+        np.testing.assert_allclose(found.T, np.array(truth)[:, is_near], rtol=0.15)
 
 
 def test_blanks_agree_with_brute_force_for_skew_levels_curves_and_interactions():

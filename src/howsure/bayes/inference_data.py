@@ -25,10 +25,9 @@ from howsure.prediction.distribution import Distribution
 
 def to_arviz(model: Model, X: Any, y: Any) -> Any:
     try:
-        import arviz
         import xarray
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("to_arviz needs ArviZ: pip install 'howsure[arviz]'") from error
+        raise ModuleNotFoundError("to_arviz needs ArviZ: pip install '.[arviz]'") from error
     predictor = cast(BayesianPredictor, model.predictor)
     draws, fit = _draws_and_fit(model, predictor, X, y)
     chains, count = draws["coef"].shape[:2]
@@ -44,8 +43,6 @@ def to_arviz(model: Model, X: Any, y: Any) -> Any:
         name, observed = model.outcome.name.replace("/", "_"), fit.observed.points[rows].ravel()
         groups["log_likelihood"] = xarray.Dataset({name: (tuple(coords), values)}, coords)
         groups["observed_data"] = xarray.Dataset({name: ("row", observed)}, {"row": coords["row"]})
-    if arviz.__version__.startswith("0."):
-        return arviz.InferenceData(**groups)
     return xarray.DataTree.from_dict(groups)
 
 

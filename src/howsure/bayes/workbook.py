@@ -193,7 +193,7 @@ class _Writer:
         z = f"({limit}-{score})/({sigma})"
         cdf = f"NORMSDIST({z})"
         if family == "student":  # Excel's own t distribution rounds its degrees of freedom
-            df = f"#{rows['df']}"
+            df = f"#{rows['freedom']}"
             cdf = f"0.5+SIGN({z})*(1-BETADIST({df}/({df}+({z})^2),{df}/2,0.5))/2"
         chance = f"IF({given},{mean('chance', cdf)},{ask})"
         return [
