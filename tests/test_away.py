@@ -97,3 +97,41 @@ def test_the_textbook_model_has_the_closed_form_far_out():
     leverage = 1 / 400 + (far - x.mean()) ** 2 / (400 * x.var())
     # A variance from 2,000 draws has an error of about 4%.
     assert found["model"] == pytest.approx(found["noise"] * leverage, rel=0.15)
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "transformation"])
+def test_doubt_through_a_curved_link_leaves_the_mean(family):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0, 10, 400), "z": rng.normal(size=400)})
+    y = rng.poisson(20 * np.exp(0.4 * X["z"]))
+    model = howsure.BayesianRegressor(family=family, smooth=False).fit(X, y)
+    near, far = model.predict_dist({"x": [10, 20], "z": [0, 0]}).to_frame().itertuples()
+    assert far.mean == pytest.approx(near.mean, rel=0.08)  # the slope is known to 0.3% a unit
+    assert far.lower < 0.7 * near.lower and far.upper > 1.3 * near.upper
+
+
+def test_a_gate_and_a_number_of_two_values_have_doubt_too():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(10, 26, 400), "dose": rng.choice([0, 10], 400)})
+    X["hours"] = pd.Series(rng.normal(20, 5, 400)).where(X["age"] >= 16)
+    y = X["age"] / 2 + X["dose"] / 2 + rng.normal(size=400)
+    with pytest.warns(howsure.HowsureWarning, match="Does not apply"):
+        model = howsure.BayesianRegressor(family="gaussian").fit(X, y)
+    new = {"age": [20, 60, 20, 12], "dose": [10, 10, 30, 30], "hours": [20, 20, 20, None]}
+    frame = model.predict_dist(new).to_frame()
+    assert frame["model"][0] < 0.1 and (frame["model"][1:] > y.var()).all()
+    assert not frame["missing"].any()
+
+
+def test_no_part_of_a_model_holds_one_persons_measurements():
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"weight": rng.normal(70, 12, 40), "height": rng.normal(170, 10, 40)})
+    X = people.loc[np.arange(40).repeat(25)].reset_index(names="patient")
+    X["pulse"] = rng.normal(70, 8, len(X))
+    y = X["weight"] / 10 + rng.normal(size=len(X))
+    model = howsure.BayesianRegressor(family="gaussian", group="patient", smooth=False).fit(X, y)
+    territory = model.model_.extrapolation.territory
+    for region in (territory.boxes, territory.stretches):
+        ends = np.vstack([region.lows, region.highs])[:, :2]
+        assert np.abs(ends[:, None] - people.to_numpy()).min() > 1e-9
+    assert (territory.boxes.highs - territory.boxes.lows)[:, :2].min() > 1

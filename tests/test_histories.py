@@ -136,3 +136,25 @@ def test_a_history_needs_groups(levels, models):
         levels.with_history(X.drop(columns="id"), y)
     with pytest.raises(howsure.HowsureError, match="this model has none"):
         models["bayes score"].with_history({"age": [30]}, [25.0])
+
+
+def test_a_history_with_blanks_counts_their_doubt_as_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"id": np.repeat(np.arange(60), 10), "x": rng.normal(size=600)})
+    y = 3 * X["x"] + rng.normal(0, 2, 60).repeat(10) + rng.normal(0, 0.3, 600)
+    model = bayesian().fit(X, y)
+    earlier, new = 2.5 + 3 * rng.normal(size=6), {"id": 99, "x": 0.0}
+    after = model.with_history({"id": [99] * 6}, earlier).predict_dist(new)
+    between, within = np.square(model.posterior_["group_sd"]).mean(), 9 * X["x"].var() + 0.09
+    variance = 1 / (1 / between + 6 / within)
+    shift = variance * np.sum(earlier - model.predict({"id": 99})) / within
+    assert after.mean() == pytest.approx(model.predict(new) + shift, abs=0.2)
+    assert after.uncertainty()["model"].item() == pytest.approx(variance, rel=0.2)
+
+
+def test_far_rows_teach_little_and_a_slip_is_pointed_out(levels):
+    X, y = visits(np.random.default_rng(1), 1, prefix="new")
+    unmoved = levels.with_history(X.assign(stress=30.0), y)
+    assert unmoved.predict(X) == pytest.approx(levels.predict(X), abs=0.3)
+    with pytest.warns(howsure.HowsureWarning, match="sds from the usual one"):
+        levels.with_history(X, 100 * y)

@@ -143,3 +143,52 @@ def test_a_track_marks_two_peaks_where_there_are_two():
     np.testing.assert_allclose(
         sorted(ax.collections[-1].get_offsets().tolist()), [[1, 0], [1, 3]], atol=0.02
     )
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_runs_of_a_class_do_not_depend_on_its_spelling(ordered):
+    X, y = wells(np.random.default_rng(0), 1, 1500, offset=0, correlation=0.97)
+    level = pd.qcut(y + X["impedance"] / 20_000, 3, labels=False)
+    found = []
+    for names in (["a", "b", "c"], ["low", "mid", "high"]):
+        classes = pd.Series(pd.Categorical.from_codes(level, names, ordered))
+        model = howsure.BayesianClassifier(along="depth", smooth=False)
+        prediction = model.fit(X[["depth", "impedance"]], classes).predict_dist(X[:60])
+        found.append(prediction.average().loc["all"].loc[names, "upper"])
+        shares = (prediction.sample(4000)[:, 0, None] == model.classes_).mean(axis=0)
+        np.testing.assert_allclose(shares, prediction.proba()[0], atol=0.025)
+    np.testing.assert_allclose(*found, atol=0.06)
+    assert found[0].min() > 0.55  # independent rows would give 0.43
+    colours = {tuple(band.get_facecolor()[0]) for band in prediction.plot().collections}
+    assert len(colours) == 3
+
+
+def test_each_target_of_a_network_has_its_own_well_effect():
+    rng = np.random.default_rng(0)
+    X, y = wells(rng, 40, 30)
+    y = pd.DataFrame({"porosity": y, "water": rng.normal(0, 50, len(y))})
+    model = regressor("neural", group="well", components=1).fit(X.drop(columns="depth"), y)
+    new, _ = wells(rng, 30, 10, prefix="new")
+    prediction = model.predict_dist(new)
+    sds = np.sqrt(prediction.uncertainty().mean())
+    assert sds["model_porosity"] == pytest.approx(OFFSET, rel=3 / np.sqrt(2 * 40))
+    assert sds["model_water"] < 0.4 * sds["noise_water"]
+    # From 32 draws, a correlation between two wells has an sd of 0.18.
+    correlations = np.corrcoef(prediction.draws(32)[:, ::10, 0].T) - np.eye(30)
+    assert correlations.max() < 4 * 0.18
+
+
+def test_blank_depths_do_not_hide_errors_that_run_along():
+    rng = np.random.default_rng(0)
+    X, y = wells(rng, 4, 400, offset=0, correlation=0.9)
+    X["depth"] = X["depth"].mask(rng.random(len(X)) < 0.2)
+    model = regressor("bayes", group="well", along="depth").fit(X, y)
+    assert model.model_.dependence.noise.shares.sum() > 0.9
+
+
+def test_zones_in_another_order_are_matched_by_index(along):
+    X, _ = wells(np.random.default_rng(1), 2, 4)
+    prediction = along.predict_dist(X)
+    pd.testing.assert_frame_equal(
+        prediction.average(X["well"][::-1]), prediction.average(X["well"])
+    )

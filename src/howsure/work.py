@@ -7,16 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 lazy from rich.console import Console
 lazy from rich.progress import Progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 QUIET_SECONDS = 0.5
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import howsure
 from howsure import BayesianImputer
 from tests import oracles
 from tests.conftest import clinic
@@ -90,3 +91,14 @@ def test_the_command_gives_numbered_tables_and_copies_what_is_kept(run):
         assert number in (1, 2, 3) and table["id"].tolist() == X["id"].tolist()
         assert (table["bmi"] == X["bmi"])[X["bmi"].notna()].all()
     assert (out.groupby("row")["bmi"].nunique() > 1).tolist() == X["bmi"].isna().tolist()
+
+
+def test_a_column_comes_back_in_one_notation_and_without_codes():
+    rng = np.random.default_rng(0)
+    cost, age = rng.integers(1000, 9000, 80), rng.integers(20, 70, 80)
+    X = pd.DataFrame({"cost": [f"${own:,}" for own in cost], "age": age})
+    X.loc[:9, "cost"], X.loc[20, "age"] = None, 999
+    with pytest.warns(howsure.HowsureWarning, match="'age' has a code"):
+        (table,) = howsure.BayesianImputer().fit(X).sample(X, 1)
+    np.testing.assert_array_equal(table["cost"][10:], cost[10:])
+    assert table["cost"].between(1000, 9000).all() and table["age"].between(20, 70).all()

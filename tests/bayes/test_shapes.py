@@ -126,7 +126,7 @@ def test_bounds_can_be_given_or_turned_off():
     held = BayesianRegressor(family="gaussian", bounds=(20, 100), **SHORT).fit(X[TRAIN], y)
     assert free.predict(far)[0] > 100
     assert (held.predict_dist(far).sample(100) >= 20).all()
-    assert held.predict(far)[0] == pytest.approx(100)
+    assert held.predict_dist(far).quantile(0.5)[0] == pytest.approx(100)
 
 
 def test_unshrunk_hazard_ratios_agree_with_cox():

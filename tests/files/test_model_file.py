@@ -110,6 +110,7 @@ def test_the_docs_name_every_key_and_kind_of_the_present_format():
         "units",
         "constants",
         "draws",
+        "unshrunk",
     }
 
     def words(part):

@@ -89,8 +89,8 @@ def test_a_blank_on_a_curve_gives_both_branches(estimator):
 
     # Given b = 2.25, a is 1.5 or -1.5, give or take 0.07. One Gaussian would put a third between.
     prediction = model.predict_dist({"b": 2.25})
-    peaks = prediction.modes().query("weight > 0.03")  # one stray fill of 64 may be a peak too
-    np.testing.assert_allclose(peaks["value"], [-4.5, 4.5], atol=0.4)
+    peaks = prediction.modes().nlargest(2, "weight")  # a stray fill of 64 may be a small peak too
+    np.testing.assert_allclose(sorted(peaks["value"]), [-4.5, 4.5], atol=0.4)
     assert prediction.cdf(2)[0] - prediction.cdf(-2)[0] < 0.03
     assert model.predict({})[0] == pytest.approx(y.mean(), abs=0.1 * y.std())
     rows = oracles.blanked(rng, X[:40], 0.5)

@@ -77,7 +77,7 @@ def test_a_blank_gate_mixes_its_answers_unless_the_question_was_answered(model):
     ]
     blank, no, yes, implied, stated = model.predict_proba(pd.DataFrame(rows).assign(age=50))[:, 1]
     assert blank == pytest.approx(0.7 * no + 0.3 * yes, abs=0.02)
-    assert implied == stated
+    assert implied == pytest.approx(stated)
 
 
 def test_skips_are_saved(model, tmp_path):

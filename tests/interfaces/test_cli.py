@@ -236,7 +236,8 @@ def test_the_demos(run):
     out, _ = run("demo")
     assert "not a diagnosis" in out
     assert [line.split()[-1] for line in out.splitlines() if "the other" in line] == ["0%"]
-    lines = {line.split("  ")[0]: line for line in run("demo", "porosity")[0].splitlines()}
+    _, where_rocks_overlap, _, _ = run("demo", "porosity")[0].split("\n\n")
+    lines = {line.split("  ")[0]: line for line in where_rocks_overlap.splitlines()}
     assert " or " in lines["Mixture density network"]
     assert " or " not in lines["Mean and sd"]
     assert Path("howsure-porosity.png").read_bytes().startswith(b"\x89PNG")

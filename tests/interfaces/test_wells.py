@@ -75,3 +75,10 @@ def test_only_a_log_can_be_written_as_one(run, folder):
     assert "LAS" in run("predict", "phi.howsure", "new.csv", "-o", "out.las", fails=True)
     assert "Only LAS files" in run("fit", "new.las", "new.csv", *FIT, fails=True)
     assert not Path("out.las").exists()
+
+
+def test_other_files_in_the_folder_are_no_more_wells(run, folder):
+    (folder / "0.las.csv").write_text("DEPT,PHI\n1,2\n")
+    run("fit", folder, *FIT)
+    run("predict", "phi.howsure", folder / "0.las", "-o", folder / "results.las")
+    assert "the same depths of the well 'old 0'" in run("fit", folder, *FIT, fails=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
-from howsure.columns import Schema
+from howsure.columns import Number, Schema
 from howsure.columns.labels import Label, blanks_in
 from howsure.columns.skips import skipped
 from howsure.imputation import (
@@ -99,6 +99,8 @@ class Imputer:
         completed = {}
         for name in schema.names:
             series = table[found[name]] if name in found else pd.Series(np.nan, table.index)
+            if name in places and isinstance(number := schema.columns[places[name]], Number):
+                series = _as_read(schema, number, series)
             blank = blanks_in(series) & ~(is_skipped[places[name]] if name in places else np.False_)
             if blank.any() and name in places:
                 column, span = schema.columns[places[name]], schema.spans[places[name]]
@@ -136,6 +138,14 @@ def _mixtures(grown: Grown, rng: np.random.Generator) -> tuple[ColumnModel, list
         return grown.em.bootstrapped(own).run(member, BOOTSTRAP_STEPS, own).model
 
     return grown.mixture(), list(each(draw, range(DRAWS)))
+
+
+def _as_read(schema: Schema, column: Number, series: pd.Series) -> pd.Series:
+    """Without codes such as 999; and text such as $3,483 as its number, which its fills will be."""
+    cells, _ = schema.cells(column, series)
+    if series.dtype.kind in "fiubMm":
+        return series.mask(np.isnan(cells))
+    return pd.Series(column.values_of(cells), series.index)
 
 
 def _patched(series: pd.Series, blank: Array, values: Array) -> pd.Series:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from howsure.bayes.state import Tuning
 from howsure.imputation import Statistics
 from howsure.work import each, progress
 
-Result = TypeVar("Result")
 Advance = Callable[[int], None]
 
 DRAWS = 500

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,8 +12,13 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
+from howsure.columns.kinds import Column
 from howsure.columns.labels import Label, distinct, spelling, tally
+from howsure.columns.number import Number
 from howsure.columns.people import CROWD_ROWS, rows_needed
+
+FEW_PEOPLE = 5
+"""Where groups `have_traits`, no part of a model may rest on fewer of them."""
 
 UNNAMED = -1.0
 """What a new group without a label reads as."""
@@ -41,7 +47,7 @@ class Groups:
     def learn(cls, name: str, series: pd.Series) -> Self:
         return cls(name, ()).including(series)
 
-    def including(self, series: pd.Series) -> Self:
+    def including(self, series: pd.Series, may_list: bool = True) -> Self:
         """With the groups in `series` that are new, after the others and in the order of text."""
         counts = tally(series)
         labels = sorted(counts, key=str)
@@ -51,7 +57,7 @@ class Groups:
         alike = Counter(map(spelling, labels))
 
         def entry(label: Label) -> Label:
-            if counts[label] >= least:
+            if may_list and counts[label] >= least:
                 return label
             key = spelling(label)
             return _hashed(salt, key if key and alike[key] == 1 else _exactly(label))
@@ -119,3 +125,13 @@ def numbered(places: Array) -> Array:
     blank = np.isnan(places)
     first = int(np.nanmax(places, initial=-1)) + 1
     return np.where(blank, first + np.cumsum(blank) - 1, places).astype(np.intp)
+
+
+def have_traits(columns: Sequence[Column], values: Array, groups: Array | None) -> bool:
+    """Whether some measurement is the same in all the rows of each group, as a height is. Many rows
+    may then describe one person."""
+    if groups is None:
+        return False
+    is_measured = [isinstance(own, Number) and len(own.values) > 2 for own in columns]
+    by_group = pd.DataFrame(values[is_measured].T).groupby(groups)
+    return bool(((by_group.max() - by_group.min()).max() == 0).any())

@@ -125,10 +125,13 @@ class Number:
 
     def decode(self, terms: Array) -> Array:
         """The nearest values that the column could hold."""
-        values = self.cells_of(terms)
+        return self.values_of(self.cells_of(terms))
+
+    def values_of(self, cells: Array) -> Array:
+        """Numbers, dates or durations."""
         if self.unit == "number":
-            return values
-        return np.asarray(values * DAY + EPOCH if self.unit == "date" else values * DAY)
+            return cells
+        return np.asarray(cells * DAY + EPOCH if self.unit == "date" else cells * DAY)
 
     def cells_of(self, terms: Array) -> Array:
         """From (1, ...) to the nearest cells."""

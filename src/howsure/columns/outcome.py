@@ -35,6 +35,16 @@ class Classes:
 
     scales: ClassVar[tuple[Scale, ...]] = ()  # only numbers have any
 
+    @property
+    def order(self) -> Array:
+        """The labels' places, from the lowest class to the highest if they are ordered."""
+        return np.argsort(self.ranks) if self.ranks else np.arange(len(self.labels))
+
+    @property
+    def series(self) -> int:
+        """How many normal variables decide a class: one, unless there are several unordered."""
+        return 1 if self.ranks or len(self.labels) == 2 else len(self.labels)
+
     @classmethod
     def learn(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
         if outcome.shape[1] != 1:

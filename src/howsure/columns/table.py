@@ -1,7 +1,7 @@
 """Any table that a caller passes, as a pandas DataFrame."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,6 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from howsure.errors import HowsureError, listed
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_PROBLEMS = 50
 

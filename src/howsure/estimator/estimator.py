@@ -123,7 +123,7 @@ class Estimator(TableEstimator, ABC):
         and whose errors go together."""
         familiarity, extrapolation = Familiarity.learn(inputs, data.cells.values, rng), None
         if not self._is_textbook:
-            extrapolation = Extrapolation.learn(model.schema, model.predictor, data.cells, rng)
+            extrapolation = Extrapolation.learn(data, model.predictor, rng)
         dependence = learn_dependence(model, data, rng)
         notes = [] if dependence else note_on_neighbours(model, data)
         return replace(

@@ -9,10 +9,11 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin, clone
 
 from howsure.arrays import Array
 from howsure.bayes import Imputer
-from howsure.columns import Cells, Codebook, Schema, as_outcome, as_table, find_skips
+from howsure.columns import Cells, Codebook, Number, Schema, as_outcome, as_table, find_skips
 from howsure.columns.kinds import CONSTANT
 from howsure.columns.labels import blanks_in, tally
 from howsure.columns.remarks import remarks_on_skips
+from howsure.columns.table import first_of
 from howsure.errors import require_count
 from howsure.estimator.table import RandomState, TableEstimator, warn
 from howsure.model.reading import training_table
@@ -58,6 +59,11 @@ class BayesianImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
                 constants[name] = next(iter(tally(table[name])))
             elif blanks_in(table[name]).any():
                 notes.append(f"Column {name!r} ({why}) keeps its blanks.")
+        for column, own in zip(schema.columns, cells.values, strict=True):
+            codes = np.isnan(own) & ~blanks_in(table[column.name])
+            if isinstance(column, Number) and codes.any():
+                where = first_of(table[column.name], codes)
+                notes.append(f"Column {column.name!r} has a code {where}, which counts as blank.")
         warn(notes)
         outcome = None if y is None else Schema.learn(as_outcome(y, len(table), True), False)
         values = _with_outcome(schema.with_skips(cells), outcome, y)

@@ -1,7 +1,5 @@
 """The families by name: those that `family=` can ask for, and that a saved model can hold."""
 
-from typing import TypeVar
-
 from howsure.families.bernoulli import Bernoulli
 from howsure.families.categorical import Categorical
 from howsure.families.extreme_value import ExtremeValue
@@ -13,8 +11,6 @@ from howsure.families.ordinal import Ordinal
 from howsure.families.proportional_hazards import ProportionalHazards
 from howsure.families.student import Student
 from howsure.families.transformation import Transformation
-
-FamilyClass = TypeVar("FamilyClass", bound=type[Family])
 
 FAMILIES: dict[str, type[Family]] = {}
 

@@ -1,7 +1,9 @@
 """Several wells' logs as one table."""
 
 import os
+import re
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +13,8 @@ from howsure.columns.units import factor
 from howsure.errors import HowsureError, listed
 from howsure.files.las import WELL
 from howsure.files.source import Source, with_row_numbers
+
+MOST_OVERLAP = 0.5
 
 
 def logs_among(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
@@ -25,7 +29,7 @@ def logs_among(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
 
 
 def is_log(path: Path) -> bool:
-    return ".las" in [ending.lower() for ending in path.suffixes[-2:]] and path.name[0] != "."
+    return bool(re.fullmatch(r"[^.].*\.las(\.(gz|bz2|xz|zip))?", path.name, re.IGNORECASE))
 
 
 def joined(logs: dict[Path, Source]) -> Source:
@@ -46,9 +50,21 @@ def joined(logs: dict[Path, Source]) -> Source:
             units[name] = units.get(name) or unit
             columns[name] = _converted(table[own], unit, units[name], path)
         tables.append(pd.DataFrame(columns))
+    _require_no_copies(dict(zip(logs, tables, strict=True)), depth)
     whole = pd.concat(tables)
     attrs = {"labels": labels, "units": units, "roles": {WELL: "group", depth: "along"}}
     return Source(list(whole), lambda _: with_row_numbers([whole]), attrs)
+
+
+def _require_no_copies(tables: dict[Path, pd.DataFrame], depth: str) -> None:
+    """Two runs in one well may overlap a little."""
+    for (first, one), (second, other) in combinations(tables.items(), 2):
+        is_same_well = one[WELL].iloc[0] == other[WELL].iloc[0]
+        if is_same_well and other[depth].isin(one[depth]).mean() > MOST_OVERLAP:
+            raise HowsureError(
+                f"{first} and {second} hold the same depths of the well {one[WELL].iloc[0]!r}. "
+                "Leave one out; or if they are two wells, name them so in their headers."
+            )
 
 
 def _converted(curve: pd.Series, unit: str, wanted: str, path: Path) -> pd.Series:

@@ -1,11 +1,9 @@
 """The decorator for loops that Numba compiles, once for each installation."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 SUMS_IN_ANY_ORDER = {"reassoc", "contract"}
 """Lets sums use the processor's vector units. NaN and infinity keep their meanings."""

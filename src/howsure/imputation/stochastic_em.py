@@ -10,11 +10,13 @@ Neither has any width across an exact relation, so a total stays the sum of its 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.columns.groups import FEW_PEOPLE, have_traits
 from howsure.columns.number import SHARED_ROWS
 from howsure.imputation.conditional import Table
 from howsure.imputation.mixture import MixtureModel
@@ -101,8 +103,14 @@ class StochasticEM:
     def _is_large(self, rows: Array) -> bool:
         if len(rows) < LEAST_ROWS or self.groups is None:
             return len(rows) >= LEAST_ROWS
-        least_groups = min(LEAST_GROUPS, (self.groups.max() + 1) // GROUPS_PER_LEAST)
-        return bool(len(np.unique(self.groups[rows])) >= least_groups)
+        return len(np.unique(self.groups[rows])) >= self._least_groups
+
+    @cached_property
+    def _least_groups(self) -> int:
+        assert self.groups is not None
+        least = min(LEAST_GROUPS, int(self.groups.max() + 1) // GROUPS_PER_LEAST)
+        are_people = have_traits(self.table.schema.columns, self.table.values, self.groups)
+        return max(least, FEW_PEOPLE) if are_people else least
 
 
 def _rows_by_label(labels: Array) -> list[Array]:

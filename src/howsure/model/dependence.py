@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from howsure.arrays import TINY, Array
-from howsure.columns import Cells, numbered
+from howsure.columns import Cells, Classes, numbered
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.model.training import Training
@@ -52,25 +52,36 @@ class Errors(NamedTuple):
             sds = cast(NumberPrediction, prediction).std().reshape(means.shape)
             scores = (y - means) / (sds + TINY)
             return cls(_normal_scores(np.nan_to_num(scores)), _normal_scores(means), 1.0)
-        # A class counts by its place. Sampling cuts a normal variable into classes in that order.
-        places = np.arange(means.shape[1])
+        classes = cast(Classes, model.outcome)
+        places: Array  # (classes, series)
+        if classes.series > 1:  # each class is a yes/no of its own
+            places, cut_at = np.eye(len(classes.labels)), means[..., None]
+        else:  # a class counts by its rank, as sampling cuts one normal variable in that order
+            places = np.argsort(classes.order)[:, None]
+            cut_at = means[:, None, classes.order].cumsum(axis=2)[..., :-1]
         mean = means @ places
-        sd = np.sqrt(np.maximum(means @ places**2 - mean**2, 0)) + TINY
-        cuts = ndtri(means.cumsum(axis=1)[:, :-1].clip(0, 1))
-        densities = np.exp(-np.square(cuts) / 2).sum(axis=1) / np.sqrt(2 * np.pi)
-        attenuation = float(np.square(densities.sum()) / np.square(sd.sum()))
-        return cls(_standardised((y - mean)[:, None]), _normal_scores(mean[:, None]), attenuation)
+        sds = np.sqrt(np.maximum(means @ places**2 - mean**2, 0)) + TINY
+        densities = np.exp(-np.square(ndtri(cut_at.clip(0, 1))) / 2).sum(axis=2) / np.sqrt(
+            2 * np.pi
+        )
+        attenuation = float(
+            np.square(densities.sum(axis=0)).sum() / np.square(sds.sum(axis=0)).sum()
+        )
+        return cls(_standardised(places[y.astype(int)] - mean), _normal_scores(mean), attenuation)
 
 
 def learn_dependence(model: Model, data: Training, rng: np.random.Generator) -> Dependence | None:
     """None if the rows have neither a group nor a position."""
     if data.cells.groups is None and data.cells.along is None:
         return None
-    rows = np.sort(rng.permutation(np.flatnonzero(data.known))[:MOST_ROWS])
+    is_placed = data.known if data.cells.along is None else data.known & ~np.isnan(data.cells.along)
+    rows = np.sort(rng.permutation(np.flatnonzero(is_placed))[:MOST_ROWS])
+    if not len(rows):
+        return None
     cells = data.cells[rows]
     errors = Errors.of(model, cells.as_one_new_group(), data.y[rows])
     order, distances = in_series(cells.groups, cells.along, len(rows))
-    fills = _fitted(errors.means[order], distances, within_groups=False)
+    fills = _fitted(errors.means[order], distances, has_offsets=True)
     if cells.along is None:
         return Dependence(Correlogram(), fills)
 
@@ -79,7 +90,7 @@ def learn_dependence(model: Model, data: Training, rng: np.random.Generator) -> 
         groups = numbered(cells.groups)
         sums = np.array([np.bincount(groups, own) for own in scores.T]).T
         scores = _standardised(scores - sums[groups] / np.bincount(groups)[groups, None])
-    noise = _fitted(scores[order], distances, within_groups=True, attenuation=errors.attenuation)
+    noise = _fitted(scores[order], distances, has_offsets=False, attenuation=errors.attenuation)
     return Dependence(noise, fills)
 
 
@@ -110,9 +121,9 @@ def _is_sorted(y: Array) -> bool:
 
 
 def _fitted(
-    scores: Array, distances: Array, within_groups: bool, attenuation: float = 1.0
+    scores: Array, distances: Array, has_offsets: bool, attenuation: float = 1.0
 ) -> Correlogram:
-    """From rows `in_series`. Unless it is for errors `within_groups`, one length is infinite."""
+    """From rows `in_series`. If each group `has_offsets` of its own, one length is infinite."""
     series = np.cumsum(np.isinf(distances))
     positions = np.cumsum(np.where(np.isinf(distances), 0, distances))
     longest = int(np.bincount(series).max())
@@ -127,7 +138,7 @@ def _fitted(
 
     typical = [own.mean() for own in spans if own.any()]
     lengths = np.unique(np.geomspace(min(typical), max(typical), LENGTHS) if typical else np.inf)
-    if not within_groups:
+    if has_offsets:
         lengths = np.union1d(lengths, np.inf)
     decays = np.array([Correlogram(lengths).decays(own).mean(axis=0) for own in spans])
     weights = np.sqrt([len(own) for own in spans])
@@ -148,4 +159,6 @@ def _normal_scores(values: Array) -> Array:
 
 
 def _standardised(values: Array) -> Array:
-    return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + TINY))
+    """By one sd for all the columns, so that a rare class counts for little."""
+    deviations = values - values.mean(axis=0)
+    return np.asarray(deviations / (deviations.std() + TINY))

@@ -8,16 +8,18 @@ distance r past the `territory` has a *doubt* s, which grows from 0 to 1:
 This is one less the Matérn 3/2 correlation (Rasmussen and Williams 2006, section 4.2). The row's
 draws then change in two ways:
 
-1. Half of them go on with the trend. The others predict for the row as moved a share s of the way
-   back to the territory's edge. So far out, a range holds both the trend and the value at the edge.
+1. Half of them go on with the trend. The others level off: they predict for the row as moved back
+   to the distance r / (1 + r / HELD) from the territory.
 2. Each location gets a normal error with the variance 2 (s * spread)**2, where `spread` is the
    outcome's sd on the location's scale. A Gaussian process changes by so much over that distance.
+   The errors are `centred`, so far out a range holds both the trend and the value at the edge.
 
 Rows within the territory are left exactly as they are.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
@@ -25,21 +27,27 @@ import numpy as np
 from howsure.arrays import TINY, Array
 from howsure.columns import Cells, Number, Schema
 from howsure.families import ClassFamily, NumberFamily, Rescaling
+from howsure.model.centring import centred
 from howsure.model.predictor import Detail, Predictor
 from howsure.model.territory import Territory, measured_columns
+from howsure.model.training import Training
 from howsure.prediction import RowBlock, Source
 from howsure.prediction.block import LEAST_DRAWS, enough_draws, normal_deviates
 from howsure.prediction.distribution import Distribution
+from howsure.scales import Scale
 
 LENGTH = 1.0
 """In sds of the outcome, as distances are. Near the territory, the error's sd is then about twice
 the outcome's usual change over that distance. That allows for a trend that turns round."""
 
+HELD = 0.5
+"""In the same units: how far past the territory the draws that level off may go."""
+
 FAR = 50
 """From this a on, the doubt is 1 to all its digits."""
 
 LINK_VARIANCE = 1.0
-"""Stands for the noise on the scale of log odds or log counts, where it has no variance."""
+"""Stands for the noise on the scale of log odds, where it has no variance."""
 
 TRIMMED = 0.02
 """At each end of the locations. A row that is sure to reach a bound may have any at all."""
@@ -63,10 +71,9 @@ class Extrapolation:
     spreads: Array  # (locations,)
 
     @classmethod
-    def learn(
-        cls, schema: Schema, predictor: Predictor, cells: Cells, rng: np.random.Generator
-    ) -> Self | None:
-        """From the training table's cells. None if it has no numbers to be far out in."""
+    def learn(cls, data: Training, predictor: Predictor, rng: np.random.Generator) -> Self | None:
+        """None if the table has no numbers to be far out in."""
+        schema, cells = data.schema, data.cells
         if not len(columns := measured_columns(schema)):
             return None
         some = cells[rng.permutation(len(cells.index))[:MOST_PROBED_ROWS]].as_one_new_group()
@@ -74,7 +81,7 @@ class Extrapolation:
         locations = locations.clip(*np.quantile(locations, [TRIMMED, 1 - TRIMMED], axis=0))
         spreads = np.sqrt(locations.var(axis=0) + np.median(noise, axis=0))
         slopes = _slopes(schema, columns, predictor, some, spreads, rng)
-        return cls(Territory.learn(schema, columns, slopes, cells.values, rng), spreads)
+        return cls(Territory.learn(data, columns, slopes, rng), spreads)
 
     def doubts(self, distances: Array) -> Array:
         """(rows,): s above."""
@@ -86,12 +93,18 @@ class Extrapolated(Source):
     """`source_of` gives the predictor's own source, for any cells."""
 
     def __init__(
-        self, extrapolation: Extrapolation, source_of: SourceOf, cells: Cells, detail: Detail
+        self,
+        extrapolation: Extrapolation,
+        source_of: SourceOf,
+        cells: Cells,
+        detail: Detail,
+        scales: tuple[Scale, ...],
     ) -> None:
         self.extrapolation = extrapolation
         self.source_of = source_of
         self.cells = cells
         self.detail = detail
+        self.scales = scales
         self.source = source_of(cells)
         self._distances = np.full(len(cells.index), np.nan)  # each is found when first needed
         super().__init__(self.source.family, self.source.draws, self.source.fills)
@@ -116,35 +129,48 @@ class Extrapolated(Source):
         return self._far_blocks(rows) if self.are_far(rows)[0] else self.source.blocks(rows)
 
     def _far_blocks(self, rows: Array) -> Iterator[RowBlock]:
-        cells, doubts = self.cells[rows], self.doubts(rows)
-        territory = self.extrapolation.territory
-        sds = np.sqrt(2) * np.outer(doubts, self.extrapolation.spreads)
-        at_edge = replace(cells, values=territory.toward_edge(cells.values, doubts))
-        edges = self.source_of(at_edge).blocks(np.arange(len(rows)))
+        sds = np.sqrt(2) * np.outer(self.doubts(rows), self.extrapolation.spreads)
+        cells, shares_left = self.cells[rows], 1 / (1 + self._distances[rows] / HELD)
+        values = self.extrapolation.territory.toward_edge(cells.values, shares_left)
+        held_blocks = self.source_of(replace(cells, values=values)).blocks(np.arange(len(rows)))
         reducible = self.detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
-        for trend, edge in zip(self.source.blocks(rows), edges, strict=True):
+        for trend, held in zip(self.source.blocks(rows), held_blocks, strict=True):
             own, sds = sds[: len(trend)], sds[len(trend) :]
-            outputs, pairs = self._hedged(trend.outputs, edge.outputs, own), None
-            if trend.pairs is not None and edge.pairs is not None:  # one for each draw
-                pairs = self._hedged(trend.pairs[:, None], edge.pairs[:, None], own)[:, 0]
+            outputs, pairs = self._by_turns(trend.outputs, held.outputs), None
+            if trend.pairs is not None and held.pairs is not None:  # one for each draw
+                pairs = self._by_turns(trend.pairs, held.pairs)
+            draws = np.arange(outputs.shape[2])
+            typical = outputs[:, draws % outputs.shape[1], draws] if pairs is None else pairs
+            errors = centred(self.family, self.scales, typical, own[:, None] * self._deviates)
+            outputs = self.family.rescale(outputs, Rescaling.by_shift(errors[:, None]))
+            if pairs is not None:
+                pairs = self.family.rescale(pairs, Rescaling.by_shift(errors))
             yield replace(trend, outputs=outputs, pairs=pairs, reducible=reducible)
 
-    def _hedged(self, trend: Array, edge: Array, sds: Array) -> Array:
-        """From two (rows, fills, draws, size) to one, whose draws repeat if they are few."""
-        draws = self.draws
-        count = draws if draws >= LEAST_DRAWS else enough_draws(2 * draws)
-        turn, draw = np.divmod(np.arange(count), draws)
-        holds_edge = (turn + draw) % 2 == 1
-        outputs = np.where(holds_edge[:, None], edge[:, :, draw], trend[:, :, draw])
+    @cached_property
+    def _turns(self) -> tuple[Array, Array]:
+        """For each of a far row's draws: which of the predictor's it is, and whether it levels off.
+        The predictor's repeat if they are few."""
+        count = self.draws if self.draws >= LEAST_DRAWS else enough_draws(2 * self.draws)
+        turn, draw = np.divmod(np.arange(count), self.draws)
+        return draw, (turn + draw) % 2 == 1
 
-        deviates = np.empty((count, self.family.locations))
-        for half in (holds_edge, ~holds_edge):
-            deviates[half] = normal_deviates(self.family.locations, int(half.sum()), stream=1).T
-        shift = sds[:, None, None] * deviates
-        return self.family.rescale(outputs, Rescaling.by_shift(shift))
+    def _by_turns(self, trend: Array, held: Array) -> Array:
+        """From two (..., draws, size) to one."""
+        draw, is_held = self._turns
+        return np.where(is_held[:, None], held[..., draw, :], trend[..., draw, :])
+
+    @cached_property
+    def _deviates(self) -> Array:
+        """(draws, locations). Each half of the draws has a whole set of normal quantiles."""
+        (_, is_held), locations = self._turns, self.family.locations
+        deviates = np.empty((len(is_held), locations))
+        for half in (is_held, ~is_held):
+            deviates[half] = normal_deviates(locations, int(half.sum()), stream=1).T
+        return deviates
 
     def _with(self, source_of: SourceOf) -> Source:
-        return Extrapolated(self.extrapolation, source_of, self.cells, self.detail)
+        return Extrapolated(self.extrapolation, source_of, self.cells, self.detail, self.scales)
 
 
 def _locations(predictor: Predictor, cells: Cells) -> tuple[Array, Array]:
@@ -152,11 +178,13 @@ def _locations(predictor: Predictor, cells: Cells) -> tuple[Array, Array]:
     family, source = predictor.family, predictor.source(cells, Detail.MEANS)
     locations, noise = np.full((2, len(cells.index), family.locations), LINK_VARIANCE)
     for rows, block in source.placed_blocks(cells.need_fills):
+        parts = Distribution(block).parts()
         if family.has_units:
-            parts = Distribution(block).parts()
             locations[rows], noise[rows] = parts.mean, parts.noise + parts.missing
         else:
             locations[rows] = block.outputs[..., : family.locations].mean(axis=(1, 2))
+        if isinstance(family, NumberFamily) and not family.has_units:  # as for a lognormal
+            noise[rows] = np.log1p((parts.noise + parts.missing) / (np.square(parts.mean) + TINY))
     if isinstance(family, ClassFamily) and family.locations > 1:  # only differences count
         locations -= locations.mean(axis=1, keepdims=True)
     return locations, noise

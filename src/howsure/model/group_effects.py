@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from howsure.arrays import TINY, Array
 from howsure.columns import Column
@@ -80,9 +81,10 @@ class GroupEffects:
         effects = np.zeros((locations, terms, len(groups), draws))
         is_known, is_new = groups >= 0, groups < 0
         effects[:, :, is_known] = self.known[:, :, groups[is_known].astype(int)]
-        # A new group's effect is normal. Every one reads the same cycle of normal deviates, from a
-        # place that its label sets. So its rows agree with each other, and with any other batch.
-        places = (-groups[is_new, None].astype(int) + np.arange(draws)) % draws
+        # A new group's effect is normal. Every one reads the same normal deviates, in an order that
+        # its label sets. So its rows agree with each other, and with any other batch.
+        labels, label_of_row = np.unique(-groups[is_new], return_inverse=True)
+        places = np.argsort(_scrambled(labels, draws))[label_of_row]
         deviates = normal_deviates(locations * terms, draws).reshape(self.sd.shape)
         effects[:, :, is_new] = deviates[:, :, places] * self.sd[:, :, None]
         return effects
@@ -114,3 +116,9 @@ class GroupEffects:
         """The posterior mean, as a single draw."""
         known, sd = (own.mean(axis=-1, keepdims=True) for own in (self.known, self.sd))
         return replace(self, known=known, sd=sd)
+
+
+def _scrambled(labels: Array, count: int) -> Array:
+    """(labels, count): numbers that look random, and depend on the label alone."""
+    keys = labels.astype(np.uint64)[:, None] * np.uint64(count) + np.arange(count, dtype=np.uint64)
+    return np.asarray(pd.util.hash_array(keys.ravel()).reshape(keys.shape))

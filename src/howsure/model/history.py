@@ -10,6 +10,7 @@ likelihood (Oliver, He and Reynolds 1996). It gives an exact posterior draw if t
 normal, and Laplace's approximation to one otherwise.
 """
 
+import warnings
 from dataclasses import dataclass, replace
 from zlib import crc32
 
@@ -20,12 +21,13 @@ from scipy.sparse import csr_array
 from howsure.arrays import TINY, Array, log_sum_exp
 from howsure.columns import Cells, has_outcome
 from howsure.columns.outcome import on_latent_scale
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, HowsureWarning
 from howsure.families import Family, Observations, Rescaling
 from howsure.model.group_effects import GroupEffects
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.prediction import RowBlock
+from howsure.prediction.variance import over_fills
 
 MOST_GROUP_ROWS = 400
 """So many, evenly spread, fix an effect to a twentieth of the noise."""
@@ -33,6 +35,8 @@ MOST_GROUP_ROWS = 400
 ROWS_AT_ONCE = 256
 MOST_STEPS, TOLERANCE = 30, 1e-3
 """Of Newton's method. It stops once no step would gain so many nats."""
+
+MOST_USUAL_SDS = 6
 
 DIFFERENCE_STEP = 0.02
 """For derivatives, in sds between groups."""
@@ -61,7 +65,7 @@ def with_history(
         raise HowsureError(f"The model predicts {support}, and y holds other numbers.")
 
     before = model.schema.read(X)[used]
-    schema = replace(model.schema, groups=groups.including(labels.iloc[used]))
+    schema = replace(model.schema, groups=groups.including(labels.iloc[used], may_list=False))
     cells = schema.read(X)[used]
     assert before.groups is not None and cells.groups is not None
     places, first_rows = np.unique(cells.groups.astype(int), return_index=True)
@@ -72,13 +76,40 @@ def with_history(
     rng = np.random.default_rng([int(rng.integers(2**31)), crc32(effects.information.tobytes())])
     observed = _as_latent(model, observed[used])
     known, information = effects.known.copy(), effects.information.copy()
-    for rows in _whole_groups(cells.groups):
+    for rows in _lots(cells.groups):
         history = History.of(model, effects, cells[rows], observed[rows])
         changes, gained = history.learned(rng)
         known[:, :, history.places] += changes
         information[:, history.places] += gained
     effects = replace(effects, known=known, information=information)
+    _point_out_strays(effects, places)
     return replace(model, predictor=model.predictor.with_group_effects(effects))
+
+
+def _point_out_strays(effects: GroupEffects, places: Array) -> None:
+    sds = np.abs(effects.known[:, :, places].mean(axis=3)) / (
+        effects.sd.mean(axis=2)[..., None] + TINY
+    )
+    if sds.max() > MOST_USUAL_SDS:
+        note = (
+            f"The history puts a group {sds.max():.0f} sds from the usual one, unlike any in "
+            "training. Check its outcomes, and their unit."
+        )
+        warnings.warn(note, HowsureWarning, stacklevel=4)
+
+
+def _as_one_fill(block: RowBlock) -> RowBlock:
+    """Of the same mean and variance under each draw. Where the noise is small, a few fills would
+    make a likelihood with a peak for each, and Newton's method would stop at the nearest."""
+    family = block.family
+    if not (block.has_blanks and family.has_units):
+        return block
+    means, variances = family.moments(block.outputs)
+    mean = over_fills(block, means)[:, None]
+    variance = over_fills(block, variances + np.square(means - mean))[:, None]
+    stretch = np.sqrt(variance / variances[:, :1])
+    rescaling = Rescaling(mean - stretch * means[:, :1], stretch, np.log(stretch))
+    return RowBlock.crossed(family, family.rescale(block.outputs[:, :1], rescaling))
 
 
 def _as_latent(model: Model, observed: Observations) -> Observations:
@@ -87,8 +118,8 @@ def _as_latent(model: Model, observed: Observations) -> Observations:
     return observed.map(lambda ends: ends[:, 0]) if observed.lower.shape[1:] == (1,) else observed
 
 
-def _whole_groups(groups: Array) -> list[Array]:
-    """The rows to use, in lots of about ROWS_AT_ONCE."""
+def _lots(groups: Array) -> list[Array]:
+    """Up to MOST_GROUP_ROWS of each group, in lots of about ROWS_AT_ONCE that split none."""
     by_group = pd.Series(np.arange(len(groups))).groupby(groups).indices.values()
     lots: list[list[int]] = [[]]
     for rows in by_group:
@@ -126,11 +157,13 @@ class History:
         assert cells.groups is not None
         places, group_of_row = np.unique(cells.groups.astype(int), return_inverse=True)
         source = model.predictor.source(cells, Detail.REDUCED).for_curved_means()
-        blocks = list(source.placed_blocks(cells.need_fills))
-        weights = np.ones(len(group_of_row))
+        blocks = [(rows, _as_one_fill(own)) for rows, own in source.placed_blocks(cells.need_fills)]
+        # Away from the data, a row's error is the model's, and says little of its group.
+        doubts = model.source(cells, Detail.MEANS).doubts(np.arange(len(group_of_row)))
+        weights = 1 - np.square(doubts)
         if model.dependence and cells.along is not None:
             for rows in pd.Series(weights).groupby(group_of_row).indices.values():
-                weights[rows] = model.dependence.noise.independent_shares(cells.along[rows])
+                weights[rows] *= model.dependence.noise.independent_shares(cells.along[rows])
         terms = effects.terms(cells.values)
         return cls(source.family, effects, places, group_of_row, blocks, observed, terms, weights)
 

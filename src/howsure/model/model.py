@@ -57,7 +57,7 @@ class Model:
         source_of = partial(self.assigning.source, detail=detail)
         if self.extrapolation is None:
             return source_of(cells)
-        return Extrapolated(self.extrapolation, source_of, cells, detail)
+        return Extrapolated(self.extrapolation, source_of, cells, detail, self.outcome.scales)
 
     @cached_property
     def assigning(self) -> Predictor:

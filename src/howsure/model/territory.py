@@ -24,8 +24,8 @@ lazy from sklearn.tree import DecisionTreeRegressor
 
 from howsure.arrays import TINY, Array
 from howsure.columns import Number, Schema
-from howsure.columns.number import SHARED_ROWS
 from howsure.imputation.compiled import compiled
+from howsure.model.training import Training
 
 MOST_BOXES, MOST_ROWS = 128, 8192
 MOST_SPLIT_COLUMNS = 16
@@ -34,8 +34,8 @@ MOST_SPLIT_COLUMNS = 16
 HALF_WIDTH = 1.0
 """Of a box, in sds of its rows. Means and sds, unlike extremes, are no single row's values."""
 
-LEAST_ANSWERS = 10
-"""For a mean or an sd. With fewer, a box spans the whole column."""
+HUGE = 1e100
+"""Any value further out counts as this, whose square is still a number."""
 
 STRETCHES = 4
 """A column's range is cut at its three widest gaps."""
@@ -63,16 +63,17 @@ class Region(ABC):
 
     def edge(self, x: Array, slopes: Array) -> Array:
         """Each row, moved straight toward it until it is within the usual distance."""
-        away = x - self.nearest(x, slopes)
-        distances = _lengths(away, slopes)
-        past = np.maximum(distances - self.usual_distance, 0)
-        return np.asarray(x - away * (past / (distances + TINY))[:, None])
+        nearest = self.nearest(x, slopes)
+        distances = _lengths(x - nearest, slopes)[:, None]
+        edge = nearest + (x - nearest) * self.usual_distance / (distances + TINY)
+        return np.where(distances > self.usual_distance, edge, x)
 
 
 class Stretches(Region):
     @classmethod
-    def learn(cls, x: Array, ranges: Array) -> Self:
-        gaps = np.array([_widest_gaps(own, high) for own, high in zip(x.T, ranges[1], strict=True)])
+    def learn(cls, x: Array, ranges: Array, crowd: int) -> Self:
+        columns = zip(x.T, ranges[1], strict=True)
+        gaps = np.array([_widest_gaps(own, high, crowd // 2) for own, high in columns])
         starts, ends = gaps.transpose(1, 2, 0)
         return cls(np.vstack([ranges[0], ends]), np.vstack([starts, ranges[1]]))
 
@@ -86,9 +87,11 @@ class Stretches(Region):
 
 class Boxes(Region):
     @classmethod
-    def learn(cls, x: Array, ranges: Array, slopes: Array) -> Self:
-        leaves = _leaves(x, slopes)
-        boxes = np.array([_box(x[leaves == leaf], ranges) for leaf in np.unique(leaves)])
+    def learn(cls, x: Array, ranges: Array, slopes: Array, crowd: int) -> Self:
+        leaves = _leaves(x, slopes, crowd)
+        boxes = np.array(
+            [_box(x[leaves == leaf], ranges, crowd // 2) for leaf in np.unique(leaves)]
+        )
         boxes = boxes[np.arange(MOST_BOXES) % len(boxes)]  # so that a model's size is fixed
         return cls(*np.ascontiguousarray(boxes.swapaxes(0, 1)))
 
@@ -109,34 +112,40 @@ class Territory:
     boxes: Boxes
 
     @classmethod
-    def learn(
-        cls, schema: Schema, columns: Array, slopes: Array, values: Array, rng: np.random.Generator
-    ) -> Self:
-        ranges = np.array([_range_of(schema.columns[place]) for place in columns]).T
-        x = values[:, rng.permutation(values.shape[1])[:MOST_ROWS]][columns].T
-        stretches = Stretches.learn(x.clip(*ranges), ranges).reaching(x, slopes)
-        boxes = Boxes.learn(x.clip(*ranges), ranges, slopes).reaching(x, slopes)
+    def learn(cls, data: Training, columns: Array, slopes: Array, rng: np.random.Generator) -> Self:
+        ranges = np.array([_range_of(data.schema.columns[place]) for place in columns]).T
+        rows = rng.permutation(len(data.weights))[:MOST_ROWS]
+        x, crowd = _numbers(data.cells.values[:, rows], columns), data.take(rows).crowd
+        inside = x.clip(*ranges)
+        stretches = Stretches.learn(inside, ranges, crowd).reaching(x, slopes)
+        # Boxes span the whole of a gate, so that moving a row never changes what applies to it.
+        inside[:, np.isin(columns, [skip.gate for skip in data.schema.skips])] = np.nan
+        boxes = Boxes.learn(inside, ranges, slopes, crowd).reaching(x, slopes)
         return cls(columns, slopes, stretches, boxes)
 
     def distances_past(self, values: Array) -> Array:
         """(rows,): how far past the territory each row lies, which is 0 for most."""
-        x = values[self.columns].T
+        x = _numbers(values, self.columns)
         edges = (region.edge(x, self.slopes) for region in (self.stretches, self.boxes))
         return np.asarray(np.maximum(*(_lengths(x - edge, self.slopes) for edge in edges)))
 
-    def toward_edge(self, values: Array, shares: Array) -> Array:
-        """Each row, moved this share of the way to the territory."""
-        x, moved = values[self.columns].T, values.copy()
+    def toward_edge(self, values: Array, shares_left: Array) -> Array:
+        """Each row, moved toward the territory until this share of the way is left."""
+        x, moved = _numbers(values, self.columns), values.copy()
         edge = self.boxes.edge(self.stretches.edge(x, self.slopes), self.slopes)
-        moved[self.columns] = (x + shares[:, None] * (edge - x)).T
+        moved[self.columns] = (edge + shares_left[:, None] * (x - edge)).T
         return moved
 
 
 def measured_columns(schema: Schema) -> Array:
-    """The numbers with a continuum between their values. A yes/no or a skip's gate has none."""
-    gates = {skip.gate for skip in schema.skips}
-    is_measured = [isinstance(own, Number) and len(own.values) > 2 for own in schema.columns]
-    return np.setdiff1d(np.flatnonzero(is_measured), list(gates))
+    """The numbers, but for those that are a yes/no."""
+    return np.flatnonzero(
+        [isinstance(own, Number) and own.values.tolist() != [0, 1] for own in schema.columns]
+    )
+
+
+def _numbers(values: Array, columns: Array) -> Array:
+    return np.asarray(values[columns].T.clip(-HUGE, HUGE))
 
 
 def _range_of(column: object) -> tuple[float, float]:
@@ -149,36 +158,35 @@ def _lengths(steps: Array, slopes: Array) -> Array:
     return np.asarray(np.sqrt(np.nansum(np.square(steps * slopes), axis=1)))
 
 
-def _widest_gaps(cells: Array, high: float) -> Array:
-    """(2, gaps): their starts and ends, in order. Each is the mean of the few values beside the
-    gap. A column with too few gaps gets empty ones at its `high` end."""
+def _widest_gaps(cells: Array, high: float, count: int) -> Array:
+    """(2, gaps): their starts and ends, in order. Each is the mean of the `count` values beside
+    the gap. A column with too few gaps gets empty ones at its `high` end."""
     values, gaps = np.sort(cells[~np.isnan(cells)]), np.full((2, STRETCHES - 1), high)
-    firsts = np.arange(LEAST_ANSWERS, len(values) - LEAST_ANSWERS + 1)  # after a possible gap
+    firsts = np.arange(count, len(values) - count + 1)  # after a possible gap
     widths = values[firsts] - values[firsts - 1]
     for gap in range(min(STRETCHES - 1, len(firsts))):
         if widths.max() > 0:
             first = firsts[widths.argmax()]
-            beside = values[first - LEAST_ANSWERS : first + LEAST_ANSWERS]
+            beside = values[first - count : first + count]
             gaps[:, gap] = beside.reshape(2, -1).mean(axis=1)
-            widths[np.abs(firsts - first) < LEAST_ANSWERS] = 0
+            widths[np.abs(firsts - first) < count] = 0
     return np.sort(gaps)
 
 
-def _leaves(x: Array, slopes: Array) -> Array:
+def _leaves(x: Array, slopes: Array, crowd: int) -> Array:
     """Each row's leaf in a tree that makes them compact (Blockeel, De Raedt and Ramon 1998)."""
     is_given = ~np.isnan(x)
     scaled = (x - np.where(is_given, x, 0).sum(axis=0) / is_given.sum(axis=0).clip(1)) * slopes
     filled = np.nan_to_num(scaled)
     steepest = np.argsort(-filled.var(axis=0))[:MOST_SPLIT_COLUMNS]
-    tree = DecisionTreeRegressor(
-        max_leaf_nodes=MOST_BOXES, min_samples_leaf=SHARED_ROWS, random_state=0
-    )
+    tree = DecisionTreeRegressor(max_leaf_nodes=MOST_BOXES, min_samples_leaf=crowd, random_state=0)
     return np.asarray(tree.fit(scaled[:, steepest], filled[:, steepest]).apply(scaled[:, steepest]))
 
 
-def _box(x: Array, ranges: Array) -> Array:
-    """(2, columns): the low and the high ends, from its rows (rows, columns)."""
-    box, is_known = ranges.copy(), (~np.isnan(x)).sum(axis=0) >= LEAST_ANSWERS
+def _box(x: Array, ranges: Array, count: int) -> Array:
+    """(2, columns): the low and the high ends, from its rows (rows, columns). It spans the whole
+    of a column that has under `count` answers."""
+    box, is_known = ranges.copy(), (~np.isnan(x)).sum(axis=0) >= count
     means, sds = np.nanmean(x[:, is_known], axis=0), np.nanstd(x[:, is_known], axis=0)
     box[:, is_known] = means - HALF_WIDTH * sds, means + HALF_WIDTH * sds
     return np.asarray(box.clip(*ranges))

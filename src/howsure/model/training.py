@@ -18,6 +18,8 @@ from howsure.columns import (
     has_outcome,
     numbered,
 )
+from howsure.columns.groups import FEW_PEOPLE, have_traits
+from howsure.columns.number import SHARED_ROWS
 from howsure.families import Family, Observations, Rescaling
 from howsure.imputation import Sample
 
@@ -56,6 +58,14 @@ class Training:
     def groups(self) -> Array | None:
         """A whole number for each row's group."""
         return None if self.cells.groups is None else numbered(self.cells.groups)
+
+    @property
+    def crowd(self) -> int:
+        """So many rows are never one person's."""
+        groups = self.groups
+        if groups is None or not have_traits(self.schema.columns, self.cells.values, groups):
+            return SHARED_ROWS
+        return max(SHARED_ROWS, FEW_PEOPLE * int(np.bincount(groups).max()))
 
     @property
     def clusters(self) -> Array | None:

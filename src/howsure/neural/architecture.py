@@ -5,7 +5,7 @@ Members then differ only in these, and share one compiled program.
 
 import inspect
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -17,8 +17,6 @@ from howsure.arrays import Tensor
 from howsure.errors import HowsureError
 from howsure.prediction import Layout
 from howsure.prediction.outputs import main_output
-
-Layer = TypeVar("Layer")
 
 
 class Arrays(NamedTuple):

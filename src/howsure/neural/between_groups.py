@@ -34,20 +34,20 @@ class Parted(NamedTuple):
     Attributes:
         contraction: see `contracted`.
         rescaling: comes after that, in the place of the judge's calibration.
-        sd: of a new group's effect.
+        sd: of a new group's effect, for each target; or one for all classes.
     """
 
-    contraction: float
+    contraction: Array
     rescaling: Rescaling
-    sd: float
+    sd: Array
 
 
-def contracted(family: Family, outputs: Array, factor: float) -> Array:
+def contracted(family: Family, outputs: Array, factor: Array) -> Array:
     """A mixture's components, drawn in toward its mean. They may have stood for the groups."""
-    if factor == 1 or not family.has_units:
+    if (factor == 1).all() or not family.has_units:
         return outputs
     shift = (1 - factor) * family.moments(outputs)[0]
-    return family.rescale(outputs, Rescaling(shift, np.full(1, factor), np.zeros(1)))
+    return family.rescale(outputs, Rescaling(shift, factor, np.zeros(1)))
 
 
 def part_groups(judge: Judge, groups: Array, rng: np.random.Generator) -> Parted | None:
@@ -55,14 +55,35 @@ def part_groups(judge: Judge, groups: Array, rng: np.random.Generator) -> Parted
     pairs = _pairs(groups, rng)
     if pairs.shape[1] < LEAST_PAIRS:
         return None
-    family, (outputs, observed) = judge.family, _held_out(judge, pairs.ravel())
+    outputs, observed = _held_out(judge, pairs.ravel())
+    weights, targets = judge.weights[pairs].mean(axis=0), observed.lower[0].size
+    found = [_fitted(judge, outputs, _only(observed, own), weights) for own in range(targets)]
+    log_temperatures, log_contractions, sds = np.transpose(found)
+    # An sd from few groups is in doubt itself. This is the variance of Student's t.
+    freedom = max(len(np.unique(groups[pairs])), LEAST_FREEDOM)
+    rescaling = judge.rescaler(np.append(np.zeros(judge.family.locations), log_temperatures))
+    return Parted(np.exp(log_contractions), rescaling, sds * np.sqrt(freedom / (freedom - 2)))
+
+
+def _only(observed: Observations, target: int) -> Observations:
+    """With the other targets blank."""
+    if observed.lower.ndim == 1:
+        return observed
+    is_it = np.arange(observed.lower.shape[1]) == target
+    return Observations.between(
+        *(np.where(is_it, own, np.nan) for own in (observed.lower, observed.upper))
+    )
+
+
+def _fitted(judge: Judge, outputs: Array, observed: Observations, weights: Array) -> Array:
+    """The log temperature, the log contraction and the sd."""
+    family = judge.family
     deviates = normal_deviates(family.locations, EFFECTS).T[:, None, None]
-    weights = judge.weights[pairs].mean(axis=0)
 
     @np.errstate(all="ignore")
     def loss(settings: Array) -> float:
         log_temperature, log_contraction, sd = settings
-        own = contracted(family, outputs, np.exp(log_contraction))
+        own = contracted(family, outputs, np.exp([log_contraction]))
         own = np.maximum(family.rescale(own, judge.rescaler.widened(log_temperature)), judge.least)
         own = family.rescale(own, Rescaling.by_shift(sd * deviates))
         by_fill = family.log_likelihood(observed, family.split(last_axis_slowest(own)))
@@ -71,11 +92,7 @@ def part_groups(judge: Judge, groups: Array, rng: np.random.Generator) -> Parted
         return float(total + 0.5 * np.square(settings[:2] / LOG_TEMPERATURE_SD).sum())
 
     found = minimize(loss, START, bounds=LIMITS, options={"eps": 1e-3, "ftol": 1e-5})
-    log_temperature, log_contraction, sd = found.x
-    # An sd from few groups is in doubt itself. This is the variance of Student's t.
-    freedom = max(len(np.unique(groups[pairs])), LEAST_FREEDOM)
-    sd *= np.sqrt(freedom / (freedom - 2))
-    return Parted(float(np.exp(log_contraction)), judge.rescaler.widened(log_temperature), sd)
+    return np.asarray(found.x)
 
 
 def _pairs(groups: Array, rng: np.random.Generator) -> Array:

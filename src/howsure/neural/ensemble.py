@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import astuple, dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -51,7 +51,7 @@ class Ensemble(Predictor):
     steps: int
     least_chance: float = 0.0
     groups: GroupEffects | None = None
-    contraction: float = 1.0
+    contraction: Array = field(default_factory=lambda: np.ones(1))
 
     @property
     def family(self) -> Family:
@@ -86,7 +86,7 @@ class Ensemble(Predictor):
 
     def __getstate__(self) -> dict[str, object]:
         """For pickling, without what is cached on this machine's device."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @on_jax()
     def outputs(self, x: Array) -> Array:

@@ -130,7 +130,7 @@ def _with_groups(
     return replace(
         ensemble,
         rescaling=parted.rescaling.then(units),
-        groups=GroupEffects.of_new_groups(np.full(shape, parted.sd)).times(units.slope),
+        groups=GroupEffects.of_new_groups(np.full(shape, parted.sd[:, None])).times(units.slope),
         contraction=parted.contraction,
     )
 

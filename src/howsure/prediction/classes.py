@@ -94,9 +94,10 @@ class ClassPrediction(Prediction):
             track.band(lower, upper, WASH, "90% range")
             track.line(proba[:, event], "estimate")
             return track.finished(f"Chance of {self.outcome.title(event)}")
-        tops = proba.cumsum(axis=1)
-        for place, label in enumerate(self.outcome.written):
-            track.band(tops[:, place] - proba[:, place], tops[:, place], None, label)
+        top = np.zeros(len(self))
+        for place in self.outcome.order:
+            bottom, top = top, top + proba[:, place]
+            track.band(bottom, top, f"C{place}", self.outcome.written[place])
         return track.finished(f"Probability of each {self.outcome.name}")
 
     def _estimate_columns(self, level: float) -> dict[str, Array]:

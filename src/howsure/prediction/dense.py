@@ -7,7 +7,7 @@ with a row for every element, and the answer is given the shape of the network's
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,6 @@ from howsure.prediction.prediction import ALL, Chosen, Prediction, Seed, is_one
 from howsure.prediction.rows import Rows
 from howsure.prediction.thresholds import Threshold
 lazy from howsure.prediction.maps import plot_probabilities, plot_values
-
-Elements = TypeVar("Elements", bound=Prediction)
 
 
 class DensePrediction[Elements: Prediction](Prediction):

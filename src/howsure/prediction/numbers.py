@@ -9,7 +9,7 @@ lazy from matplotlib.axes import Axes
 
 from howsure.arrays import Array
 from howsure.columns import Censoring, Classes, Targets, as_outcome
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, require_choice
 from howsure.families import Observations
 from howsure.prediction.crps import crps
 from howsure.prediction.distribution import Distribution
@@ -146,7 +146,10 @@ class NumberPrediction(Prediction):
 
         return self._long_table(["weight", "mean", "sd"], lines)
 
-    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int = 0) -> Axes:
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int | str = 0) -> Axes:
+        if isinstance(target, str):
+            require_choice("target", target, list(self.outcome.names))
+            target = self.outcome.names.index(target)
         if not is_one(row):
             return self[row]._track(ax, target)
         return plot_density(

@@ -170,7 +170,7 @@ class Prediction(ABC):
         targets get a line each. The range allows for errors that go together, as `sample` does.
         """
         levels = tails(level)
-        zones = Zones.of(by, len(self))
+        zones = Zones.of(by, self.rows.index)
         totals = zones.no_totals(AVERAGED_SAMPLES, self.expected().shape[1])
         for positions, samples in self._samples(AVERAGED_SAMPLES, random_state=0):
             zones.add(totals, positions, self._as_amounts(samples))
@@ -349,7 +349,8 @@ class Prediction(ABC):
         """Some rows at a time: their positions, and their samples (rows, n, ...)."""
         self.source.family.require_noise()
         self._require_rows()
-        rng, targets = np.random.default_rng(random_state), len(self.outcome.names)
+        rng, outcome = np.random.default_rng(random_state), self.outcome
+        targets = outcome.series if isinstance(outcome, Classes) else len(outcome.names)
         draws, seed = rng.integers(2**31, size=n), int(rng.integers(2**63))
         noise, fills = (Series(own, n * targets, rng) for own in self.rows.neighbours.dependence)
         order, distances = self.rows.in_series()
@@ -365,7 +366,7 @@ class Prediction(ABC):
         rng = np.random.default_rng([*seed, positions[0]])
         own = Chance(chance.draws, chance.noise[positions], chance.fills[positions])
         if isinstance(self.outcome, Classes):
-            return sampled_classes(distribution, own)
+            return sampled_classes(distribution, own, self.outcome.order)
         samples = sampled_numbers(distribution, own, rng)
         for target, scale in enumerate(self.outcome.scales):
             if scale:

@@ -28,7 +28,7 @@ class TimePrediction(NumberPrediction):
     def serves(cls, outcome: Classes | Targets) -> bool:
         return isinstance(outcome, Targets) and outcome.is_time
 
-    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int = 0) -> Axes:
+    def plot(self, row: Chosen = ALL, ax: Axes | None = None, target: int | str = 0) -> Axes:
         """The survival curve, with its 90% band."""
         if not is_one(row):
             return super().plot(row, ax, target)

@@ -111,15 +111,20 @@ class Chance(NamedTuple):
     fills: Array
 
 
-def sampled_classes(distribution: Distribution, chance: Chance) -> Array:
-    """(rows, samples): the class at which a uniform passes the draw's cumulative probabilities."""
+def sampled_classes(distribution: Distribution, chance: Chance, order: Array) -> Array:
+    """(rows, samples): the class at which a uniform passes the draw's cumulative probabilities, in
+    this `order`. With a uniform for each class, it is the winner of their exponential race."""
     probabilities = distribution.means_by_draw()[:, chance.draws % distribution.block.draws]
     if probabilities.shape[-1] == 1:  # that of the second of two classes
         probabilities = np.concatenate([1 - probabilities, probabilities], axis=-1)
     _, noise, _, missing = (part.sum(axis=1)[:, None, None] for part in distribution.parts())
     share = missing / (noise + missing + TINY)
     uniforms = ndtr(np.sqrt(1 - share) * chance.noise + np.sqrt(share) * chance.fills)
-    return np.asarray((probabilities.cumsum(axis=-1)[..., :-1] < uniforms).sum(axis=-1))
+    if uniforms.shape[-1] > 1:
+        return np.asarray((probabilities / (TINY - np.log(uniforms + TINY))).argmax(axis=-1))
+    return np.asarray(
+        order[(probabilities[..., order].cumsum(axis=-1)[..., :-1] < uniforms).sum(axis=-1)]
+    )
 
 
 def sampled_numbers(distribution: Distribution, chance: Chance, rng: np.random.Generator) -> Array:

@@ -1,7 +1,6 @@
 """A picture of many rows: a track along depth or time."""
 
 import re
-from typing import TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,8 +13,6 @@ from howsure.columns.parsing import DAY, EPOCH
 from howsure.errors import HowsureError
 from howsure.prediction.plots import INK, axes, literal
 from howsure.prediction.rows import Rows
-
-Item = TypeVar("Item")
 
 PEAK, PEAK_AREA = "#c55a11", 14
 DEPTH = re.compile(r"dep|tvd|^md$", re.IGNORECASE)
@@ -59,7 +56,7 @@ class Track:
         points = self._turned(self._broken_positions, self._broken(values))
         self.ax.plot(*points, color=INK, linewidth=0.9, label=label)
 
-    def band(self, lower: Array, upper: Array, colour: str | None, label: str) -> None:
+    def band(self, lower: Array, upper: Array, colour: str, label: str) -> None:
         fill = self.ax.fill_betweenx if self.is_depth else self.ax.fill_between
         ends = self._broken(lower), self._broken(upper)
         fill(self._broken_positions, *ends, facecolor=colour, linewidth=0, label=literal(label))
@@ -82,7 +79,7 @@ class Track:
         self.ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
         return self.ax
 
-    def _turned(self, first: Item, second: Item) -> tuple[Item, Item]:
+    def _turned[Item](self, first: Item, second: Item) -> tuple[Item, Item]:
         return (second, first) if self.is_depth else (first, second)
 
     @property

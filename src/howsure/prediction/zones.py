@@ -24,7 +24,9 @@ class Zones:
     places: Array
 
     @classmethod
-    def of(cls, by: ArrayLike | None, rows: int) -> Self:
+    def of(cls, by: ArrayLike | None, index: pd.Index) -> Self:
+        """A Series of the same rows in another order is matched to them by its `index`."""
+        rows = len(index)
         if by is None:
             return cls(pd.Index(["all"]), np.zeros(rows, int))
         if np.shape(by) != (rows,):
@@ -33,6 +35,8 @@ class Zones:
                 f"this has shape {np.shape(by)}."
             )
         series = pd.Series(by)
+        if isinstance(by, pd.Series) and index.is_unique and index.isin(by.index).all():
+            series = series.loc[index]
         places, labels = pd.factorize(series, sort=True)
         if not 0 < len(labels) <= MOST_ZONES:
             raise HowsureError(f"by may have 1 to {MOST_ZONES:,} labels, not {len(labels):,}.")

@@ -60,7 +60,7 @@ def read(record: Record, schema: Schema, function: object) -> Ensemble:
         steps=record["steps"],
         least_chance=record["least_chance"],
         groups=record["groups"] and parts.read_groups(record["groups"], schema),
-        contraction=record["contraction"],
+        contraction=np.atleast_1d(record["contraction"]),
     )
 
 
