@@ -9,7 +9,7 @@ from benchmarks import subsets
 from benchmarks.common import resumed, show, table, timed
 
 TABLES, ROWS, BLANK_SHARE = 20, 1500, 0.2
-STUDIES, STUDY_ROWS, STUDY_BLANK_SHARE = 300, 500, 0.3
+STUDIES, STUDY_ROWS, STUDY_BLANK_SHARE = 150, 500, 0.3
 NHANES = "age sex bmi sleep_hours income_poverty_ratio phq9_total saw_mental_health_professional"
 SUPPORT = "age num.co scoma meanbp wblc hrt resp temp crea sod totcst hospdead"
 

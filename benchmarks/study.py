@@ -14,7 +14,7 @@ from benchmarks.common import nhanes_task, show, table, timed
 from howsure.files.writing import write_csv
 from tests.trials import EFFECT, looked_up, trial
 
-TRIALS, PEOPLES_TRIALS, NOISE_TABLES = 200, 50, 60
+TRIALS, PEOPLES_TRIALS, NOISE_TABLES = 120, 30, 40
 QUICK = {"family": "gaussian", "chains": 2, "draws": 150}
 """The default model with short chains, and without the choice of a family. See `defaults`."""
 

@@ -81,9 +81,9 @@ def test_risks_do_not_harden(estimator):
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, 1000)
     model = estimator.fit({"x": x}, rng.random(1000) < expit(x))
-    frame = model.predict_dist({"x": [1.9, 8.0]}).to_frame()
-    # The trend alone gives expit(8), which is 0.9997.
-    assert frame["probability"][1] < 0.95
+    frame = model.predict_dist({"x": [1.9, 8.0, 80.0]}).to_frame()
+    # The trend alone gives 0.9997 and then 1. Half of the draws level off near 0.95.
+    assert frame["probability"].max() < 0.98
     assert frame["probability_lower"][1] < frame["probability_lower"][0]
 
 

@@ -28,12 +28,15 @@ class GroupEffects:
         information: (locations, groups, group terms, group terms): what each known group's rows
             have added to the precision of its effects.
         slopes: by its place among the schema's columns, each input whose slope varies.
+        shuffles: a new group's deviates. Models of format 1 only rotate them, so that two of their
+            groups may get the same.
     """
 
     known: Array
     sd: Array
     information: Array
     slopes: dict[int, Column]
+    shuffles: bool = True
 
     @classmethod
     def of_draws(cls, known: Array, sd: Array, slopes: dict[int, Column]) -> Self:
@@ -83,8 +86,9 @@ class GroupEffects:
         effects[:, :, is_known] = self.known[:, :, groups[is_known].astype(int)]
         # A new group's effect is normal. Every one reads the same normal deviates, in an order that
         # its label sets. So its rows agree with each other, and with any other batch.
-        labels, label_of_row = np.unique(-groups[is_new], return_inverse=True)
-        places = np.argsort(_scrambled(labels, draws))[label_of_row]
+        labels, label_of_row = np.unique(-groups[is_new].astype(int), return_inverse=True)
+        rotated = (labels[:, None] + np.arange(draws)) % draws
+        places = (np.argsort(_scrambled(labels, draws)) if self.shuffles else rotated)[label_of_row]
         deviates = normal_deviates(locations * terms, draws).reshape(self.sd.shape)
         effects[:, :, is_new] = deviates[:, :, places] * self.sd[:, :, None]
         return effects

@@ -78,6 +78,7 @@ class Stretches(Region):
         return cls(np.vstack([ranges[0], ends]), np.vstack([starts, ranges[1]]))
 
     def nearest(self, x: Array, slopes: Array) -> Array:
+        x = x.clip(self.lows[0], self.highs[-1])  # from very far, all would seem equally near
         nearest = x.clip(self.lows[0], self.highs[0])
         for lows, highs in zip(self.lows[1:], self.highs[1:], strict=True):
             own = x.clip(lows, highs)

@@ -238,7 +238,7 @@ def _group_effects(old: Record) -> Record:
     """They were intercepts alone, with one sd for all the locations."""
     effects = old["effects"][:, None]
     sd = np.tile(old["group_sd"], (len(effects), 1, 1))
-    return {"effects": effects, "sd": sd, "information": None, "slopes": []}
+    return {"effects": effects, "sd": sd, "information": None, "slopes": [], "shuffles": False}
 
 
 def _terms(design: Record, widths: list[int]) -> list[Record]:

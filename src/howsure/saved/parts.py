@@ -1,5 +1,7 @@
 """What both kinds of predictor have, as plain data: a family, an input model and groups."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from howsure.columns import Schema, SplineBasis
@@ -40,14 +42,17 @@ def write_groups(groups: GroupEffects) -> Record:
         "sd": groups.sd,
         "information": groups.information,
         "slopes": list(groups.slopes),
+        "shuffles": groups.shuffles,
     }
 
 
 def read_groups(record: Record, schema: Schema) -> GroupEffects:
     slopes = {int(place): schema.columns[int(place)] for place in record["slopes"]}
     if record["information"] is None:  # format 1 had none
-        return GroupEffects.of_draws(record["effects"], record["sd"], slopes)
-    return GroupEffects(record["effects"], record["sd"], record["information"], slopes)
+        groups = GroupEffects.of_draws(record["effects"], record["sd"], slopes)
+    else:
+        groups = GroupEffects(record["effects"], record["sd"], record["information"], slopes)
+    return replace(groups, shuffles=record["shuffles"])
 
 
 def write_spline(basis: SplineBasis) -> Record:
