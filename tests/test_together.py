@@ -73,10 +73,10 @@ def test_samples_run_along_each_well_in_any_order_of_rows(along):
     X, _ = wells(np.random.default_rng(1), 2, 30, prefix="new")
     shuffled = X.sample(frac=1, random_state=0)
     samples = pd.DataFrame(along.predict_dist(shuffled).sample(4000), columns=shuffled.index)
-    correlations = samples.sort_index(axis=1).corr().to_numpy()
-    # A model's real errors hold its misfit too, which does not run along the depth.
+    # Of ranks, as a briefly trained mixture keeps a faint, wide component.
+    correlations = samples.sort_index(axis=1).corr("spearman").to_numpy()
     new, y = wells(np.random.default_rng(2), 1, 20_000, offset=0, correlation=0.9, prefix="new")
-    errors = y - along.predict(new)
+    errors = (y - along.predict(new)).rank()
     for lag, tolerance in ((1, 0.04), (10, 0.15)):
         found = np.diag(correlations[:30, :30], lag).mean()
         assert found == pytest.approx(errors.autocorr(lag), abs=tolerance)

@@ -7,7 +7,6 @@ from scipy import stats
 
 import howsure
 from howsure import NeuralRegressor
-from howsure.families import Rescaling
 from howsure.neural.judging import Judge
 from tests.neural.test_truth import quick
 
@@ -67,8 +66,7 @@ def test_calibrating_under_a_warp_leaves_the_mean_where_it_was(monkeypatch):
     x = rng.uniform(-1, 1, (1000, 1))
     y = rng.lognormal(x[:, 0], 1.2)
     for log_factor in (0.0, 0.3):  # by itself, the second would raise the mean by about 60%
-        widened = Rescaling(np.zeros(1), np.ones(1), np.array([log_factor]))
-        monkeypatch.setattr(Judge, "calibration", lambda _, by=widened: by)
+        monkeypatch.setattr(Judge, "log_temperature", log_factor)
         means.append(quick(steps=100).fit(x, y).predict(x).mean())
     assert means[1] == pytest.approx(means[0], rel=0.03)
 

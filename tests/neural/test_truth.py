@@ -116,7 +116,7 @@ def test_compare_scores_the_targets_that_a_row_has():
     result = howsure.compare([quick(components=1, steps=200)], x, y, folds=2)
     of_b = stats.norm(0, 10).entropy()
     of_a_given_b = stats.norm(0, np.sqrt(1 - 0.72**2)).entropy()
-    assert result.scores["estimate"].item() == pytest.approx(of_b + of_a_given_b / 2, abs=0.12)
+    assert result.scores["estimate"].iloc[0] == pytest.approx(of_b + of_a_given_b / 2, abs=0.12)
 
 
 def test_blanks_give_the_true_missing_part_and_one_peak():
