@@ -1,5 +1,6 @@
 """What holds for every estimator."""
 
+import inspect
 import pickle
 import re
 from dataclasses import replace
@@ -161,7 +162,7 @@ def test_densities_integrate_to_one_and_samples_match(models, name):
 @pytest.mark.parametrize("name", [n for n in howsure.__all__ if n.startswith(("Bayes", "Neural"))])
 def test_help_describes_every_setting(name):
     estimator = getattr(howsure, name)
-    described = re.findall(r"^ {8}(\w+): ", estimator.__doc__, re.MULTILINE)
+    described = re.findall(r"^ {4}(\w+): ", inspect.getdoc(estimator), re.MULTILINE)
     assert sorted(described) == sorted(estimator().get_params())
 
 
