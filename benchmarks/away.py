@@ -14,6 +14,9 @@ from benchmarks.common import resumed, show, table
 
 MOST_TRAINING_ROWS, MOST_TEST_ROWS, MOST_PROCESS_ROWS = 2000, 500, 500
 MOST_SPLITS = 2
+INPUTS = 0, 2, 4, 6
+"""By place. Every input of every table would take three hours of processor time."""
+
 LEFT_OUT = {"top fifth": (0.8, 1), "middle third": (1 / 3, 2 / 3)}
 METHODS = {
     "network": howsure.NeuralRegressor,
@@ -53,10 +56,10 @@ def scored(method, X, y, new, truth):
 
 
 def holes(name, shares):
-    """For each input that varies, the table without the rows that rank so in it, and these rows."""
+    """For each of INPUTS, the table without the rows that rank so in it, and these rows."""
     rows = table(f"uci/{name}/data.csv").sample(frac=1, random_state=0)
     X, y = rows.drop(columns="y").to_numpy(), rows["y"].to_numpy()
-    for place in np.flatnonzero(X.std(axis=0) > 1e-9):
+    for place in np.intersect1d(INPUTS, np.flatnonzero(X.std(axis=0) > 1e-9)):
         ranks = stats.rankdata(X[:, place]) / len(y)  # rows with one value stay together
         is_out = (shares[0] < ranks) & (ranks <= shares[1])
         old, new = np.flatnonzero(~is_out), np.flatnonzero(is_out)[:MOST_TEST_ROWS]
