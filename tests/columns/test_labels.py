@@ -6,6 +6,7 @@ import pytest
 
 import howsure
 from howsure.columns import Schema
+from howsure.columns.labels import match, tally
 from tests.columns.helpers import ILL, X, fitted, flags, outcomes, risks, saved
 
 FIRST = ["Zelda", "Yusuf", "Xenia", "Walter", "Vera", "Ulrich", "Tamsin", "Sven", "Rosa", "Quentin"]
@@ -147,3 +148,10 @@ def test_no_label_of_under_five_rows_is_saved(seed, tmp_path):
     content = saved(model, tmp_path)
     assert rare
     assert not [label for label in rare if label.encode() in content]
+
+
+def test_an_amount_is_one_label_however_it_is_spaced():
+    cells = pd.Series(["50 mg", "50MG", ">6m", "1000 mg", "2.5mg", "<6m", "5mg"])
+    places, _ = match(cells, ("50mg", ">6 m", "1,000mg", "2,5 mg"))
+    np.testing.assert_array_equal(places, [0, 0, 1, 2, 3, np.nan, np.nan])
+    assert tally(pd.Series(["50mg"] * 20 + ["50 mg"] * 10)) == {"50mg": 30}

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Array
+from howsure.columns.figures import Figure
 from howsure.errors import listed
 
 type Label = str | int | float | bool
@@ -44,6 +45,10 @@ def spelling(value: object) -> str:
     try:
         number = float(text.replace(",", ".") if re.fullmatch(r"\d+,\d\d?", text) else text)
     except ValueError:
+        if figure := Figure.read(str(value).strip()):  # 50mg is 50 mg, and 1,000 is 1000
+            text = fold(figure.written())
+            if not (figure.bound or figure.unit):
+                return spelling(text)
         return text.removesuffix(".")
     if "_" in text or not math.isfinite(number):
         return text
@@ -100,12 +105,19 @@ def spellings(series: pd.Series, declared: bool = False) -> dict[Label, Counter[
 def _are_codes(key: str, family: Counter[Label], rows: int) -> bool:
     """Whether spellings are each common, and no word: BB and Bb, or 250.1 and 250.10."""
     least = min(LEAST_ROWS, max(rows // 10, 2))
-    common = {str(value).strip() for value, count in family.items() if count >= least}
+    common = {_as_code(value) for value, count in family.items() if count >= least}
     if key in TRUTH or len(common) < 2:
         return False
     letters = set(filter(str.isalpha, key))
     has_inner_capital = any(re.search("[a-z][A-Z]", text) for text in common)
     return len(letters) <= 2 or has_inner_capital
+
+
+def _as_code(value: Label) -> str:
+    """A code keeps its case and its zeros; but 50mg and 50 mg are not two codes."""
+    text = str(value).strip()
+    figure = Figure.read(text)
+    return figure.written() if figure else text
 
 
 def tally(series: pd.Series, declared: bool = False) -> dict[Label, int]:

@@ -324,7 +324,8 @@ class TextCells:
         return words
 
     def _with_points(self, texts: pa.Array, style: Style) -> pa.Array:
-        """Each figure with a decimal point, and without marks for thousands."""
+        """Each figure with a decimal point, and without marks for thousands. One such as 50mg may
+        be a label, and so stays as it is written."""
         written, doubtful = [], []
         for text in texts.to_pylist():
             figure = Figure.read(text) if text else None
@@ -334,6 +335,8 @@ class TextCells:
             decimal = "." if is_default and not is_money else style.decimal
             if mark and not decimal:
                 doubtful.append(text)
+            if figure and style.kind == "figures" and _is_plain(figure, decimal or "."):
+                figure = None
             written.append(figure.written(decimal or ".") if figure else text)
         if doubtful:
             where = first_of(self.series, self.series.astype(TEXT).str.strip().isin(doubtful))
@@ -345,6 +348,12 @@ class TextCells:
 
     def _series(self, values: Any) -> pd.Series:
         return pd.Series(values, self.series.index, name=self.series.name, copy=False)
+
+
+def _is_plain(figure: Figure, decimal: str) -> bool:
+    """Whether it is an amount whose digits need no change."""
+    is_unchanged = figure.number(decimal) == f"{figure.sign}{figure.digits}{figure.exponent}"
+    return is_unchanged and bool(figure.bound or figure.unit)
 
 
 def _without_blanks(texts: Any) -> Any:
