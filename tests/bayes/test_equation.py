@@ -84,6 +84,18 @@ def cases():
     for family, y in (("student", SCORE), ("transformation", np.exp(SCORE / 8))):
         model, p = of(y, howsure.BayesianRegressor, family=family, smooth=False)
         yield family, model, ROW | {"score": 33}, [p.quantile(0.5)[0], p.cdf(33)[0]]
+    bands = ((SCORE / 4).round() * 4).clip(upper=36)
+    model, p = of(bands, howsure.BayesianRegressor, family="gaussian", smooth=False)
+    for value in (24, 27, 36):  # a band, a value that no row can have, and the ceiling
+        exact = [p.quantile(0.5)[0], p.at_most(value).proba()[0, 1]]
+        yield f"rounded {value}", model, ROW | {"score": value}, exact
+    table = X.assign(cigarettes=(2 * SCORE - 30).round().where(X["smoker"] == "yes"))
+    model, _ = of(ILL, table=table, smooth=False)
+    for smoker in ("no", "yes"):
+        row = ROW | {"smoker": smoker, "cigarettes": 45}
+        yield f"smoker {smoker}", model, row, [model.predict_proba(row)[0, 1]]
+    yield "unasked", model, ROW, [model.predict_proba(ROW)[0, 1]]
+    yield "asked", model, ROW | {"smoker": "yes", "cigarettes": "(does not apply)"}, None
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not on PATH")

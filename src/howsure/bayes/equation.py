@@ -21,6 +21,7 @@ from howsure.columns import Category, Classes, Column, Number, Targets
 from howsure.columns.groups import HASHED, UNNAMED
 from howsure.columns.labels import spelling
 from howsure.columns.number import UNFAMILIAR_WIDTHS
+from howsure.columns.skips import possible_cells
 from howsure.errors import HowsureError
 from howsure.families import Ordinal
 from howsure.model import Model
@@ -95,6 +96,15 @@ class Equation:
     @property
     def draws(self) -> int:
         return int(self.tables[0].points.shape[1])
+
+    def questions(self) -> dict[str, list[Key]]:
+        """What must be given to look the tables up, and the keys of each."""
+        keys: dict[str, list[Key]] = {}
+        for table in self.tables:
+            if table.part != LIMIT or self.family != "ordinal":  # these take every limit
+                for name, own in zip(table.names, table.keys, strict=True):
+                    keys.setdefault(name, own)
+        return keys
 
     def to_frame(self) -> pd.DataFrame:
         """All the tables' lines. `mean` is that of the draws."""
@@ -220,15 +230,15 @@ def _of_groups(model: Model, regression: Regression) -> list[Table]:
 def _axis(model: Model, place: int) -> Axis:
     """A number has all its candidate lines, over the range in which it is not unfamiliar."""
     column: Column = model.schema.columns[place]
-    keys: list[Key]
-    if isinstance(column, Category):
-        cells, keys = np.arange(float(len(column.levels))), [_text(own) for own in column.levels]
-    else:
-        cells = _candidates(column)
-        keys = cells.tolist()
+    cells = possible_cells(column) if isinstance(column, Category) else _candidates(column)
+    keys = [key_of(column, cell) for cell in cells]
     if any(skip.column == place for skip in model.schema.skips):
         cells, keys = np.append(cells, np.nan), [*keys, NOT_ASKED]
     return Axis(column.name, keys, column.encode(cells))
+
+
+def key_of(column: Column, cell: float) -> Key:
+    return _text(column.levels[int(cell)]) if isinstance(column, Category) else float(cell)
 
 
 def _text(label: object) -> str:
