@@ -1,16 +1,20 @@
 """Contrasts between treatments, and the curves of single inputs."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from scipy import stats
 from scipy.special import expit
 
 import howsure
 from howsure import BayesianRegressor, HowsureError
 from howsure.evaluation import plots
+from howsure.model.expectations import NO_RANGE
+from howsure.web import create_app
 from tests.columns.helpers import fitted
 from tests.trials import EFFECT, trial
 
@@ -28,7 +32,16 @@ def modified():
 def test_a_persons_range_holds_the_doubt_about_a_blank_modifier(modified):
     model = modified[0]
     found = model.contrast(pd.DataFrame({"x0": [1.0, np.nan]}, index=["Al", "Bo"]))
-    assert list(found) == ["row", "treatment", "difference", "lower", "upper", "best"]
+    assert list(found) == [
+        "row",
+        "treatment",
+        "mean",
+        "difference",
+        "lower",
+        "upper",
+        "best",
+        "unfamiliar",
+    ]
     assert found["treatment"].tolist() == ["placebo", "drug"] * 2
     assert not found.loc[::2, "difference":"upper"].any(axis=None)
     al, bo = (line for _, line in found[1::2].set_index("row").iterrows())
@@ -56,6 +69,7 @@ def test_the_cohorts_difference_is_the_mean_of_its_peoples(modified, run):
     found = pd.read_csv(io.StringIO(out))
     np.testing.assert_allclose(found["difference"][1::2], people, atol=1e-5)
     assert found["id"].tolist() == np.repeat(range(100, 140), 2).tolist() and "randomised" in notes
+    assert set(zip(found["measure"], found["level"], strict=True)) == {("Mean of y", 0.9)}
 
 
 def test_no_difference_between_people_is_invented():
@@ -75,7 +89,8 @@ def test_choosing_a_treatment_says_nothing_of_the_blanks(kind):
     y = 2 * severity - 0.5 * is_treated + rng.normal(0, 0.5, 1500)
     network = howsure.NeuralRegressor(treatment="arm", members=4, steps=150)
     model = (network if kind == "network" else BayesianRegressor(**QUICK)).fit(X, y)
-    difference = model.contrast({"severity": None})["difference"][1]
+    found = model.contrast({"severity": None})
+    difference = found["difference"][1]
     assert difference == pytest.approx(-0.5, abs=0.15)
     assert np.diff(model.predict({"arm": [0, 1]})) == pytest.approx(difference, abs=0.02)
     asked = model.ask_next({"severity": None}).iloc[0]
@@ -112,6 +127,73 @@ def test_the_reference_does_not_go_by_the_arms_sizes(arms, reference):
     X["arm"] = pd.concat([pd.Series(arms)] * 20, ignore_index=True)[:60]
     model, _ = fitted(X, y > 0, treatment="arm", smooth=False)
     assert model.contrast(X[:1])["treatment"][0] == reference
+
+
+def test_a_network_gives_no_range_for_an_effect(tmp_path):
+    X, y, _ = trial(0, 200, 1)
+    model = howsure.NeuralRegressor(treatment="arm", members=4, steps=150).fit(X, y)
+    for found in (model.contrast(X[:2], at_least=0), model.contrast(X, average=True)):
+        assert found[["lower", "upper", "best"]].isna().all(axis=None)
+        assert found["difference"].notna().all() and NO_RANGE in found.attrs["notes"]
+    assert model.effect("arm")[["lower", "upper"]].isna().all(axis=None)
+    client = TestClient(create_app({"m": model}), "http://localhost")
+    reply = client.post("/api/contrast", json={"rows": [{}]}).json()
+    assert reply["lines"][1]["best"] is None and NO_RANGE in reply["note"]
+    (card,) = client.post("/api/view", json={}).json()["results"]
+    howsure.evaluate(model, *trial(1, 40, 1)[:2]).save_html(tmp_path / "report.html")
+    for page in (card, (tmp_path / "report.html").read_text()):
+        assert NO_RANGE in page and not re.search("credible|Lowest|it is lowest|95% range", page)
+
+
+def test_a_contrast_names_what_is_unfamiliar(modified):
+    model = modified[0]
+    rows = pd.DataFrame({"x0": [0.0, 50.0], "arm": ["durg", "drug"]})  # the arm given is ignored
+    assert model.contrast(rows)["unfamiliar"].tolist() == ["", "", "x0", "x0"]
+    assert model.contrast(rows, average=True)["unfamiliar"].tolist() == ["x0", "x0"]
+
+
+def test_new_rows_are_shown_by_arm_and_can_contradict_the_model(modified, tmp_path):
+    model, (X, y, _) = modified[0], trial(0, 1500, 3, blank=0.1, modifier=0.6)
+    X, y = X[:600], pd.Series(y[:600])
+    assert "treatment" not in howsure.evaluate(model, X, y).findings
+    X["arm"] = X["arm"].map({"drug": "placebo", "placebo": "drug"})
+    result = howsure.evaluate(model, X, y)
+    by_arm, drug = y.groupby(X["arm"]), result.arms.loc["drug"].iloc[0]
+    assert (drug["rows"], drug["observed"]) == pytest.approx(
+        (by_arm.size()["drug"], by_arm.mean()["drug"])
+    )
+    assert drug["difference"] == pytest.approx(by_arm.mean()["drug"] - by_arm.mean()["placebo"])
+    assert drug["upper"] - drug["lower"] == pytest.approx(3.92 * np.hypot(*by_arm.sem()), rel=0.15)
+    assert "do not bear out" in result.findings["treatment"]
+    result.save_html(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "1,500 training rows alone" in page and f"{drug['observed']:.3f}" in page
+    assert all(f"arm[drug]:x{place}" in page for place in range(3))
+
+
+def test_the_reference_is_chosen_and_no_prior_moves_it(run):
+    X, y, _ = trial(0, 90, 1, risk=True)
+    X["arm"] = np.resize(["placebo", "50mg", "5mg"], 90)
+    X.assign(y=np.where(y, "worse", "better")).to_csv("trial.csv", index=False)
+    fit = ["fit", "trial.csv", "--target", "y", "--treatment", "arm", "--no-smooth", "-o", "m"]
+    assert "which is the reference" in run(*fit, "--prior", "arm[placebo]=0,1", fails=True)
+    assert "is not an arm" in run(*fit, "--reference", "6mg", fails=True)
+    _, notes = run(*fit, "--reference", "5 mg", "--prior", "arm[placebo]:x0=2,0.01")
+    assert "against 5mg" in notes and "--event better" in notes
+    model = howsure.load("m")
+    assert model.summary().loc["arm[placebo]:x0", "mean"] == pytest.approx(2, abs=0.01)
+    assert model.contrast({})["treatment"].tolist() == ["5mg", "placebo", "50mg"]
+    table = pd.read_csv("trial.csv")
+    assert howsure.evaluate(model, table, table["y"]).apparent
+    assert "ratio_lower" in run("show", "m")[0]
+    run("validate", "m", "trial.csv", "--folds", 2, "--repeats", 1)  # each fold needs that term
+
+
+def test_an_arm_too_small_for_the_folds_is_named():
+    X, y, _ = trial(0, 60, 1)
+    X.loc[:4, "arm"] = "rare"
+    with pytest.raises(HowsureError, match="'rare' is too small to cross-validate"):
+        howsure.validate(BayesianRegressor(**QUICK), X, y)
 
 
 def test_a_bad_treatment_is_named():

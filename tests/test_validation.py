@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from scipy import stats
 from scipy.special import expit, softmax
 from sklearn.base import clone
@@ -23,8 +24,10 @@ from howsure import (
     evaluate,
     families,
 )
+from howsure.evaluation import ranking
 from howsure.evaluation.bootstrap import Resamples, Sample
 from howsure.evaluation.stitched import stitched
+from howsure.web import create_app
 from tests.columns.helpers import fitted
 from tests.conftest import clinic
 from tests.test_evaluation import EVENTS, LINEAR, NUMBERS, normals, risks
@@ -199,6 +202,72 @@ def test_rows_without_an_event_cannot_be_checked(tmp_path):
     result = evaluate(risks(LINEAR[:200]), 0 * EVENTS[:200])
     assert "could not be checked" in said(result) and "no clear fault" not in said(result)
     result.save_html(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("rows, events", [(2, 1), (40, 1), (200, 9)])
+def test_a_few_events_give_no_finding(rows, events):
+    logits = np.sort(LINEAR[:rows])  # the events come in the rows of the lowest risk
+    result = evaluate(risks(logits), np.arange(rows) < events)
+    assert not result.findings and "could not be checked" in said(result)
+    assert not re.search("AUC|no clear fault|ignores the inputs", said(result))
+    assert result.scores.loc[["auc", "calibration_slope"], "estimate":"upper"].isna().all(axis=None)
+    assert result.calibration_curve["observed"].isna().all()
+
+
+def test_a_few_numbers_give_no_finding():
+    result = evaluate(normals(np.zeros(3)), [0.01, 0.02, 0.03])
+    assert not result.findings and "could not be checked" in said(result)
+
+
+def test_a_subgroup_that_the_risks_part_perfectly_has_no_slope():
+    is_parted = np.arange(400) < 60
+    events = np.where(is_parted, LINEAR[:400] > -1, EVENTS[:400])
+    found = evaluate(risks(LINEAR[:400]), events, by=is_parted).subgroups["estimate"]
+    assert found[True, "auc"] == pytest.approx(1) and np.isnan(found[True, "calibration_slope"])
+    assert found[False, "calibration_slope"] == pytest.approx(1, abs=0.45)  # 3 standard errors
+
+
+def test_with_groups_held_out_only_rows_of_one_fold_are_ranked():
+    """A site's own high rate is missing from the model that scores it, and so lowers its risks."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=600), "site": np.arange(600) % 3})
+    y = pd.Series(rng.random(600) < expit(0.7 * table["x"] + 2 * (table["site"] - 1)))
+    result = howsure.validate(BayesianClassifier(group="site", **QUICK), table, y)
+    risk = pd.Series(result.prediction.proba()[:, 1])
+    sites = table.groupby("site").groups.values()
+    within = [roc_auc_score(y[own], risk[own]) for own in sites]
+    pairs = [y[own].sum() * (~y[own]).sum() for own in sites]
+    assert result.scores.loc["auc", "estimate"] == pytest.approx(np.average(within, weights=pairs))
+    assert roc_auc_score(y, risk) < 0.5 < min(within)
+
+    times = families.Observations.exactly(np.array([1.0, 2, 3, 4]))
+    predicted, folds = np.array([8.0, 9, 1, 2]), np.array([0, 0, 1, 1])
+    assert ranking.concordance(times, predicted, np.ones((1, 4)), folds) == 1
+
+
+def test_stored_scores_keep_their_verdict_and_say_what_they_replace(run):
+    noise = ILL.sample(frac=1, random_state=0).to_numpy()
+    model = fitted(X, noise, smooth=False)[0]
+    howsure.validate(model, X, noise, folds=2, repeats=1).store()
+    model.save("m")
+    assert "not clearly different from those of a model" in run("show", "m")[0]
+    page = TestClient(create_app({"m": howsure.load("m")}), "http://localhost").get("/").text
+    caution = re.search('<p class="caution">.*', page)[0]
+    assert "not clearly different" in caution and "not converged" in caution
+
+    X.assign(y=noise)[1:].to_csv("nearly.csv", index=False)
+    out, notes = run("evaluate", "m", "nearly.csv", "--store")
+    assert "largely the same rows" in out
+    assert "replace the stored ones, which were on 150 rows, by 2-fold" in notes
+    assert evaluate(model, X.drop(columns="bmi"), noise).is_like_training
+    assert not evaluate(model, *clinic(150, seed=1)[:2]).is_like_training
+
+
+@pytest.mark.parametrize("check", [evaluate, howsure.validate])
+def test_a_missing_outcome_is_named(check):
+    for y, cause in ((None, "was not given"), ("ill", "only the name 'ill'")):
+        with pytest.raises(HowsureError, match=cause):
+            check(BayesianClassifier(), X, y)
 
 
 def test_an_absent_class_leaves_the_others_their_auc(tmp_path):

@@ -20,7 +20,7 @@ def test_the_page_shows_every_arm_with_the_librarys_figures(visit, served):
     arms, exact = page.locator(".arms li"), model.contrast({"age": 70}).set_index("treatment")
     expect(arms.locator(".arm")).to_have_text(["placebo", MARKUP, "drug"])
     drug = arms.nth(2)
-    difference, lower, upper, highest = exact.loc["drug", "difference":]
+    difference, lower, upper, highest = exact.loc["drug", "difference":"best"]
     expect(drug.locator(".difference")).to_have_text(f"{points(difference)} points")
     expect(drug.locator(".ends")).to_have_text(f"{points(lower)} to {points(upper)} points")
     assert highest < 0.01
@@ -45,7 +45,7 @@ def test_the_api_gives_the_librarys_contrast_as_its_schema_says(sites, served):
     client, rows = TestClient(sites, base_url="http://localhost"), [{"age": 70, "arm": "drug"}, {}]
     reply = client.post("/trial/api/contrast", json={"rows": rows}).json()
     found, exact = pd.DataFrame(reply["lines"]), served["therapy"].contrast(rows)
-    pd.testing.assert_frame_equal(found.drop(columns="mean"), exact)
+    pd.testing.assert_frame_equal(found, exact)
     (chosen, _) = client.post("/trial/api/predict", json={"rows": rows}).json()["rows"]
     assert found["mean"][2] == pytest.approx(chosen["probability"], abs=0.005)
 

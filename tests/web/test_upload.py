@@ -69,6 +69,11 @@ def test_every_column_comes_back_in_a_file_that_excel_opens_rightly(visit, serve
     expect(page.locator("#report")).to_contain_text("that of score at least 45")
     text = download(page).path().read_bytes()
     assert text.startswith(codecs.BOM_UTF8) and "Åsa" in text.decode() and b"'=1+1" in text
+    assert "Chance of score at least 45, with 90% ranges" in text.decode()
+
+    page.locator("[data-model=score]").get_by_label("Show the chance of").fill("50")
+    expect(page.locator("#report")).to_contain_text("that of score at least 50")
+    assert b"score at least 50" in download(page).path().read_bytes()
 
 
 def test_the_readers_question_is_answered_on_the_page(visit, served):

@@ -120,6 +120,14 @@ class BayesianPredictor(Predictor):
         return replace(self, regression=regression, fresh=None)
 
     @property
+    def is_posterior(self) -> bool:
+        return True
+
+    @property
+    def converged(self) -> bool:
+        return self.posterior.converged
+
+    @property
     def slopes(self) -> list[str]:
         """The terms whose effects vary by group."""
         effects = self.group_effects

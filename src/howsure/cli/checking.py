@@ -24,6 +24,7 @@ lazy from howsure.evaluation.display import Result
 lazy from howsure.files.options import Options
 lazy from howsure.files.reading import read_whole
 lazy from howsure.model import Model
+lazy from howsure.model.threshold import threshold_of
 lazy from howsure.prediction.thresholds import Threshold
 
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")]
@@ -115,7 +116,7 @@ def validate(
     found = load_estimator(model)
     checked = _checked(found.model_, at_least, at_most, horizon, store)
     X, y, others = labelled_rows(found, data, reading, by=by, group=group, weight=weight)
-    if threshold := getattr(checked, "threshold", None):
+    if threshold := threshold_of(checked):
         others["at_least" if threshold.is_at_least else "at_most"] = _value_of(threshold)
         others["target"] = found.model_.outcome.names[threshold.target]
     with about(data):
@@ -146,6 +147,8 @@ def present(result: Evaluation, json: bool, report: Path | None, data: str, mode
             tables[f"By {subgroups.index.names[0]}"] = subgroups.loc[
                 is_headline, [*result.shown, "rows"]
             ]
+        if result.arms is not None:
+            tables["By the treatment that each row had"] = result.arms.dropna(axis=1, how="all")
         if result.fewer_answers is not None:
             tables["With a share of the answers blanked"] = result.fewer_answers
     _present(result, tables, json, report, data, str(model))

@@ -11,12 +11,12 @@ from howsure.cli import common
 from howsure.cli.common import check_output, column, columns, load_estimator, note
 from howsure.cli.tables import for_model, reads_a_table
 from howsure.cli.thresholds import AtLeast, AtMost, at_threshold
-from howsure.errors import HowsureError, about
+from howsure.errors import HowsureError, about, listed
 lazy from howsure.columns import as_weights
 lazy from howsure.files.options import Options
 lazy from howsure.files.reading import read_whole
 lazy from howsure.files.writing import beside, write_table
-lazy from howsure.model.contrast import as_table, for_cohort, for_people, treatment_of
+lazy from howsure.model.contrast import cohort_table, people_table, treatment_of
 lazy from howsure.model.expectations import places_of
 
 
@@ -73,12 +73,14 @@ def contrast(
         cells, places = found.schema.read(table), places_of(found.outcome, None)
         if average:
             weights = table[column(weight, list(table), "--weight")] if weight else None
-            cohort = for_cohort(found, cells, places, level, as_weights(weights, len(table)))
-            result = as_table(found, cohort, places, None)
+            result = cohort_table(found, cells, places, level, as_weights(weights, len(table)))
         else:
-            people = for_people(found, cells, places, level)
-            result = as_table(found, people, places, pd.RangeIndex(1, len(table) + 1))
+            numbered = replace(cells, index=pd.RangeIndex(1, len(table) + 1))
+            result = people_table(found, numbered, places, level)
     notes = result.attrs["notes"]
+    if names := sorted(set(result["unfamiliar"]) - {""}):
+        notes.append(f"Unlike the training data: {listed(names)}. See the column 'unfamiliar'.")
+    result = result.assign(measure=result.attrs["measure"], level=level)  # a file outlives notes
     if keep:
         result = beside(table.iloc[result["row"] - 1].reset_index(drop=True), result)
     write_table([result], output)

@@ -1,5 +1,7 @@
 """The commands that make and show models."""
 
+import re
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +28,10 @@ from howsure.errors import HowsureError, about, counted
 lazy from howsure.bayes.equation import Equation
 lazy from howsure.bayes.workbook import write_workbook
 lazy from howsure.columns import Censoring, Classes
+lazy from howsure.columns.codes import without
+lazy from howsure.columns.treatment import with_reference
+lazy from howsure.evaluation.formatting import ratio
+lazy from howsure.evaluation.shift import is_like_training
 lazy from howsure.files.atomic import replacing
 lazy from howsure.files.options import Options
 lazy from howsure.files.text import encoding_of, opened
@@ -58,6 +64,10 @@ def fit(
     order: study.Order = None,
     group: study.Group = None,
     treatment: study.Treatment = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="The treatment that the others are measured against."),
+    ] = None,
     along: study.Along = None,
     slope: Annotated[
         list[str] | None,
@@ -116,6 +126,8 @@ def fit(
     check_report(report, *data)
     if not validate and (report or horizon is not None or (folds, repeats) != (5, 5)):
         raise HowsureError("--report, --folds, --repeats and --horizon go with --validate.")
+    if reference is not None and treatment is None:
+        raise HowsureError("--reference goes with --treatment.")
     if report and report.resolve() == output.resolve():
         raise HowsureError(f"The model and the report would both be {output}. Name another.")
     if method != Method.BAYES and (prior or sparse or interaction or slope or not smooth):
@@ -146,6 +158,10 @@ def fit(
     )
     if wording:
         found.X.attrs = _worded(found, wording)
+    if reference is not None:
+        name = found.settings["treatment"]
+        codes = tuple((found.settings["blank"] or {}).get(name, ()))
+        found.X[name] = with_reference(name, without(found.X[name], codes), reference)
     pairs = [
         tuple(column(name, list(found.X), "--interaction") for name in pair.split(":"))
         for pair in interaction or []
@@ -162,6 +178,8 @@ def fit(
     with about(study.name_of(data)):
         model.fit(found.X, found.y, found.weights)
     note("\n".join(["", _columns(model.model_), "", _cohort(model.model_), *model.describe()]))
+    if advice := _on_event(model.model_):
+        note(advice)
     model.save(output)
     note(f"Saved to {output}.")
     if validate:
@@ -222,13 +240,14 @@ def show(
     if found.predictor.terms:
         table = found.summary(level, shrunk)
         kind, key = "Shrunk coefficients" if "shrunk" in table else "Effects", table.attrs["key"]
-        unshown = [*table.filter(like="_ratio").columns[1:], "shrunk"]
-        table = table.drop(columns=unshown, errors="ignore").astype({"ess": int})
+        table = table.drop(columns="shrunk", errors="ignore").astype({"ess": int})
+        for name in table.filter(like="_ratio"):
+            table[name] = table[name].map(ratio)
+        table = table.rename(columns=lambda name: re.sub(r".*(?=ratio_)", "", name))
         say("\n".join([f"\n{kind}, with {100 * level:g}% intervals:", written(table), *key]))
     if validation := found.validation:
         table = pd.DataFrame(list(validation.scores.values()), index=list(validation.scores))
-        how = f", by {validation.method}" if validation.method else ""
-        say(f"\nScores on {counted(validation.rows, 'row')}{how}, with 95% intervals:")
+        say(f"\nScores on {validation.basis}, with 95% intervals:")
         say("\n".join([written(table), *validation.findings]))
 
 
@@ -254,7 +273,14 @@ def recalibrate(
     found = load_estimator(model)
     X, y, others = labelled_rows(found, data, reading, weight=weight)
     with about(data):
+        cells = found.model_.schema.read(X)
+        is_suspect = is_like_training(found.model_, len(cells.index), cells)
         found = found.recalibrate(X, y, others["weight"])
+    if is_suspect:
+        note(
+            "Note: These rows are about as many as the training table's, and nothing tells the two "
+            "apart. If they are largely the same rows, recalibrating makes the model worse."
+        )
     found.save(output)
     note(f"{found.model_.recalibrations[-1]}\nSaved to {output}.")
 
@@ -279,6 +305,17 @@ def _cohort(model: Model) -> str:
     return f"{rows}: {'; '.join(f'{outcome.title(place)} in {n:,}' for place, n in counts)}."
 
 
+def _on_event(model: Model) -> str:
+    outcome = model.outcome
+    if not (isinstance(outcome, Classes) and len(outcome.labels) == 2 and outcome.event is None):
+        return ""
+    other, reported = outcome.written
+    return (
+        f"Note: Neither class of {outcome.name!r} reads as yes, so effects and risks are of "
+        f"{reported!r}. For the other, pass --event {shlex.quote(other)}."
+    )
+
+
 def _columns(model: Model) -> str:
     rows = [("column", "read as", "blank", "values")]
     for one, share in zip(
@@ -298,7 +335,7 @@ def _worded(found: Study, path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise HowsureError(f"{path} cannot be read as TOML: {error}") from error
     censoring = Censoring.of(found.y)
-    outcomes = [censoring.name] if censoring else list(pd.DataFrame(found.y))
+    outcomes = [censoring.name, *censoring.columns] if censoring else list(pd.DataFrame(found.y))
     attrs, names = dict(found.X.attrs), [*found.X, *outcomes]
     attrs["measures"] = attrs.get("units", {})  # a new file's units must agree with these
     for kind, texts in given.items():

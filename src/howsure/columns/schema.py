@@ -127,7 +127,9 @@ class Schema:
                 ticks[name] = found
                 columns.extend(found.columns(series))
             else:
-                columns.append(with_terms_for(found, named_terms, series))
+                columns.append(
+                    found if name == chosen else with_terms_for(found, named_terms, series)
+                )
                 units[name] = "" if isinstance(found, Category) else unit
 
         each_column(add, [name for name in table.columns if name not in (grouping, running)])

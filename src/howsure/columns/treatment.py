@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from howsure.arrays import Array
 from howsure.columns.category import Category, natural
 from howsure.columns.kinds import Column
 from howsure.columns.labels import LEAST_ROWS, Label, fold_name, match, tally
@@ -26,6 +27,8 @@ CONTROLS = (
     "standard",
     "usual",
     "waitlist",
+    "observation",
+    "obs",
     "untreated",
     "none",
 )
@@ -45,7 +48,30 @@ def learn_treatment(name: str, series: pd.Series) -> Category:
             f"The treatment {name!r} has under {LEAST_ROWS} rows of {listed(few)}. Correct these "
             "rows, or leave them out."
         )
-    return in_fixed_order(Category.learn(name, series, counts, pool=False), series)
+    column = in_fixed_order(Category.learn(name, series, counts, pool=False), series)
+    return replace(column, ordered=False)  # an order says only which arm comes first
+
+
+def with_reference(name: str, series: pd.Series, reference: Label) -> pd.Series:
+    """The treatment's cells, in a form from which `learn_treatment` takes this reference."""
+    column = learn_treatment(name, series)
+    (place,), _ = match(pd.Series([reference]), column.levels)
+    if np.isnan(place):
+        raise HowsureError(
+            f"The reference {reference!r} is not an arm of {name!r}: {listed(column.levels)}."
+        )
+    if column.yes_no and place:
+        raise HowsureError(
+            f"The reference of a yes/no is always no. Give the arms of {name!r} other names."
+        )
+    column = _reordered(column, list(dict.fromkeys([int(place), *range(len(column.levels))])))
+    return as_arms(column, column.read(series)[0], series.index)
+
+
+def as_arms(column: Category, cells: Array, index: pd.Index) -> pd.Series:
+    """An ordered categorical, which has the column's reference in any sample."""
+    codes = np.nan_to_num(cells, nan=-1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(codes, column.levels, ordered=True), index)
 
 
 def in_fixed_order(column: Category, series: pd.Series) -> Category:

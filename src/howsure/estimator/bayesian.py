@@ -211,7 +211,10 @@ class Bayesian(Estimator):
         scale = self.prior_scale
         if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
             raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
-        forms, interactions = self._forms(data), interacting(data.schema, self.interactions)
+        forms, interactions = (
+            self._forms(data),
+            interacting(data.schema, self.interactions, self.priors),
+        )
         if self.priors and forms[0].family.locations > 1:
             raise HowsureError(
                 f"priors need one effect for each term, and {data.outcome.name!r} has one for each "

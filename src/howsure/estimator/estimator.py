@@ -107,7 +107,12 @@ class Estimator(TableEstimator, ABC):
         rng = self._rng()
         schema, predictor, outcome = self._learn(data, rng)
         cohort = Cohort.of(data, weighted=sample_weight is not None)
-        wording = Wording.of(getattr(X, "attrs", {}), [*schema.names, *data.outcome.names])
+        names = [
+            *schema.names,
+            *data.outcome.names,
+            *(own.columns if (own := Censoring.of(y)) else ()),
+        ]
+        wording = Wording.of(getattr(X, "attrs", {}), names)
         model = Model(schema, predictor, outcome, cohort, wording)
         self._check(model, data)
         if predictor.input_model:
@@ -246,9 +251,9 @@ class Estimator(TableEstimator, ABC):
         at_most: Label | None = None,
         sample_weight: Any = None,
     ) -> pd.DataFrame:
-        """For each row and each level of the `treatment`: the `difference` in the expected outcome
-        or risk from the reference level, its `lower` and `upper` end, and `best`, the chance that
-        this level gives the highest.
+        """For each row and each level of the `treatment`: the `mean` outcome or risk, its
+        `difference` from the reference level with a `lower` and `upper` end, and `best`, the chance
+        that this level gives the highest. A network has NaN for these three. Check `unfamiliar`.
 
         It is causal only if treatment was randomised, or nothing else explains who got it.
         `average=True` gives one line for each level, over all the rows, with any `sample_weight`.
@@ -257,11 +262,9 @@ class Estimator(TableEstimator, ABC):
         model, places = self._measure(of, at_least, at_most)
         cells = self._read(X)
         if not average:
-            found = contrast.for_people(model, cells, places, level)
-            return contrast.as_table(model, found, places, cells.index)
+            return contrast.people_table(model, cells, places, level)
         weights = as_weights(sample_weight, len(cells.index))
-        found = contrast.for_cohort(model, cells, places, level, weights)
-        return contrast.as_table(model, found, places, None)
+        return contrast.cohort_table(model, cells, places, level, weights)
 
     def _measure(
         self, of: Label | None, at_least: Label | None, at_most: Label | None

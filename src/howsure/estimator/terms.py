@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import product
 from numbers import Real
+from typing import cast
 
 from howsure.bayes.terms import SLOPE_POOLS
-from howsure.columns import Schema
+from howsure.columns import Category, Schema
 from howsure.errors import HowsureError, hint, listed
 
 type Columns = Sequence[str | int]
@@ -32,6 +33,11 @@ def stated(
                 f"priors names {name!r}, which has several terms. Name one of "
                 f"{listed(by_column[name])}."
             )
+        if name == _reference_arm(schema):
+            raise HowsureError(
+                f"priors names {name!r}, which is the reference, and has no effect of its own. "
+                f"Name {listed(by_column[str(schema.treatment)])}, or choose another reference."
+            )
         if name not in terms:
             why = f"is left out ({schema.left_out[name]})" if name in schema.left_out else ""
             raise HowsureError(
@@ -44,6 +50,14 @@ def stated(
     return found
 
 
+def _reference_arm(schema: Schema) -> str | None:
+    """Written as a term would be."""
+    if schema.treatment is None:
+        return None
+    column = cast(Category, schema.columns[schema.treatment_place])
+    return f"{column.name}[{column.levels[0]}]"
+
+
 def _mean_and_sd(name: str, prior: object) -> tuple[float, float]:
     match prior:
         case (Real() as mean, Real() as sd) if math.isfinite(mean) and 0 < float(sd) < math.inf:
@@ -53,10 +67,13 @@ def _mean_and_sd(name: str, prior: object) -> tuple[float, float]:
     )
 
 
-def interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, str]]:
-    """The `interactions` setting, as distinct pairs of the names of columns in use."""
+def interacting(
+    schema: Schema, interactions: Pairs | None, priors: Priors | None
+) -> list[tuple[str, str]]:
+    """The `interactions` setting, as distinct pairs of the names of columns in use. A prior for one
+    of the treatment's interactions counts as naming that pair."""
     pairs: list[tuple[str, str]] = []
-    for pair in interactions or ():
+    for pair in (*(interactions or ()), *_modifiers_in(schema, priors or {})):
         if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
             raise HowsureError(
                 f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
@@ -65,6 +82,18 @@ def interacting(schema: Schema, interactions: Pairs | None) -> list[tuple[str, s
         if (first, second) not in pairs and (second, first) not in pairs:
             pairs.append((first, second))
     return pairs
+
+
+def _modifiers_in(schema: Schema, priors: Priors) -> list[tuple[str, str]]:
+    if schema.treatment is None:
+        return []
+    treatment = schema.columns[schema.treatment_place]
+    return [
+        (treatment.name, other.name)
+        for other in schema.columns
+        if other is not treatment
+        and any(f"{a}:{b}" in priors for a, b in product(treatment.terms, other.terms))
+    ]
 
 
 def varying(schema: Schema, slopes: Columns | None) -> list[str]:

@@ -3,9 +3,10 @@
 | Files                                          | Job                                           |
 |------------------------------------------------|-----------------------------------------------|
 | `row_scores`, `histogram`, `horizon`           | Each row's loss, and weights for censoring.   |
-| `*_scores`, `scorers`                          | The scores of each kind of outcome.           |
+| `ranking`, `*_scores`, `scorers`               | The scores of each kind of outcome.           |
 | `bootstrap`, `scoring`                         | Their intervals, paired with a baseline.      |
-| `labels`, `subgroups`, `shift`, `verdict`      | What else an evaluation has.                  |
+| `labels`, `subgroups`, `arms`, `shift`         | What else an evaluation has.                  |
+| `verdict`                                      | All that, in plain words.                     |
 | `evaluation`                                   | `evaluate`, and its result.                   |
 | `stitched`, `cross_validation`                 | Out-of-fold predictions.                      |
 | `validation`, `comparison`, `questionnaire`    | `validate`, `compare` and `shortlist`.        |

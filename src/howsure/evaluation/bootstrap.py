@@ -24,6 +24,10 @@ Z_95 = 1.96
 CLEAR_ERRORS = 3
 """A report makes many checks, so a finding needs so many standard errors."""
 
+LEAST_EVENTS, LEAST_NUMBERS = 10, 30
+"""Resampling fewer events, or rows of a number, misses so much of their variation that a right
+model often gets a finding."""
+
 FEW_GROUPS = 20
 """With fewer, the reader is told. Intervals allow for any number."""
 

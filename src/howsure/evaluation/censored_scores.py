@@ -6,7 +6,8 @@ from scipy.special import ndtri
 
 from howsure.arrays import Array
 from howsure.errors import counted
-from howsure.evaluation.bootstrap import departs
+from howsure.evaluation import ranking
+from howsure.evaluation.bootstrap import LEAST_EVENTS, LEAST_NUMBERS, departs
 from howsure.evaluation.histogram import baseline_nll
 from howsure.evaluation.number_scores import (
     LEAST_PIT,
@@ -14,10 +15,10 @@ from howsure.evaluation.number_scores import (
     LEVELS,
     randomised_pit,
     spread_finding,
+    too_few_numbers,
 )
 from howsure.evaluation.row_scores import averaged, level_name, number_losses
 from howsure.families import Observations
-from howsure.model.concordance import concordance
 from howsure.prediction import NumberPrediction, Prediction
 from howsure.prediction.prediction import Results
 
@@ -32,10 +33,12 @@ class CensoredScores:
 
     headline = ("nll", "concordance", "coverage")
     main = "nll"
+    least_rows = LEAST_NUMBERS
     brief_rows = 2500
 
-    def __init__(self, prediction: NumberPrediction, observed: Observations) -> None:
-        self.prediction, self.observed = prediction, observed
+    def __init__(self, prediction: NumberPrediction, observed: Observations, folds: Array) -> None:
+        """`folds` are as in `ranking`."""
+        self.prediction, self.observed, self.folds = prediction, observed, folds
         self.titles = list(prediction.outcome.names)
         self.suffixes = [f"_{name}" if len(self.titles) > 1 else "" for name in self.titles]
         uniform = np.random.default_rng(0).random(observed.lower.shape)
@@ -46,13 +49,22 @@ class CensoredScores:
             return {"nll": -part.log_likelihood(own), "mean": part.expected(), "pit": pit}
 
         by_row = prediction.in_one_pass(of_part)
-        self.losses, self.means = by_row["nll"], by_row["mean"]
+        self.losses, self.expected = by_row["nll"], by_row["mean"]
         self.pit = np.where(np.isnan(observed.lower), np.nan, by_row["pit"])
         censored = int((observed.lower < observed.upper).any(axis=1).sum())
         self.remarks = [
             f"The outcome is censored in {counted(censored, 'row')}, so there is no CRPS, RMSE or "
             "MAE."
         ]
+
+    def why_unchecked(self) -> str:
+        """A sentence if the rows are too few to judge the model by, and otherwise nothing."""
+        return too_few_numbers(len(self.losses))
+
+    def means(self, rows: Array, weights: Array) -> tuple[Array, Array]:
+        """The predicted and the observed, each (targets, repeats). The second is not known."""
+        predicted = self.expected[rows].T @ weights.T
+        return predicted, predicted * np.nan
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         scores = {"nll": weights @ self.losses[rows]}
@@ -65,9 +77,10 @@ class CensoredScores:
         return scores
 
     def _of_target(self, target: int, rows: Array, weights: Array) -> dict[str, Array]:
-        pit, means = self.pit[rows, target], self.means[rows, target]
+        pit, means = self.pit[rows, target], self.expected[rows, target]
         z = ndtri(np.clip(pit, LEAST_PIT, 1 - LEAST_PIT))
-        scores = {"concordance": concordance(self.observed[rows][:, target], means, weights)}
+        observed = self.observed[rows][:, target]
+        scores = {"concordance": checked_concordance(observed, means, weights, self.folds[rows])}
         for level in LEVELS:
             scores[level_name("coverage", level)] = weights @ (np.abs(pit - 0.5) <= level / 2)
         scores["pit_bias"] = weights @ z
@@ -102,8 +115,9 @@ class CensoredScores:
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
         found = {}
-        for title, suffix in zip(self.titles, self.suffixes, strict=True):
-            if f"pit_bias{suffix}" not in scores.index:
+        counts = (~np.isnan(self.pit)).sum(axis=0)
+        for title, suffix, rows in zip(self.titles, self.suffixes, counts, strict=True):
+            if f"pit_bias{suffix}" not in scores.index or rows < self.least_rows:
                 continue
             if way := departs(scores.loc[f"pit_bias{suffix}"], 0, LEAST_PIT_BIAS):
                 found[f"shifted{suffix}"] = (
@@ -111,3 +125,12 @@ class CensoredScores:
                 )
             found |= spread_finding(scores, title, suffix)
         return found
+
+
+def checked_concordance(
+    observed: Observations, predicted: Array, weights: Array, folds: Array
+) -> Array:
+    """NaN if too few outcomes have an upper end, as an event does. Every pair needs one."""
+    if np.isfinite(observed.upper).sum() < LEAST_EVENTS:
+        return np.full(len(weights), np.nan)
+    return ranking.concordance(observed, predicted, weights, folds)

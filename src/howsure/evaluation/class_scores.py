@@ -6,7 +6,8 @@ from scipy.special import logit, stdtrit
 
 from howsure.arrays import TINY, Array, effective_weights, sigmoid
 from howsure.errors import listed
-from howsure.evaluation.bootstrap import Sample, departs
+from howsure.evaluation import ranking
+from howsure.evaluation.bootstrap import LEAST_EVENTS, Sample, departs
 from howsure.evaluation.row_scores import averaged, class_losses
 from howsure.families import Observations
 from howsure.prediction import ClassPrediction, Prediction
@@ -26,8 +27,8 @@ MOST_NEWTON_STEPS, LONGEST_STEP, TOLERANCE = 40, 1.5, 1e-4
 
 class ClassScores:
     """With more than two classes, each is checked against the rest. `auc` is then the mean over the
-    classes that occur, the slope is their mean weighted by their rows, and `calibration_intercept`
-    is that of the class furthest off."""
+    classes that can be checked, the slope is their mean weighted by their rows, and
+    `calibration_intercept` is that of the class furthest off."""
 
     headline: tuple[str, ...] = (
         "log_loss",
@@ -37,9 +38,11 @@ class ClassScores:
         "calibration_intercept",
     )
     main = "log_loss"
+    least_rows = 2 * LEAST_EVENTS
     brief_rows = 16_000  # that `brief` can score in a moment
 
-    def __init__(self, prediction: ClassPrediction, observed: Observations) -> None:
+    def __init__(self, prediction: ClassPrediction, observed: Observations, folds: Array) -> None:
+        """`folds` are as in `ranking`."""
         self.prediction, outcome = prediction, prediction.outcome
         place = outcome.place(None)
         self.places = list(range(len(outcome.labels))) if place is None else [place]
@@ -50,20 +53,50 @@ class ClassScores:
         self.events = (observed.points == np.array(self.places)[:, None]).astype(float)
         self.losses = class_losses(prediction, observed)
         self.observed = observed
+        self.folds = folds
+        self.is_known = np.ones(len(folds), bool)
         self.remarks: list[str] = []
-        absent = [
-            outcome.written[p]
-            for p, own in zip(self.places, self.events, strict=True)
-            if not own.any()
-        ]
-        if absent and place is None:
-            self.remarks.append(f"No row had {listed(absent)}, so that could not be checked.")
+        if place is None:
+            written, occurs = np.array(outcome.written, object), self.events.any(axis=1)
+            if len(absent := written[~occurs]):
+                self.remarks.append(f"No row had {listed(absent)}, so that could not be checked.")
+            if len(rare := written[occurs & ~self.can_check(np.arange(len(folds)))]):
+                self.remarks.append(
+                    f"Under {LEAST_EVENTS} rows had, or lacked, {listed(rare)}, so that could not "
+                    "be checked."
+                )
+
+    def can_check(self, rows: Array) -> Array:
+        """For each class: whether enough of these rows had it, and enough did not."""
+        known = rows[self.is_known[rows]]
+        cases = self.events[:, known].sum(axis=1)
+        return np.asarray(np.minimum(cases, len(known) - cases) >= LEAST_EVENTS)
+
+    def why_unchecked(self) -> str:
+        """A sentence if the rows are too few to judge the model by, and otherwise nothing."""
+        if self.can_check(np.arange(len(self.folds))).any():
+            return ""
+        place = int(self.events.sum(axis=1).argmax())
+        return (
+            "Calibration and discrimination could not be checked. That takes "
+            f"{LEAST_EVENTS} rows with an outcome and {LEAST_EVENTS} without it, and "
+            f"{self.events[place].sum():,.0f} of {self.is_known.sum():,} had {self.titles[place]}. "
+            f"The model expected {self.risks[place].sum():,.1f} of all the rows to."
+        )
+
+    def means(self, rows: Array, weights: Array) -> tuple[Array, Array]:
+        """The predicted and the observed, each (classes, repeats)."""
+        return self.risks[:, rows] @ weights.T, self.events[:, rows] @ weights.T
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         risks, events, logits = self.risks[:, rows], self.events[:, rows], self.logits[:, rows]
-        by_class = list(zip(logits, events, strict=True))
-        auc = np.array([_auc(*own, weights) for own in by_class])
-        slope, intercept = np.stack([_calibration(*own, weights) for own in by_class], axis=1)
+        auc, slope, intercept = np.full((3, len(self.places), len(weights)), np.nan)
+        is_known = self.is_known[rows]
+        for place in np.flatnonzero(self.can_check(rows)).tolist():
+            auc[place] = ranking.auc(logits[place], events[place], weights, self.folds[rows])
+            slope[place], intercept[place] = _calibration(logits[place], events[place], weights)
+            if _is_separated(logits[place, is_known], events[place, is_known]):
+                slope[place] = np.nan
         furthest_off = np.nan_to_num(np.abs(intercept)).argmax(axis=0)
         scores = {name: weights @ losses[rows] for name, losses in self.losses.items()}
         is_present = ~np.isnan(auc)
@@ -154,6 +187,9 @@ class ClassScores:
         curves = [
             _curve(x, y, weights, units) for x, y in zip(self.logits, self.events, strict=True)
         ]
+        for curve, can_check in zip(curves, self.can_check(np.arange(len(units))), strict=True):
+            if not can_check:
+                curve[["observed", "lower", "upper"]] = np.nan
         return pd.concat(curves, keys=self.titles, names=["class", None]).droplevel(1)
 
     def net_benefit(self, sample: Sample) -> pd.DataFrame:
@@ -177,15 +213,10 @@ def _at_least(thresholds_reached: Array, weights: Array) -> Array:
     return np.bincount(thresholds_reached, weights, 100)[::-1].cumsum()[::-1]
 
 
-def _auc(scores: Array, events: Array, weights: Array) -> Array:
-    """The chance that a case scores above a control, with ties as half (Hanley and McNeil 1982)."""
-    order = np.argsort(scores)
-    distinct_scores = np.flatnonzero(np.diff(scores[order], prepend=-np.inf))
-    weights, events = weights.take(order, axis=1), events[order]
-    cases = np.add.reduceat(weights * events, distinct_scores, axis=1)
-    controls = np.add.reduceat(weights * (1 - events), distinct_scores, axis=1)
-    controls_below = np.cumsum(controls, axis=1) - controls / 2
-    return np.asarray(np.vecdot(cases, controls_below) / (cases.sum(axis=1) * controls.sum(axis=1)))
+def _is_separated(logits: Array, events: Array) -> bool:
+    """Whether a cut parts the cases from the controls. No finite slope then fits best."""
+    cases, controls = logits[events == 1], logits[events == 0]
+    return bool(cases.min() >= controls.max() or cases.max() <= controls.min())
 
 
 def _calibration(logits: Array, events: Array, weights: Array) -> tuple[Array, Array]:
@@ -234,8 +265,7 @@ def _curve(logits: Array, events: Array, weights: Array, units: Array) -> pd.Dat
     variances = np.sum(bread * (scores @ scores.T @ bread), axis=0)
     count = units.max() + 1
     margin = stdtrit(count - 1, 0.975) * np.sqrt(np.maximum(variances, 0) * count / (count - 1))
-    # Where all the rows had one outcome, the fit is only its ridge.
-    centre = coef @ grid_terms * (1 if np.ptp(events[weights > 0]) else np.nan)
+    centre = coef @ grid_terms
     logs = {
         "predicted": grid,
         "observed": centre,

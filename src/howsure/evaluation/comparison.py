@@ -96,7 +96,13 @@ class Comparison(Result):
         )
         self.folds, rows = splits.count, np.arange(len(splits.rows))
         scorers = {
-            name: scorer_for(own.prediction()[splits.rows], splits.observed, None, horizon)
+            name: scorer_for(
+                own.prediction()[splits.rows],
+                splits.observed,
+                None,
+                horizon,
+                splits.ranked_within(0),
+            )
             for name, own in results.items()
         }
         first = next(iter(scorers.values()))
@@ -104,7 +110,7 @@ class Comparison(Result):
         found = {name: self.sample.resampled(scorer, rows) for name, scorer in scorers.items()}
         found = dict(sorted(found.items(), key=lambda pair: pair[1].estimate[self.score]))
         self.best = next(iter(found))
-        self.remarks = list(first.remarks)
+        self.remarks = list(filter(None, [first.why_unchecked(), *first.remarks]))
         for name, own in found.items():
             self.remarks += [
                 f"{name}: {text}" for text in scorers[name].findings(own.intervals()).values()

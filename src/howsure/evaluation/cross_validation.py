@@ -24,10 +24,11 @@ from howsure.columns import (
     as_weights,
     has_outcome,
 )
+from howsure.columns.labels import LEAST_ROWS, match, tally
 from howsure.errors import HowsureError, HowsureWarning, about, listed, require_count
 from howsure.estimator import Estimator
 from howsure.evaluation.bootstrap import Sample
-from howsure.evaluation.labels import group_numbers, labels_of
+from howsure.evaluation.labels import group_numbers, labels_of, require_outcome
 from howsure.evaluation.stitched import stitched
 from howsure.families import Observations
 from howsure.model import Model
@@ -74,6 +75,7 @@ class Splits:
         """`estimator` reads the outcome. Without `group`, it also says which rows go together."""
         require_count("folds", folds, 2)
         require_count("repeats", repeats)
+        require_outcome(y)
         X, names = _as_inputs(X, estimator)
         if not Censoring.of(y) and np.ndim(y) > 2:
             raise HowsureError("This takes one outcome a row. Use evaluate for dense outputs.")
@@ -99,7 +101,10 @@ class Splits:
             _require_every_class(outcomes.outcome, strata, [cut[rows] for cut in cuts])
         sample = Sample(outcomes.weights[known], None if groups is None else groups[rows])
         weights = None if sample_weight is None else as_weights(sample_weight, len(X))
-        return cls(X, y, weights, outcomes.outcome, rows, observed, sample, cuts, together)
+        splits = cls(X, y, weights, outcomes.outcome, rows, observed, sample, cuts, together)
+        if (arms := labels_of(X, estimator.treatment, len(X), "treatment")) is not None:
+            _require_every_arm(arms, splits)
+        return splits
 
     @property
     def count(self) -> int:
@@ -111,6 +116,10 @@ class Splits:
         repeats = f"{len(self.folds)} repeats of " if len(self.folds) > 1 else ""
         of_what = f" of whole {self.together}" if self.together else ""
         return f"{repeats}{self.count}-fold cross-validation{of_what}"
+
+    def ranked_within(self, repeat: int) -> Array | None:
+        """Each scored row's fold, if the folds are of whole groups; see `ranking`."""
+        return self.folds[repeat][self.rows] if self.together else None
 
     def training_rows(self, repeat: int, fold: int) -> Array:
         """A row without an outcome can give none away, so it always trains, unless its group is
@@ -274,3 +283,18 @@ def _require_every_class(outcome: Classes, y: Array, cuts: list[Array]) -> None:
                 f"The class {listed(lost)} is in one fold only, so it cannot be both learned and "
                 "tested. Merge it with another."
             )
+
+
+def _require_every_arm(arms: pd.Series, splits: Splits) -> None:
+    """An arm that is too small in the whole table is left for the fit to refuse."""
+    counts = {label: count for label, count in tally(arms).items() if count >= LEAST_ROWS}
+    places, _ = match(arms, tuple(counts))
+    for repeat, fold in np.ndindex(len(splits.folds), splits.count):
+        in_training = places[splits.training_rows(repeat, fold)]
+        for place, (label, count) in enumerate(counts.items()):
+            if 0 < (left := int((in_training == place).sum())) < LEAST_ROWS:
+                raise HowsureError(
+                    f"The arm {label!r} is too small to cross-validate: a fold leaves {left} of "
+                    f"its {count} rows to learn from, and a fit takes {LEAST_ROWS}. Use more "
+                    "folds, or merge that arm with another, or leave its rows out."
+                )

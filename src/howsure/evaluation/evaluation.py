@@ -1,5 +1,6 @@
 """Checking one model's predictions against outcomes."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -10,25 +11,27 @@ import pandas as pd
 
 from howsure.arrays import Array
 from howsure.columns import Cells, Censoring, Codebook, has_outcome
-from howsure.errors import HowsureError, counted
+from howsure.errors import HowsureError, HowsureWarning, counted
 from howsure.estimator import Estimator, model_of
-from howsure.evaluation import verdict
+from howsure.evaluation import arms, verdict
 from howsure.evaluation.bootstrap import Sample
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.display import Result
-from howsure.evaluation.labels import group_numbers, labels_of
+from howsure.evaluation.labels import group_numbers, labels_of, require_outcome
 from howsure.evaluation.scorers import scorer_for
 from howsure.evaluation.scoring import Scoring
-from howsure.evaluation.shift import shift
+from howsure.evaluation.shift import is_like_training, shift
 from howsure.evaluation.subgroups import LEAST_SUBGROUP, members_of
 from howsure.evaluation.time_scores import RiskScores
 from howsure.families import Observations
 from howsure.model import Model, Validation
+from howsure.model.contrast import treatment_of
 from howsure.model.digest import digest_of
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Score
-from howsure.model.threshold import ThresholdModel
+from howsure.model.threshold import ThresholdModel, threshold_of
 from howsure.prediction import Prediction
+from howsure.prediction.thresholds import Threshold, ThresholdSource
 
 SHARES_BLANKED = (0, 0.25, 0.5, 0.75, 1)
 MOST_SINGLE_COLUMNS, LEAST_BLANKED_ROWS = 60, 200
@@ -44,6 +47,7 @@ class Subject(NamedTuple):
             those answers.
         method: the cross-validation, in words, if there was one.
         is_apparent: whether the model had learned from the scored rows.
+        is_by_group: whether whole groups, or stretches, were held out.
         is_of_copy: whether the user's fitted model had to be fitted again, as `estimator`.
     """
 
@@ -54,6 +58,7 @@ class Subject(NamedTuple):
     blanked: Callable[[Array, Array], Prediction] | None = None
     method: str = ""
     is_apparent: bool = False
+    is_by_group: bool = False
     is_of_copy: bool = False
 
 
@@ -82,17 +87,20 @@ def evaluate(
     if isinstance(model, Prediction):
         X, y = (None, X) if y is None else (X, y)
         fitted, cells, prediction = None, None, model
-        threshold = getattr(prediction.source, "threshold", None) if Censoring.of(y) else None
+        require_outcome(y)
+        threshold = _threshold_to_apply(prediction, y)
         outcome = threshold.outcome if threshold else prediction.outcome
         y, weights = prediction.by_element(y, sample_weight)
         observed = read_new_outcomes(outcome, y, len(weights), {}, Codebook())
     else:
+        require_outcome(y)
         fitted = model_of(model)
         cells = fitted.schema.read(X)
         prediction = fitted.predict_cells(cells)
-        threshold = getattr(fitted, "threshold", None)
+        threshold = threshold_of(fitted)
         y, weights = prediction.by_element(y, sample_weight)
-        observed = getattr(fitted, "whole", fitted).read_outcome(y, len(weights))
+        whole = fitted.whole if isinstance(fitted, ThresholdModel) else fitted
+        observed = whole.read_outcome(y, len(weights))
         group = _own_groups(fitted, X, len(prediction)) if group is None else group
     is_apparent = bool(
         fitted and cells and fitted.cohort.has_learned_from(_digest(cells, observed, weights))
@@ -121,6 +129,12 @@ def evaluate(
     subject = Subject(prediction, estimator, fitted, scored, blanked, is_apparent=is_apparent)
     by = None if by is None else by.iloc[owners]
     return Evaluation(subject, Scoring([scorer], sample), by, len(weights) - len(rows))
+
+
+def _threshold_to_apply(prediction: Prediction, y: Any) -> Threshold | None:
+    """A threshold's chance takes a yes/no outcome. But censored times cannot be given as one."""
+    source = prediction.source
+    return source.threshold if isinstance(source, ThresholdSource) and Censoring.of(y) else None
 
 
 def _own_groups(model: Model, X: Any, rows: int) -> pd.Series | None:
@@ -167,10 +181,23 @@ class Evaluation(Result):
         self.left_out = left_out
         self.whole_rows = self.sample.whole_rows(np.arange(len(self.y)))
         self.scores = scoring.table()
-        self._one_class = verdict.on_one_class(scorer, self.sample)
-        self._can_judge = not (self.apparent or self._one_class or self.sample.group_count == 1)
+        self._too_few = scorer.why_unchecked()
+        self._are_new = not (subject.method or self.apparent)
+        self.is_like_training = bool(
+            self.model
+            and self._are_new
+            and is_like_training(self.model, self.whole_rows, self.cells)
+        )
+        self._can_judge = not (self.apparent or self._too_few or self.sample.group_count == 1)
         self.findings: dict[str, str] = scorer.findings(self.scores) if self._can_judge else {}
         """What is wrong, if anything, by name, such as "shifted" or "overconfident"."""
+        self.arms = None
+        """With a treatment: the rows, events and means under each."""
+        if self.model and self.cells and self.model.schema.treatment:
+            given = self.cells.values[self.model.schema.treatment_place]
+            table = arms.by_arm(scorer, self.sample, given, treatment_of(self.model).levels)
+            self.findings |= arms.findings(table) if self._can_judge else {}
+            self.arms = table.drop(columns="is_off")
         self.subgroups = None if by is None else self._subgroups(by)
 
     def _subgroups(self, by: pd.Series) -> pd.DataFrame:
@@ -201,8 +228,9 @@ class Evaluation(Result):
     @cached_property
     def shift(self) -> pd.DataFrame | None:
         """Which columns differ from the training data. None but for new rows of a table."""
-        are_new = not (self.subject.method or self.apparent)
-        return shift(self.model, self.cells) if self.model and self.cells and are_new else None
+        return (
+            shift(self.model, self.cells) if self.model and self.cells and self._are_new else None
+        )
 
     @cached_property
     def calibration_curve(self) -> pd.DataFrame:
@@ -263,8 +291,7 @@ class Evaluation(Result):
         lines = [f"Predictions of {self.outcome.name} were checked on {checked}{how}."]
         if self.apparent:
             return [verdict.APPARENT, *lines, *scorer.remarks]
-        lines += [self._one_class] if self._one_class else verdict.on_scores(self.scores, scorer)
-        lines += self._caveats()
+        lines += self._judgement()
         if self._can_judge and not self.findings:
             lines.append("The checks found no clear fault of calibration.")
         if self.shift is not None:
@@ -273,11 +300,28 @@ class Evaluation(Result):
             lines.append(verdict.advice(bool(self.model.recalibrations)))
         return lines
 
-    def _caveats(self) -> list[str]:
-        return [*verdict.on_groups(self.sample), *self.scorer.remarks, *self.findings.values()]
+    def _judgement(self) -> list[str]:
+        return [
+            *([verdict.LIKE_TRAINING] if self.is_like_training else []),
+            *([self._too_few] if self._too_few else verdict.on_scores(self.scores, self.scorer)),
+            *verdict.on_groups(self.sample),
+            *self.scorer.remarks,
+            *self.findings.values(),
+        ]
+
+    def _caution(self) -> str:
+        """The one sentence that a user of the model must not miss, if there is one."""
+        if self._too_few:
+            return "It was checked on too few rows to judge it."
+        if (how := verdict.against_no_inputs(self.scores, self.scorer)) != verdict.BETTER:
+            return f"When it was checked, it was {how} a model that ignores the answers."
+        if self.is_like_training:
+            return "It may have been checked on the rows that it learned from."
+        return ""
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"scores": self.scores, "subgroups": self.subgroups, "shift": self.shift}
+        tables |= {"arms": self.arms}
         tables |= {"fewer_answers": self.fewer_answers, "without_column": self.without_column}
         return {name: table for name, table in tables.items() if table is not None}
 
@@ -298,8 +342,11 @@ class Evaluation(Result):
         if self.estimator.model_.predictor is not self.model.predictor:
             raise HowsureError("The model has been fitted again since these scores were taken.")
         scores = {name: Score(*line.tolist()) for name, line in self.headline.iterrows()}
-        sentences = (*filter(None, [self._one_class]), *self._caveats())
-        validation = Validation(self.whole_rows, scores, sentences, self.subject.method)
+        sentences, method = tuple(self._judgement()), self.subject.method
+        validation = Validation(self.whole_rows, scores, sentences, method, self._caution())
+        if old := self.estimator.model_.validation:
+            message = f"These scores replace the stored ones, which were on {old.basis}."
+            warnings.warn(message, HowsureWarning, stacklevel=2)
         self.estimator.model_ = replace(self.estimator.model_, validation=validation)
 
 

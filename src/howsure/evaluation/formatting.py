@@ -53,6 +53,11 @@ def figure(value: object) -> str:
     return f"{value:.{max(0, (1 if abs(value) < 1 else 2) - math.floor(math.log10(abs(value))))}f}"
 
 
+def ratio(value: float) -> str:
+    """One unit of an input that spans far less can have an absurd ratio. Its log has the digits."""
+    return "<0.001" if value < 0.001 else ">1,000" if value > 1000 else figure(float(value))
+
+
 def plain(value: float) -> str:
     """With all its digits, and no exponent."""
     whole, point, fraction = np.format_float_positional(abs(value), 12, trim="-").partition(".")

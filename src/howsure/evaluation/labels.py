@@ -1,4 +1,4 @@
-"""A label for each row, for subgroups and groups: given outright, or as a column's name."""
+"""What comes for each row beside X: an outcome, and labels for subgroups and groups."""
 
 from typing import Any
 
@@ -29,6 +29,15 @@ def labels_of(X: Any, wanted: Any, rows: int, option: str) -> pd.Series | None:
     if isinstance(wanted, int) and str(wanted) not in table.columns:
         return table.iloc[:, wanted]
     return table[matching(str(wanted), list(table), option)[0]]
+
+
+def require_outcome(y: Any) -> None:
+    if y is None or isinstance(y, str):
+        given = "was not given" if y is None else f"is only the name {y!r}"
+        raise HowsureError(
+            f"Checking a model takes the outcome of each row, and y {given}. Pass the column "
+            f"itself, as in table[{y or 'outcome'!r}]."
+        )
 
 
 def group_numbers(labels: pd.Series) -> Array:

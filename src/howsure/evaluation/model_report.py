@@ -65,7 +65,7 @@ class ModelReport:
 
     @property
     def treatments(self) -> pd.DataFrame | None:
-        """Averaged over the rows that were checked, with how many of them had each."""
+        """The model's own contrast, averaged over the inputs of the rows that were checked."""
         if self.cells is None or not self.whole.schema.treatment:
             return None
         rows = np.random.default_rng(0).permutation(len(self.weights))[:MOST_CONTRASTED_ROWS]
@@ -73,11 +73,6 @@ class ModelReport:
         found = contrast.for_cohort(
             self.checked, self.cells[rows], places, LEVEL, self.weights[rows]
         )
-        table = contrast.as_table(self.checked, found, places, None)
-        arms = self.cells.values[self.whole.schema.treatment_place]
-        counts = [(arms == arm).sum() for arm in range(found.mean.shape[1])]
-        return table.assign(
-            rows=np.repeat(counts, len(places)),
-            mean=found.mean.ravel(),
-            lowest=found.lowest.ravel(),
-        )
+        table = contrast.as_table(self.checked, found, places, LEVEL, {})
+        table.attrs["caveat"] = contrast.caveat(self.checked)
+        return table.assign(lowest=found.lowest.ravel())

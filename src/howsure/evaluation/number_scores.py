@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from howsure.arrays import TINY, Array
-from howsure.evaluation.bootstrap import departs
+from howsure.evaluation.bootstrap import LEAST_NUMBERS, departs
 from howsure.evaluation.histogram import baseline_nll
 from howsure.evaluation.row_scores import USUAL_LEVEL, as_given, averaged, crps, number_losses
 from howsure.families import NegativeBinomial, Observations
@@ -36,6 +36,7 @@ class NumberScores:
     """
 
     headline = ("nll", "crps", "rmse", "mae", "coverage", "width")
+    least_rows = LEAST_NUMBERS
     brief_rows = 2500  # that `brief` can score in a moment
 
     def __init__(self, prediction: NumberPrediction, observed: Observations) -> None:
@@ -57,6 +58,17 @@ class NumberScores:
         ranks = np.argsort(np.argsort(predicted, axis=0, kind="stable"), axis=0)
         third = np.where(self.has_target, 3 * ranks // (self.has_target.sum(axis=0).clip(1)), -1)
         self.is_in_third = {"low": third == 0, "high": third == third.max(axis=0).clip(0)}
+
+    def why_unchecked(self) -> str:
+        """A sentence if the rows are too few to judge the model by, and otherwise nothing."""
+        return too_few_numbers(len(self.y))
+
+    def means(self, rows: Array, weights: Array) -> tuple[Array, Array]:
+        """The predicted and the observed, each (targets, repeats)."""
+        shares = weights @ self.has_target[rows]
+        predicted = weights @ self.parts["mean_predicted"][rows] / shares
+        observed = weights @ self.parts["mean_observed"][rows] / shares
+        return predicted.T, observed.T
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         shares = weights @ self.has_target[rows]
@@ -103,7 +115,10 @@ class NumberScores:
 
     def findings(self, scores: pd.DataFrame) -> dict[str, str]:
         found = {}
-        for title, suffix in zip(self.titles, self.suffixes, strict=True):
+        counts = self.has_target.sum(axis=0)
+        for title, suffix, rows in zip(self.titles, self.suffixes, counts, strict=True):
+            if rows < self.least_rows:
+                continue
             predicted, observed, coverage = (
                 scores.loc[name + suffix, "estimate"]
                 for name in ("mean_predicted", "mean_observed", "coverage")
@@ -124,6 +139,15 @@ class NumberScores:
                         f"that third of the rows, the 90% ones hold {score['estimate']:.0%}."
                     )
         return found
+
+
+def too_few_numbers(rows: int) -> str:
+    if rows >= LEAST_NUMBERS:
+        return ""
+    return (
+        f"Calibration could not be checked, as that takes {LEAST_NUMBERS} rows. The intervals of "
+        "the scores are too narrow with so few."
+    )
 
 
 def _plain_nll(y: Array, shares: Array, scale: Scale, is_count: bool) -> Array:

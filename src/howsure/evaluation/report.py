@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from howsure.evaluation import plots
-from howsure.evaluation.formatting import figure, plain, title
+from howsure.evaluation.formatting import figure, plain, ratio, title
 from howsure.evaluation.model_report import ModelReport
 from howsure.version import VERSION
 
@@ -36,6 +36,7 @@ def render(template: str, result: object, data: str | None, model: str | None) -
         "figure": lambda value: figure(value.item() if isinstance(value, np.generic) else value),
         "named": title,
         "plain": plain,
+        "ratio": ratio,
     }
     return pages.get_template(template).render(
         result=result,

@@ -16,6 +16,10 @@ LEAST_LEVEL_CHANGE = 0.2
 LEAST_CATEGORY_CHANGE, LEAST_BLANK_CHANGE, LEAST_UNFAMILIAR = 0.08, 0.1, 0.05
 """As shares of the rows. The first is what a change of 0.2 sd does to a yes/no."""
 
+NEAR_COUNT, NEAR_MEANS = 0.05, 0.4
+"""As a share of the rows, and in standard errors. A table that lacks such a share of the training
+rows has its means about 0.16 away, and one of new rows about 1."""
+
 COLUMNS = ["training", "now", "distance", "blank_training", "blank_now", "differs"]
 
 
@@ -61,6 +65,24 @@ def shift(model: Model, cells: Cells) -> pd.DataFrame:
             verdict,
         )
     return pd.DataFrame.from_dict(lines, orient="index", columns=COLUMNS).rename_axis("input")
+
+
+def is_like_training(model: Model, rows: int, cells: Cells | None) -> bool:
+    """Whether these may be the training table with a few changes, which the digest cannot know.
+
+    They are about as many, and their inputs' means are nearer to training's than chance would put
+    those of new rows. Where training's means are of other rows, or weighted, the count decides.
+    """
+    cohort = model.cohort
+    if abs(rows - cohort.rows) > NEAR_COUNT * cohort.rows:
+        return False
+    if cells is None or cohort.blank_outcomes or cohort.weighted:
+        return True
+    squares = []
+    for column, values in zip(model.schema.columns, cells.values, strict=True):
+        if len(known := values[~np.isnan(values)]):
+            squares.append(np.mean(column.encode(known).mean(axis=1) ** 2) * len(known) / 2)
+    return bool(squares) and bool(np.sqrt(np.median(squares)) < NEAR_MEANS)
 
 
 def _change(column: Column, known: Array, trained: int) -> Change:

@@ -7,13 +7,13 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.evaluation.bootstrap import Sample
+from howsure.evaluation.censored_scores import checked_concordance
 from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.histogram import baseline_nll
 from howsure.evaluation.horizon import Horizon
 from howsure.evaluation.row_scores import averaged
 from howsure.evaluation.stitched import Stitched
 from howsure.families import Observations
-from howsure.model.concordance import concordance
 from howsure.prediction import ClassPrediction, Prediction, TimePrediction
 from howsure.prediction.prediction import Results
 
@@ -27,16 +27,19 @@ class RiskScores(ClassScores):
     """
 
     def __init__(
-        self, prediction: ClassPrediction, horizon: Horizon, of_event: bool = True
+        self, prediction: ClassPrediction, horizon: Horizon, folds: Array, of_event: bool = True
     ) -> None:
         """`of_event` is false where "yes" means no event by the horizon."""
         is_yes = (horizon.had_event == of_event) & ~horizon.is_lost
-        super().__init__(prediction, Observations.exactly(is_yes.astype(float)))
-        self.horizon = horizon
+        super().__init__(prediction, Observations.exactly(is_yes.astype(float)), folds)
+        self.horizon, self.is_known = horizon, ~horizon.is_lost
         self.remarks = horizon.remarks()
 
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         return super().__call__(rows, self.horizon.weights(rows, weights))
+
+    def means(self, rows: Array, weights: Array) -> tuple[Array, Array]:
+        return super().means(rows, self.horizon.weights(rows, weights))
 
     def without_inputs(self, rows: Array, weights: Array) -> dict[str, Array]:
         """If all were given the Kaplan-Meier risk."""
@@ -58,9 +61,11 @@ class TimeScores(RiskScores):
     main = "brier"  # the log score varies too much from row to row to tell a modest gain
     brief_rows = 2500
 
-    def __init__(self, prediction: TimePrediction, observed: Observations, horizon: float) -> None:
+    def __init__(
+        self, prediction: TimePrediction, observed: Observations, horizon: float, folds: Array
+    ) -> None:
         risk = cast(ClassPrediction, prediction.at_most(horizon))
-        super().__init__(risk, Horizon.at(horizon, observed))
+        super().__init__(risk, Horizon.at(horizon, observed), folds)
         self.times, self.bounds = observed[:, 0], prediction.outcome.scales[0].bounds
 
         self.event_count = int(np.isfinite(observed.upper).sum())
@@ -80,7 +85,9 @@ class TimeScores(RiskScores):
     def __call__(self, rows: Array, weights: Array) -> dict[str, Array]:
         whole = {
             "nll": weights @ self.by_row["nll"][rows],
-            "concordance": concordance(self.times[rows], self.by_row["mean"][rows], weights),
+            "concordance": checked_concordance(
+                self.times[rows], self.by_row["mean"][rows], weights, self.folds[rows]
+            ),
         }
         return whole | super().__call__(rows, weights)
 

@@ -7,19 +7,21 @@ import pandas as pd
 from sklearn.base import clone
 
 from howsure.arrays import Array
-from howsure.columns import Censoring, Classes, Targets, as_outcome, as_table
+from howsure.columns import Censoring, Classes, Codebook, Targets, as_outcome, as_table
 from howsure.columns.labels import Label
+from howsure.columns.treatment import as_arms
 from howsure.errors import HowsureError
 from howsure.estimator import Estimator
 from howsure.evaluation.cross_validation import Splits, cross_validated
 from howsure.evaluation.evaluation import Evaluation, Subject
-from howsure.evaluation.labels import labels_of
+from howsure.evaluation.labels import labels_of, require_outcome
 from howsure.evaluation.scorers import scorer_for
 from howsure.evaluation.scoring import Scoring
 from howsure.model import Model
+from howsure.model.contrast import treatment_of
 from howsure.model.digest import digest_of
 from howsure.model.reading import without_codes
-from howsure.model.threshold import at_threshold
+from howsure.model.threshold import at_threshold, threshold_of
 from howsure.prediction import Prediction
 
 
@@ -59,6 +61,7 @@ def validate(
             f"validate takes one of howsure's classifiers or regressors, not "
             f"{type(model).__name__}. They read a raw table themselves, and need no pipeline."
         )
+    require_outcome(y)
     given, by = model, labels_of(X, by, len(y), "by")
     if hasattr(model, "model_"):
         if model.model_.cohort.weighted and sample_weight is None:
@@ -73,7 +76,7 @@ def validate(
 
     whole, rows = model.model_, splits.rows
     checked = at_threshold(whole, at_least, at_most, target)
-    threshold, observed = getattr(checked, "threshold", None), splits.observed
+    threshold, observed = threshold_of(checked), splits.observed
     if threshold and threshold.time is None:  # a time's censored rows are weighted for later
         observed, threshold = threshold.observe(observed), None
 
@@ -84,7 +87,10 @@ def validate(
 
     (by_repeat,) = cross_validated([model.for_folds()], splits, n_jobs, may_warn=False)
     predictions = [as_asked(own.prediction()) for own in by_repeat]
-    scorers = [scorer_for(own[rows], observed, threshold, horizon) for own in predictions]
+    scorers = [
+        scorer_for(own[rows], observed, threshold, horizon, splits.ranked_within(repeat))
+        for repeat, own in enumerate(predictions)
+    ]
 
     def blanked(some: Array, mask: Array) -> Prediction:
         masks = {column.name: own for column, own in zip(whole.schema.columns, mask, strict=True)}
@@ -98,6 +104,7 @@ def validate(
         cells=cells[rows] if len(cells.values) else None,
         blanked=blanked,
         method=splits.describe(),
+        is_by_group=bool(splits.together),
         is_of_copy=hasattr(given, "model_") and given is not model,
     )
     scoring = Scoring(scorers, splits.sample, [own[rows] for own in splits.folds])
@@ -118,13 +125,18 @@ def _is_fitted_to(estimator: Estimator, splits: Splits) -> bool:
 
 
 def _as_in_training(model: Model, X: Any, y: Any) -> tuple[Any, Any]:
-    """The fitted model's own columns, and no others, such as the outcome. And y with what a file
-    cannot say of it: the order of its classes, or that its two columns are a censored time."""
+    """The fitted model's own columns, and no others, such as the outcome. They get what a file
+    cannot say: the reference arm, the order of the classes, or that y is a censored time."""
     schema, outcome = model.schema, model.outcome
     table, named = as_table(X) if schema.columns else (None, False)
     if table is not None and named and schema.named:
         found, blank = schema.find(table, named), pd.Series(np.nan, table.index)
         columns = {name: table[found[name]] if name in found else blank for name in schema.names}
+        if schema.treatment and (name := schema.treatment) in found:
+            column, given = treatment_of(model), Codebook.of(X).renamed(found)
+            columns[name] = as_arms(
+                column, schema.cells(column, columns[name], given)[0], table.index
+            )
         attrs, X = getattr(X, "attrs", {}), pd.DataFrame(columns)
         X.attrs = attrs
     if Censoring.of(y):

@@ -1,11 +1,9 @@
 """An evaluation in plain words."""
 
-import numpy as np
 import pandas as pd
 
 from howsure.errors import counted, listed
 from howsure.evaluation.bootstrap import FEW_GROUPS, Sample
-from howsure.evaluation.class_scores import ClassScores
 from howsure.evaluation.formatting import figure
 from howsure.evaluation.scorers import Scores
 
@@ -16,19 +14,33 @@ SECOND_SCORES = {
     "coverage": "The share of outcomes in their 90% intervals is {}.",
 }
 
+BETTER = "better than"
+
 APPARENT = (
     "These scores are only apparent: the model has learned from these very rows. They flatter it, "
     "and cannot show whether it is calibrated. Use validate, or rows that it has not seen."
 )
 
+LIKE_TRAINING = (
+    "These rows are about as many as the training table's, and nothing tells the two apart. If "
+    "they are largely the same rows, these scores flatter the model: use validate instead."
+)
+
+
+def against_no_inputs(scores: pd.DataFrame, scorer: Scores) -> str:
+    """Words such as "better than"."""
+    main = scores.loc[scorer.main]
+    if main["difference_upper"] < 0:
+        return BETTER
+    return "worse than" if main["difference_lower"] > 0 else "not clearly different from"
+
 
 def on_scores(scores: pd.DataFrame, scorer: Scores) -> list[str]:
     """Against a model without inputs, row by row; and the score that readers know best."""
     main = scores.loc[scorer.main]
-    way = int(main["difference_lower"] > 0) - int(main["difference_upper"] < 0)
-    verdict = {-1: "better than", 0: "not clearly different from", 1: "worse than"}[way]
+    verdict = against_no_inputs(scores, scorer)
     lines = [
-        f"They are {verdict} those of a model that ignores the inputs "
+        f"The predictions are {verdict} those of a model that ignores the inputs "
         f"({MAIN_SCORES[scorer.main]} {figure(main['estimate'])} against "
         f"{figure(main['baseline'])}, where lower is better; the paired difference has a 95% "
         f"interval of {figure(main['difference_lower'])} to {figure(main['difference_upper'])})."
@@ -41,21 +53,6 @@ def on_scores(scores: pd.DataFrame, scorer: Scores) -> list[str]:
                 sentence.format(f"{estimate:.2f} (95% interval {lower:.2f} to {upper:.2f})"),
             ]
     return lines
-
-
-def on_one_class(scorer: Scores, sample: Sample) -> str:
-    """A sentence if all the rows had the same outcome, and otherwise nothing."""
-    if not isinstance(scorer, ClassScores):
-        return ""
-    weights = scorer.weighted(sample).weights
-    if len(np.unique(scorer.observed.points[weights > 0])) > 1:
-        return ""
-    place = int(scorer.events.sum(axis=1).argmax())
-    return (
-        f"Calibration and discrimination could not be checked, as "
-        f"{'every' if scorer.events[place].any() else 'no'} row had {scorer.titles[place]}. The "
-        f"model expected {scorer.risks[place].sum():,.1f} of them to."
-    )
 
 
 def on_groups(sample: Sample) -> list[str]:

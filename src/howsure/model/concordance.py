@@ -18,6 +18,12 @@ def concordance(observed: Observations, predicted: Array, weights: Array) -> Arr
     >>> concordance(times, np.array([5.0, 4.0, 6.0]), np.ones((1, 3)))  # 1 < 2 is missed
     array([0.5])
     """
+    right, known = ordered_pairs(observed, predicted, weights)
+    return np.asarray(right / known)
+
+
+def ordered_pairs(observed: Observations, predicted: Array, weights: Array) -> tuple[Array, Array]:
+    """The weight of the pairs that are put in the right order, and of all whose order is known."""
     # Sweep up through the ends of all the intervals. Each lower end then makes a pair with every
     # upper end before it. At a tie, intervals end first and start last, with exact values between.
     count = len(predicted)
@@ -41,4 +47,4 @@ def concordance(observed: Observations, predicted: Array, weights: Array) -> Arr
     for bit in range(int(ranks.max()).bit_length()):
         is_set = (ranks >> bit) & 1 == 1
         right += pairs(ranks >> (bit + 1), is_upper & ~is_set, ~is_upper & is_set)
-    return np.asarray(right / pairs(np.zeros_like(ranks), is_upper, ~is_upper))
+    return right, pairs(np.zeros_like(ranks), is_upper, ~is_upper)

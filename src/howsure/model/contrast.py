@@ -12,6 +12,7 @@ rows and their fills: the g-formula of Robins (1986).
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -21,7 +22,14 @@ from howsure.arrays import Array, slices
 from howsure.columns import Category, Cells
 from howsure.errors import HowsureError
 from howsure.model.assignment import CAUSAL
-from howsure.model.expectations import by_draw, central_range, chosen, long_table, measure_name
+from howsure.model.expectations import (
+    NO_RANGE,
+    by_draw,
+    central_range,
+    chosen,
+    long_table,
+    measure_name,
+)
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.prediction import Prediction
@@ -40,6 +48,8 @@ class Contrast(NamedTuple):
     Attributes:
         mean: the expected outcome.
         highest, lowest: the chance that it is so under this arm. Ties are shared.
+
+    For a network, all but `mean` and `difference` are NaN.
     """
 
     mean: Array
@@ -50,14 +60,14 @@ class Contrast(NamedTuple):
     lowest: Array
 
     @classmethod
-    def of(cls, means: Array, level: float, draws: int) -> Self:
+    def of(cls, means: Array, level: float, is_posterior: bool) -> Self:
         """From (rows, arms, equally likely values, classes or targets)."""
         differences = means - means[:, :1]
-        lower, upper = central_range(differences, level, 2, draws)
+        lower, upper = central_range(differences, level, 2, is_posterior)
 
         def chance(is_extreme: Array) -> Array:
             shares = (is_extreme / is_extreme.sum(axis=1, keepdims=True)).mean(axis=2)
-            return np.asarray(shares if draws > 1 else shares * np.nan)
+            return np.asarray(shares if is_posterior else shares * np.nan)
 
         highest = chance(means == means.max(axis=1, keepdims=True))
         lowest = chance(means == means.min(axis=1, keepdims=True))
@@ -79,7 +89,7 @@ def for_people(model: Model, cells: Cells, places: list[int], level: float) -> C
         for part in slices(rows, NUMBERS_AT_ONCE // (arms * PAIRS * len(places)) + 1):
             predictions = _under_each_arm(model, cells[np.arange(rows)[part]], Detail.FULL)
             means = [own.map(partial(_paired_means, model, places)) for own in predictions]
-            parts.append(Contrast.of(np.stack(means, axis=1), level, predictions[0].source.draws))
+            parts.append(Contrast.of(np.stack(means, axis=1), level, model.predictor.is_posterior))
             advance(part.stop - part.start)
     return Contrast(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -97,30 +107,57 @@ def for_cohort(
             )
             advance(part.stop - part.start)
     means = np.sum(totals, axis=0)[None]
-    return Contrast.of(means, level, means.shape[2])
+    return Contrast.of(means, level, model.predictor.is_posterior)
+
+
+def people_table(model: Model, cells: Cells, places: list[int], level: float) -> pd.DataFrame:
+    """`unfamiliar` is what `predict` would say of the row, with that treatment."""
+    found = for_people(model, cells, places, level)
+    table = as_table(model, found, places, level, {"row": cells.index.to_flat_index()})
+    by_arm = [own.notes()["unfamiliar"] for own in _under_each_arm(model, cells, Detail.REDUCED)]
+    return table.assign(unfamiliar=np.repeat(np.transpose(by_arm), len(places)))
+
+
+def cohort_table(
+    model: Model, cells: Cells, places: list[int], level: float, weights: Array
+) -> pd.DataFrame:
+    """`unfamiliar` names the inputs that are so in any row."""
+    table = as_table(model, for_cohort(model, cells, places, level, weights), places, level, {})
+    names, _, unfamiliar = model.schema.flags(_assigned(model, cells, 0))
+    return table.assign(unfamiliar=", ".join(compress(names, unfamiliar.any(axis=1))))
 
 
 def as_table(
-    model: Model, contrast: Contrast, places: list[int], index: pd.Index | None
+    model: Model, contrast: Contrast, places: list[int], level: float, keys: dict[str, pd.Index]
 ) -> pd.DataFrame:
-    """`index` is that of the rows, or None for a cohort."""
-    keys = {} if index is None else {"row": index.to_flat_index()}
+    """`keys` label the rows. A cohort has none."""
     table = long_table(
         keys | {"treatment": pd.Index(treatment_of(model).levels)},
         model.outcome,
         places,
+        mean=contrast.mean,
         difference=contrast.difference,
         lower=contrast.lower,
         upper=contrast.upper,
         best=contrast.highest,
     )
-    table.attrs["measure"] = measure_name(model.outcome, places)
+    measure = measure_name(model.outcome, places)
+    on_ranges = (
+        f"Ranges are {100 * level:g}%. 'best' is the chance that an arm gives the highest value, "
+        "so for a bad outcome it is the chance of being worst."
+    )
+    table.attrs["measure"] = measure
     table.attrs["notes"] = [
-        f"Differences are from {treatment_of(model).levels[0]}. 'best' is the chance that an arm "
-        "gives the highest value, so for a bad outcome it is the chance of being worst.",
+        f"{measure} under each treatment, and its difference from {treatment_of(model).levels[0]}.",
+        on_ranges if model.predictor.is_posterior else NO_RANGE,
         CAUSAL,
     ]
     return table
+
+
+def caveat(model: Model) -> str:
+    """What must be read beside any contrast."""
+    return CAUSAL if model.predictor.is_posterior else f"{NO_RANGE} {CAUSAL}"
 
 
 def _count(cells: Cells) -> int:
@@ -130,12 +167,15 @@ def _count(cells: Cells) -> int:
 
 
 def _under_each_arm(model: Model, cells: Cells, detail: Detail) -> list[Prediction]:
-    predictions = []
-    for arm in range(len(treatment_of(model).levels)):
-        values = cells.values.copy()
-        values[model.schema.treatment_place] = arm
-        predictions.append(model.predict_cells(replace(cells, values=values), detail))
-    return predictions
+    arms = range(len(treatment_of(model).levels))
+    return [model.predict_cells(_assigned(model, cells, arm), detail) for arm in arms]
+
+
+def _assigned(model: Model, cells: Cells, arm: int) -> Cells:
+    values, unfamiliar = cells.values.copy(), cells.unfamiliar.copy()
+    values[model.schema.treatment_place] = arm
+    unfamiliar[model.schema.treatment_place] = False
+    return replace(cells, values=values, unfamiliar=unfamiliar)
 
 
 def _paired_means(

@@ -19,7 +19,7 @@ from howsure.columns.labels import fold_name
 from howsure.columns.skips import skipped
 from howsure.errors import HowsureError, hint
 from howsure.imputation import even_uniforms
-from howsure.model.expectations import by_draw, central_range, long_table, measure_name
+from howsure.model.expectations import NO_RANGE, by_draw, central_range, long_table, measure_name
 from howsure.model.model import Model
 from howsure.model.predictor import Detail
 from howsure.model.questions import Questions
@@ -46,13 +46,14 @@ def effect(
         curve.append(by_draw(prediction, places).mean(axis=0))
 
     means = np.array(curve)  # (values, draws, places)
-    lower, upper = central_range(means, level, 1, means.shape[1])
+    lower, upper = central_range(means, level, 1, model.predictor.is_posterior)
     keys, mean = {"value": pd.Index(labels)}, means.mean(axis=1)
     table = long_table(keys, model.outcome, places, mean=mean, lower=lower, upper=upper)
     table.attrs |= {"column": column.name, "are_levels": isinstance(column, Category)}
     table.attrs |= {
         "measure": measure_name(model.outcome, places),
         "is_chance": isinstance(model.outcome, Classes),
+        "notes": [] if model.predictor.is_posterior else [NO_RANGE],
     }
     return table
 

@@ -9,6 +9,12 @@ from howsure.columns.labels import Label
 from howsure.prediction import Prediction
 from howsure.prediction.prediction import tails
 
+NO_RANGE = (
+    "A network gives no range for an effect, and no chance of being best. Its members all learn "
+    "from the same rows, so they can agree on a difference that is only chance. The Bayesian model "
+    "gives both."
+)
+
 
 def places_of(outcome: Classes | Targets, of: Label | None) -> list[int]:
     """Of the class or target that is named; or of the event; or else of them all."""
@@ -42,10 +48,10 @@ def by_draw(prediction: Prediction, places: list[int]) -> Array:
     return means.swapaxes(0, 1)[..., places].astype(float)
 
 
-def central_range(values: Array, level: float, axis: int, draws: int) -> Array:
-    """(2, ...): the lower and upper end along `axis`. A model with one draw cannot tell them."""
+def central_range(values: Array, level: float, axis: int, is_posterior: bool) -> Array:
+    """(2, ...): the lower and upper end along `axis`; or NaN, for the reason in `NO_RANGE`."""
     ends = np.quantile(values, tails(level), axis=axis, method="hazen")
-    return np.asarray(ends if draws > 1 else ends * np.nan)
+    return np.asarray(ends if is_posterior else ends * np.nan)
 
 
 def long_table(

@@ -67,6 +67,15 @@ class Predictor(ABC):
         """In a few sentences."""
 
     @property
+    def is_posterior(self) -> bool:
+        """Whether its draws are a posterior's, and so give an effect a range."""
+        return False
+
+    @property
+    def converged(self) -> bool:
+        return True
+
+    @property
     def terms(self) -> list[str]:
         """The names of its coefficients, if it has any."""
         return []

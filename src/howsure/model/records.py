@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Classes, Targets
+from howsure.errors import counted
 from howsure.model.digest import digest_of
 from howsure.model.training import Training
 
@@ -111,9 +112,18 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Validation:
-    """The headline of an evaluation, kept for `howsure show` and the web page."""
+    """The headline of an evaluation, kept for `howsure show` and the web page.
+
+    `findings` are its sentences, with the verdict first.
+    """
 
     rows: int
     scores: dict[str, Score]
     findings: tuple[str, ...]
     method: str = ""  # such as "5-fold cross-validation"; empty for rows that were held out
+    caution: str = ""  # what must be read beside any result, if anything
+
+    @property
+    def basis(self) -> str:
+        """Such as "254 rows, by 5-fold cross-validation"."""
+        return counted(self.rows, "row") + (f", by {self.method}" if self.method else "")

@@ -32,6 +32,10 @@ class ThresholdPredictor(Predictor):
     def input_model(self) -> InputModel | None:
         return self.whole.predictor.input_model
 
+    @property
+    def is_posterior(self) -> bool:
+        return self.whole.predictor.is_posterior
+
     def source(self, cells: Cells, detail: Detail) -> Source:
         return ThresholdSource(self.whole.source(cells, detail), self.threshold)
 
@@ -77,6 +81,10 @@ class ThresholdModel(Model):
 
     def read_outcome(self, y: Any, rows: int) -> Observations:
         return self.threshold.observe(self.whole.read_outcome(y, rows))
+
+
+def threshold_of(model: Model) -> Threshold | None:
+    return model.threshold if isinstance(model, ThresholdModel) else None
 
 
 def at_threshold(

@@ -161,13 +161,15 @@ def _write_validation(validation: Validation) -> Record:
         "scores": np.array(list(validation.scores.values()), float),
         "findings": validation.findings,
         "method": validation.method,
+        "caution": validation.caution,
     }
 
 
 def _read_validation(record: Record) -> Validation:
     lines = zip(record["names"], record["scores"].tolist(), strict=True)
     scores = {name: Score(*line) for name, line in lines}
-    return Validation(record["rows"], scores, tuple(record["findings"]), record.get("method", ""))
+    method, caution = record.get("method", ""), record.get("caution", "")
+    return Validation(record["rows"], scores, tuple(record["findings"]), method, caution)
 
 
 def _write_imputer(imputer: Imputer) -> Record:

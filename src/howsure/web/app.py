@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, Response
 from howsure.errors import HowsureError
 from howsure.estimator import Estimator, model_of
 from howsure.model import Model
-from howsure.model.assignment import CAUSAL
+from howsure.model.contrast import caveat
 from howsure.version import VERSION
 from howsure.web import description, replies
 from howsure.web.arms import contrasts
@@ -68,7 +68,7 @@ def create_app(models: Mapping[str, Estimator | Model], hosts: Sequence[str] = (
         model = chosen(served, query.model).at(query)
         require_known(people.rows, known)
         try:
-            return Contrasts(lines=contrasts(people.rows, model), note=CAUSAL)
+            return Contrasts(lines=contrasts(people.rows, model), note=caveat(model))
         except HowsureError as error:
             raise HowsureError(reworded(str(error), Route.ROWS).text) from error
 
@@ -120,6 +120,8 @@ def _bad_shape(request: Request, error: Any) -> Response:
     where, problem = first["loc"], first["msg"]
     if where[-1] == "bool":  # the first of the types that an answer may have
         where, problem = where[:-1], "An answer is a number, text or null"
+    elif where[0] == "query" and first["type"] == "extra_forbidden":
+        problem = "This route has no such parameter. See /docs for those that it has"
     elif where == ("body",):
         problem = "Send a JSON object, with the header Content-Type: application/json"
     return JSONResponse({"detail": f"{'/'.join(map(str, where))}: {problem}."}, 422)

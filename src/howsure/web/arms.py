@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from howsure.columns import Cells
 from howsure.model import Model
-from howsure.model.assignment import CAUSAL
-from howsure.model.contrast import as_table, for_people, treatment_of
+from howsure.model.contrast import caveat, for_people, people_table, treatment_of
 from howsure.model.expectations import places_of
 from howsure.web.fields import Question
 from howsure.web.figures import Amounts, Chances, percent
@@ -25,9 +23,11 @@ MEANINGS = {
     "class": "With several classes, each has a line. So has each of several targets, as target.",
     "mean": "The expected outcome, or the chance, under this treatment.",
     "difference": "That mean, less the reference's.",
-    "lower": "The lower end of the difference's 90% range; null for a single network.",
-    "upper": "The upper end of the difference's 90% range; null for a single network.",
-    "best": "The chance that this treatment gives the highest mean, which may be the worst.",
+    "lower": "The lower end of the difference's 90% range; null for a network.",
+    "upper": "The upper end of the difference's 90% range; null for a network.",
+    "best": "The chance that this treatment gives the highest mean, which may be the worst; "
+    "null for a network.",
+    "unfamiliar": "The inputs that are unlike the training data. Check it before using a result.",
 }
 
 
@@ -55,7 +55,7 @@ class Arm:
 class Arms:
     measure: str
     lines: list[Arm]
-    caveat = CAUSAL
+    caveat: str
 
     @property
     def is_chosen(self) -> bool:
@@ -89,16 +89,14 @@ def arms_of(cells: Cells, measure: Measure, writer: Amounts | Chances) -> Arms |
         )
         for arm, label in enumerate(Question(model, column.name, column).choices)
     ]
-    return Arms(measure.name, lines)
+    return Arms(measure.name, lines, caveat(model))
 
 
 def contrasts(rows: Sequence[dict[str, Any]], model: Model) -> list[dict[str, Any]]:
-    """The lines of `contrast`, with each arm's own mean."""
+    """The lines of `contrast`."""
     treatment_of(model)
     if not rows:
         return []
     cells, places = model.schema.read(as_rows(rows, model)), places_of(model.outcome, None)
-    found = for_people(model, cells, places, LEVEL)
-    table = as_table(model, found, places, pd.RangeIndex(len(rows)))
-    table.insert(table.columns.get_loc("difference"), "mean", found.mean.ravel())
+    table = people_table(model, cells, places, LEVEL)
     return list(table.astype(object).where(table.notna(), None).to_dict("records"))

@@ -19,6 +19,7 @@ class Fate(Enum):
     UNREADABLE = "cannot be read"
     LEFT_OUT = "is left out"
     EXTRAPOLATED = "is extrapolated"
+    LIMIT = "is taken as exact"
     UNKNOWN = "is new to the model"
     IGNORED = "does not apply"
 
@@ -88,6 +89,9 @@ class Reading:
                 cell = self.cells.values[place, 0]
                 if not column.low <= cell <= column.high:
                     yield self._outside(answer, unfamiliar[place, 0] or _is_slip(cell, column))
+                if answer.is_limit:
+                    reason = f"“{answer.typed}” is only a limit, and is taken as this exact value."
+                    yield Doubt(answer, Fate.LIMIT, reason)
             elif unfamiliar[place, 0]:
                 fate = "a new one" if kind == Kind.GROUP else "one of the rare answers"
                 yield Doubt(

@@ -51,7 +51,7 @@ class Density(Estimate):
 
 
 def chances(model: Model, prediction: ClassPrediction) -> list[Chance]:
-    """Of the event alone, if there is one; and otherwise of every class, in order."""
+    """Of every class, in order. Of two, only one is shown, and always the same."""
     (lower,), (upper,) = prediction.proba_interval(0.9)
     (risks,), outcome = prediction.proba(), prediction.outcome
 
@@ -67,8 +67,8 @@ def chances(model: Model, prediction: ClassPrediction) -> list[Chance]:
             risk=risks[place],
         )
 
-    if outcome.event is not None:
-        return [chance(outcome.event)]
+    if (place := outcome.place(None)) is not None:
+        return [chance(place)]
     stated = model.wording.levels.get(outcome.name) or grades_of(outcome)
     return [chance(outcome.written.index(label)) for label in in_order(outcome.written, stated)]
 

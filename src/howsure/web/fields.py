@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import chain
@@ -81,7 +81,8 @@ class Question:
     @property
     def declared_order(self) -> list[str]:
         """Of the levels, if the training table had one."""
-        if isinstance(self.column, Category) and not self.column.ordered:
+        is_treatment = self.name == self.model.schema.treatment
+        if isinstance(self.column, Category) and not (self.column.ordered or is_treatment):
             return list(self.model.schema.codebook.labels.get(self.name, {}).values())
         return list(self.choices)
 
@@ -97,10 +98,15 @@ def _written(level: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """`questions` go by the name of the model that asks each."""
+    """
+    Attributes:
+        questions: by the name of the model that asks each.
+        owners: the titles of these models, if another field has the same label.
+    """
 
     key: str
     questions: dict[str, Question]
+    owners: str = ""
 
     @property
     def first(self) -> Question:
@@ -116,7 +122,7 @@ class Field:
 
     @cached_property
     def label(self) -> str:
-        return self.first.label
+        return self.first.label + (f" (for {self.owners})" if self.owners else "")
 
     @cached_property
     def unit(self) -> str:
@@ -165,7 +171,9 @@ def questions_of(model: Model) -> Iterator[Question]:
         yield Question(model, groups.name, None)
 
 
-def fields_of(models: Mapping[str, Model]) -> dict[str, Field]:
+def fields_of(
+    models: Mapping[str, Model], titles: Mapping[str, str] | None = None
+) -> dict[str, Field]:
     """By key, which is the name of the column unless another field has taken that."""
     fields: dict[str, Field] = {}
     namesakes: dict[str, list[Field]] = {}
@@ -181,4 +189,12 @@ def fields_of(models: Mapping[str, Model]) -> dict[str, Field]:
                 key = f"{name}: {question.name}" if question.name in fields else question.name
                 fields[key] = Field(key, {name: question})
                 candidates.append(fields[key])
+
+    alike = Counter(fold_name(field.label) for field in fields.values())
+    for key, field in fields.items():
+        if alike[fold_name(field.label)] > 1 and len(field.questions) < len(models):
+            fields[key] = replace(
+                field,
+                owners=" and ".join(titles[name] if titles else name for name in field.questions),
+            )
     return fields

@@ -16,11 +16,17 @@ from howsure.web.wording import event_of, label_of, unit_of, with_unit
 
 @dataclass(frozen=True)
 class Measure:
-    """The expected value of `model`'s class or target at `place`. `name` follows "the"."""
+    """The expected value of `model`'s class or target at `place`.
+
+    Attributes:
+        name: it follows "the".
+        condition: the threshold or the class, where a headline would be ambiguous without it.
+    """
 
     model: Model
     place: int
     name: str
+    condition: str = ""
 
 
 def is_time(model: Model) -> bool:
@@ -52,7 +58,7 @@ def time_text(model: Model, figure: str) -> str:
 
 def measure_of(model: Model) -> Measure:
     if isinstance(model, ThresholdModel):
-        return Measure(model, 1, _chance_of_reaching(model))
+        return Measure(model, 1, _chance_of_reaching(model), condition(model))
     outcome = model.outcome
     label = label_of(model, outcome.names[0])
     if isinstance(outcome, Targets):
@@ -64,7 +70,8 @@ def measure_of(model: Model) -> Measure:
         place = int(np.argmax(model.cohort.class_counts))
     if is_yes_no(outcome.labels) and TRUTH[spelling(outcome.labels[place])]:
         return Measure(model, place, f"chance of “{label}”")
-    return Measure(model, place, f"chance that “{label}” is {shown(outcome.written[place])}")
+    level = shown(outcome.written[place])
+    return Measure(model, place, f"chance that “{label}” is {level}", level)
 
 
 def _middle_grade(model: Model) -> Threshold:

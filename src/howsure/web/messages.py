@@ -14,6 +14,7 @@ Cell = StrictBool | StrictInt | StrictFloat | StrictStr | None
 class Cutoff(BaseModel):
     """A threshold, as it was written."""
 
+    model_config = ConfigDict(extra="forbid")  # or a mistyped one would give another quantity
     at_least: str | None = Field(
         default=None, description="Give the chance of this number or ordered class, or more."
     )
@@ -71,7 +72,7 @@ class People(BaseModel):
 
 class Contrasts(BaseModel):
     lines: list[dict[str, Cell]] = Field(description="One for each row and each treatment.")
-    note: str = Field(description="When a difference is causal.")
+    note: str = Field(description="When a difference is causal, and why any range is null.")
 
 
 class Refusal(BaseModel):

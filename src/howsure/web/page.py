@@ -22,13 +22,13 @@ class Page:
     def __init__(self, served: Mapping[str, Served]) -> None:
         models = {name: one.whole for name, one in served.items()}
         self.served = served
-        self.fields = fields_of(models)
-        self.sections = sections_of(list(self.fields.values()), models)
         alike = Counter(map(title_of, models.values()))
         self.titles = {
             name: title if alike[title := title_of(model)] == 1 else f"{title} ({name})"
             for name, model in models.items()
         }
+        self.fields = fields_of(models, self.titles)
+        self.sections = sections_of(list(self.fields.values()), models)
 
     def html(self) -> str:
         models = {name: one.whole for name, one in self.served.items()}

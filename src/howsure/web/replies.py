@@ -54,7 +54,7 @@ def for_page(served: Served, query: TableQuery, content: bytes) -> dict[str, Any
     problems, file, returned = [], b"", 0
     try:
         results = upload.predict(content)
-        file, returned = upload.written(results), len(results)
+        file, returned = upload.written(upload.with_key(results)), len(results)
     except HowsureError as error:
         problems = [reworded(line, Route.PAGE) for line in str(error).splitlines()]
     if file and query.format == "csv":

@@ -17,7 +17,7 @@ from howsure.web.doubts import Reading
 from howsure.web.estimates import Chance, Density, Estimate
 from howsure.web.explanation import NextQuestion, Reasons, next_question, reasons
 from howsure.web.figures import Amounts, Chances
-from howsure.web.measure import condition, is_time, measure_of, time_text
+from howsure.web.measure import is_time, measure_of, time_text
 
 STRANGENESS = {
     COMBINATION: "These answers seldom go together",
@@ -30,7 +30,7 @@ class Result:
     """It has `chances` or `densities`.
 
     Attributes:
-        threshold: in words, if there is one.
+        condition: the threshold or the class that a single chance is of, if it needs saying.
         shares: of the uncertainty, by the names of the three parts. A risk's range has no noise.
         is_single: whether the model is one network, which cannot tell its own doubt.
         strangeness: what is amiss with the answers together, if no single one is to blame.
@@ -38,7 +38,7 @@ class Result:
     """
 
     measure: str
-    threshold: str
+    condition: str
     chances: list[Chance]
     densities: list[Density]
     shares: dict[str, float]
@@ -67,7 +67,7 @@ def result_of(reading: Reading, model: Model) -> Result:
     has_course = isinstance(model, ThresholdModel) and is_time(model.whole)
     return Result(
         measure=measure.name,
-        threshold=condition(model) if isinstance(model, ThresholdModel) else "",
+        condition=measure.condition if len(chances) == 1 else "",
         chances=chances,
         densities=densities,
         shares=_shares(prediction),

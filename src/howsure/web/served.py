@@ -31,14 +31,14 @@ class Served:
 def served_of(models: Mapping[str, Model]) -> dict[str, Served]:
     if not models:
         raise HowsureError("There is no model to serve.")
-    served, wordings = {}, [model.wording for model in models.values()]
+    served = {}
     for name, model in models.items():
         whole, threshold = model, None
         if isinstance(model, ThresholdModel):
             whole, threshold = model.whole, model.threshold
         # Answers come by name here, even for a model that learned from an array's x0, x1...
         schema = replace(whole.schema, named=True)
-        whole = replace(whole, schema=schema, wording=completed(whole, wordings))
+        whole = replace(whole, schema=schema, wording=completed(whole, models.values()))
         served[name] = Served(name, whole, threshold)
     return served
 

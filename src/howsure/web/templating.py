@@ -22,6 +22,7 @@ _TEMPLATES.filters |= {
     "score_title": formatting.title,
     "shown": levels.shown,
     "title_of": wording.title_of,
+    "cautions_of": wording.cautions_of,
     "sentence": lambda text: text[:1].upper() + text[1:],
 }
 

@@ -36,6 +36,12 @@ class Answer:
     def is_as_typed(self) -> bool:
         return self.written in (self.typed, with_unit(self.typed, self.field.unit))
 
+    @property
+    def is_limit(self) -> bool:
+        """Whether a number was typed as in ">10", and has lost its sign."""
+        figure = Figure.read(self.typed)
+        return isinstance(self.value, float) and figure is not None and bool(figure.bound)
+
     def cell(self, question: Question) -> object:
         """In the spelling and the unit of one model."""
         if isinstance(self.value, float):

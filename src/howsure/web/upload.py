@@ -10,12 +10,14 @@ from howsure.errors import HowsureError
 from howsure.files.expected import expecting
 from howsure.files.options import Limits, Options
 from howsure.files.reading import read_whole
-from howsure.files.writing import beside, write_csv, write_excel
+from howsure.files.writing import beside, kept_names, write_csv, write_excel
 from howsure.model import Model
+from howsure.model.expectations import measure_name, places_of
 from howsure.prediction.tables import in_words, notes_on_fates, notes_on_strangers
 from howsure.web.guard import MOST_UPLOAD_BYTES
 from howsure.web.messages import TableQuery
 
+LEVEL = 0.9
 UPLOAD_LIMITS = Limits(cells=5_000_000, rows=200_000, unpacked=5 * MOST_UPLOAD_BYTES)
 PLAIN_NUMBER = r"-?(0|[1-9]\d{0,10})(\.0|\.\d*[1-9])?"
 MEDIA_TYPES = {
@@ -49,10 +51,17 @@ class Upload:
             raise HowsureError("The file has no rows.")
         self.rows = len(table)
         cells = self.model.schema.read(table)
-        frame = self.model.predict_cells(cells).to_frame()
+        frame = self.model.predict_cells(cells).to_frame(LEVEL)
         self.notes += notes_on_fates(self.model.schema.fates(cells))
         self.notes += notes_on_strangers(Counter(frame["unfamiliar"]))
         return beside(table, in_words(frame))
+
+    def with_key(self, results: pd.DataFrame) -> pd.DataFrame:
+        """With a last column that says what the figures are, as a file outlives the page."""
+        outcome = self.model.outcome
+        key = f"{measure_name(outcome, places_of(outcome, None))}, with {LEVEL:.0%} ranges"
+        name = kept_names(["measure"], results.columns)["measure"]
+        return results.assign(**{name: key})
 
     def written(self, results: pd.DataFrame) -> bytes:
         stream = io.BytesIO()

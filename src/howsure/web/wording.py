@@ -40,17 +40,36 @@ def title_of(model: Model) -> str:
     return model.wording.title or event_of(model) or outcomes
 
 
-def completed(model: Model, others: Iterable[Wording]) -> Wording:
-    """The model's wording, with what it lacks taken from the models that are served beside it."""
+def completed(model: Model, others: Iterable[Model]) -> Wording:
+    """The model's wording, with what its inputs lack taken from the models served beside it.
+
+    Inputs of one name share a field, and so mean the same. Outcomes of one name, such as "time",
+    need not.
+    """
     own = model.wording
-    names = {fold_name(name): name for name in (*model.schema.accepted, *model.outcome.names)}
+    names = {fold_name(name): name for name in model.schema.accepted}
     for other in others:
-        labels = {names.get(fold_name(name), name): one for name, one in other.labels.items()}
-        levels = {names.get(fold_name(name), name): one for name, one in other.levels.items()}
+        shared = {
+            theirs: names[key]
+            for theirs in other.schema.accepted
+            if (key := fold_name(theirs)) in names
+        }
         own = replace(
             own,
-            labels=labels | own.labels,
-            levels=levels | own.levels,
-            cases=own.cases or other.cases,
+            labels=_renamed(other.wording.labels, shared) | own.labels,
+            levels=_renamed(other.wording.levels, shared) | own.levels,
+            cases=own.cases or other.wording.cases,
         )
     return own
+
+
+def _renamed[T](entries: dict[str, T], names: dict[str, str]) -> dict[str, T]:
+    return {names[name]: entry for name, entry in entries.items() if name in names}
+
+
+def cautions_of(model: Model) -> list[str]:
+    """What is wrong with the model itself, whatever the answers."""
+    lines = [model.validation.caution if model.validation else ""]
+    if not model.predictor.converged:
+        lines.append("Its fit has not converged, so its ranges may be off.")
+    return list(filter(None, lines))

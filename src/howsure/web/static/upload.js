@@ -1,14 +1,15 @@
 // A whole table: sends the file, shows the server's report, and sends it again when a box changes.
-import { cutoffs } from "./results.js";
+import { cutoffs, results } from "./results.js";
 import { post } from "./server.js";
 
 const ENDING = /(\.[a-z]\w{1,7})?\.(gz|bz2|xz)$|\.\w{1,8}$/i;
+const PAUSE_MS = 600;
 const form = document.getElementById("upload-form");
 const chooser = document.getElementById("file");
 const report = document.getElementById("report");
 const reading = document.getElementById("reading");
 const readingBoxes = [...reading.querySelectorAll("[name]")];
-let file, download, underWay;
+let file, download, underWay, pause;
 
 form.addEventListener("submit", (event) => event.preventDefault());
 chooser.addEventListener("click", () => (chooser.value = "")); // or the same file, corrected, is no change
@@ -20,12 +21,24 @@ form.addEventListener("change", ({ target }) => {
   if (file && form.reportValidity()) send();
 });
 
-async function send() {
+// A download is for one threshold. It goes at once, and comes anew when the typing has paused.
+results.addEventListener("input", ({ target }) => {
+  if (!file || target.closest(".result")?.dataset.model !== form.elements.model.value) return;
+  startAnew();
+  pause = setTimeout(send, PAUSE_MS);
+});
+
+function startAnew() {
+  clearTimeout(pause);
   underWay?.abort();
-  const { signal } = (underWay = new AbortController());
   URL.revokeObjectURL(download);
   const tip = form.elements.format.value === "xlsx" ? " For a long table, CSV is much quicker than Excel." : "";
   showReport(element("p", `Predicting…${tip}`));
+}
+
+async function send() {
+  startAnew();
+  const { signal } = (underWay = new AbortController());
   try {
     const reply = await post(`api/upload?${query()}`, { body: await content(), signal });
     showReport(document.createRange().createContextualFragment(reply.report));
