@@ -296,7 +296,8 @@ class Evaluation(Result):
             lines.append("The checks found no clear fault of calibration.")
         if self.shift is not None:
             lines += verdict.on_shift(self.shift)
-        if self.findings and self.model is not None and not self.subject.method:
+        could_be_recalibrated = self.findings.keys() - {"treatment"}
+        if could_be_recalibrated and self.model is not None and not self.subject.method:
             lines.append(verdict.advice(bool(self.model.recalibrations)))
         return lines
 
