@@ -169,7 +169,7 @@ class _Answers:
 
 
 class _Lines:
-    """The sheet "equation". A line's first input has the columns B and C, and any second D and E."""
+    """The sheet "equation". A line's first input has columns B and C, and any second D and E."""
 
     def __init__(self, book: Any, equation: Equation, answers: dict[str, str]) -> None:
         self.sheet, self.answers = book.add_worksheet("equation"), answers
