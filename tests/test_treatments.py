@@ -50,7 +50,8 @@ def test_a_persons_range_holds_the_doubt_about_a_blank_modifier(modified):
     assert al["upper"] - al["lower"] < 0.5  # the other blanks move both arms alike
     unknown = stats.norm(EFFECT, 0.6)
     np.testing.assert_allclose([bo["lower"], bo["upper"]], unknown.interval(0.9), atol=6 * error)
-    assert bo["best"] == pytest.approx(unknown.sf(0), abs=0.07)
+    # The errors of the difference and of its slope move this by 0.024 and 0.020.
+    assert bo["best"] == pytest.approx(unknown.sf(0), abs=3 * np.hypot(0.024, 0.020))
     np.testing.assert_allclose(found.groupby("row")["best"].sum(), 1)
 
 

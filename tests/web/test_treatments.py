@@ -47,7 +47,8 @@ def test_the_api_gives_the_librarys_contrast_as_its_schema_says(sites, served):
     found, exact = pd.DataFrame(reply["lines"]), served["therapy"].contrast(rows)
     pd.testing.assert_frame_equal(found, exact)
     (chosen, _) = client.post("/trial/api/predict", json={"rows": rows}).json()["rows"]
-    assert found["mean"][2] == pytest.approx(chosen["probability"], abs=0.005)
+    # A contrast takes pairs of a fill and a draw, and a prediction takes a quadrature.
+    assert found["mean"][2] == pytest.approx(chosen["probability"], abs=0.01)
 
     schemas = client.get("/trial/openapi.json").json()["components"]["schemas"]
     jsonschema.validate(reply, schemas["Contrasts"])

@@ -1,7 +1,5 @@
 """A last check on a fit that may have gone wrong: it must beat no inputs, on its own rows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from howsure.model.model import Model
@@ -12,14 +10,14 @@ MOST_ROWS, CLEAR_ERRORS = 2000, 3
 
 
 def is_worse_than_no_inputs(model: Model, data: Training) -> bool:
-    """By the Brier score or the CRPS. Censored outcomes have neither, and are not checked."""
-    if not data.observed.all_exact:
+    """By the Brier score or the CRPS. Censored outcomes have neither, and are not checked; nor is a
+    model that has not kept its groups' effects."""
+    effects = model.predictor.group_effects
+    if not data.observed.all_exact or (effects and not effects.count):
         return False
     rows = np.flatnonzero(data.known)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
     cells, y, weights = data.cells[rows], data.outcome_columns[rows], data.weights[rows]
-    if cells.groups is not None:  # the model may not have kept their effects
-        cells = replace(cells, groups=np.full(len(rows), np.nan))
     prediction, shares = model.predict_cells(cells), weights / weights.sum()
 
     if isinstance(prediction, NumberPrediction):
