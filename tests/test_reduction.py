@@ -49,7 +49,8 @@ def test_risks(models):
     width = full["probability_upper"] - full["probability_lower"]
     for end in ("probability_lower", "probability_upper"):
         # A 5% quantile of 512 pairs has a standard error of 0.03 of a normal's 90% interval.
-        assert (np.abs(reduced[end] - full[end]) < 3 * 0.03 * width).all()
+        # The worst of several dozen passes 3 of these in one run of ten.
+        assert (np.abs(reduced[end] - full[end]) < 3.5 * 0.03 * width).all()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

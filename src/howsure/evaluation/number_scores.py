@@ -184,6 +184,8 @@ def spread_finding(scores: pd.DataFrame, title: str, suffix: str) -> dict[str, s
         return {}
     name, how = ("overconfident", "narrow") if way > 0 else ("underconfident", "wide")
     coverage = scores.loc[f"coverage{suffix}", "estimate"]
+    if way < 0 and coverage < 0.9:  # the errors are alike because they are all to one side
+        return {}
     return {
         name + suffix: f"The model is {name}: its intervals for {title} are too {how}, "
         f"and the 90% ones hold {coverage:.0%} of outcomes."
