@@ -5,7 +5,6 @@ For the same reason, it cannot know a part of the table, or a table with more ro
 """
 
 import hashlib
-import math
 
 import numpy as np
 
@@ -22,12 +21,14 @@ def digest_of(cells: Cells, observed: Observations) -> str:
     inputs: Array = getattr(cells, "array", cells.values.T)  # a network's own arrays
     parts = [inputs, observed.lower, observed.upper]
     with np.errstate(over="ignore"):  # in float32, as a text file may change the last digits
-        table = np.hstack([_by_row(part) for part in parts], dtype="<f4", casting="unsafe")
-    table = table[has_outcome(_by_row(observed.points))] + np.float32(0)  # -0 is 0
+        table = np.hstack([_by_row(part, cells) for part in parts], dtype="<f4", casting="unsafe")
+    table = table[has_outcome(_by_row(observed.points, cells))] + np.float32(0)  # -0 is 0
     table[np.isnan(table)] = np.nan  # NaN has many bit patterns
     by_row = sorted(hashlib.sha256(row.tobytes()).digest() for row in table)
     return hashlib.sha256(b"".join(by_row)).hexdigest()
 
 
-def _by_row(values: Array) -> Array:
-    return values.reshape(len(values), math.prod(values.shape[1:]))
+def _by_row(values: Array, cells: Cells) -> Array:
+    """(rows, numbers). A dense row has many outcomes, and a table may have no rows."""
+    rows = len(cells.index)
+    return values.reshape(rows, values.size // max(rows, 1))
