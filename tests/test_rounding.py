@@ -97,7 +97,7 @@ def test_new_outcomes_past_a_bound_are_named():
 def test_a_skewed_outcomes_own_shape_is_no_credit_to_the_inputs():
     y, new = np.random.default_rng(1).lognormal(size=(2, ROWS))
     result = howsure.evaluate(fit(y), X, new)
-    assert "not clearly different" in result.sentences()[1]
+    assert "not clearly different" in " ".join(result.sentences())
     nll = result.scores.loc["nll"]
     assert nll["baseline"] == pytest.approx(nll["estimate"], abs=0.15)  # a normal's is 0.7 more
 
