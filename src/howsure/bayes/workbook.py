@@ -314,7 +314,7 @@ def _class_chances(family: str, outcome: Classes, lines: _Lines, draws: _Draws) 
     at_most = ["0", *(formulas.logistic(f"equation!#{row}-{score}") for row in rows), "1"]
     return {
         outcome.title(place): f"{at_most[rank + 1]}-{at_most[rank]}"
-        for rank, place in enumerate(np.argsort(outcome.ranks or range(count)))
+        for rank, place in enumerate(outcome.order)
     }
 
 

@@ -144,7 +144,7 @@ def _as_in_training(model: Model, X: Any, y: Any) -> tuple[Any, Any]:
     if isinstance(outcome, Classes) and outcome.ranks:
         places = model.read_outcome(y, len(y)).points
         ranks = np.append(outcome.ranks, -1)[np.nan_to_num(places, nan=-1).astype(int)]
-        order = [outcome.labels[place] for place in np.argsort(outcome.ranks)]
+        order = [outcome.labels[place] for place in outcome.order]
         return X, pd.Series(pd.Categorical.from_codes(ranks, order, True), name=outcome.name)
     censoring = outcome.censoring if isinstance(outcome, Targets) else None
     if censoring and set(outcomes := as_outcome(y, len(y), True)) == set(censoring.columns):

@@ -15,6 +15,7 @@ from howsure.files.las import WELL
 from howsure.files.source import Source, with_row_numbers
 
 MOST_OVERLAP = 0.5
+"""Of a file's depths, with another file of the same well."""
 
 
 def logs_among(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:

@@ -61,12 +61,11 @@ class Errors(NamedTuple):
             cut_at = means[:, None, classes.order].cumsum(axis=2)[..., :-1]
         mean = means @ places
         sds = np.sqrt(np.maximum(means @ places**2 - mean**2, 0)) + TINY
-        densities = np.exp(-np.square(ndtri(cut_at.clip(0, 1))) / 2).sum(axis=2) / np.sqrt(
-            2 * np.pi
-        )
-        attenuation = float(
-            np.square(densities.sum(axis=0)).sum() / np.square(sds.sum(axis=0)).sum()
-        )
+        cuts = ndtri(cut_at.clip(0, 1))
+        # An outcome's covariance with its normal variable is the sum of the densities at its cuts.
+        covariances = np.exp(-np.square(cuts) / 2).sum(axis=2) / np.sqrt(2 * np.pi)
+        shared, whole = (np.square(own.sum(axis=0)).sum() for own in (covariances, sds))
+        attenuation = float(shared / whole)
         return cls(_standardised(places[y.astype(int)] - mean), _normal_scores(mean), attenuation)
 
 

@@ -23,7 +23,7 @@ def places_of(outcome: Classes | Targets, of: Label | None) -> list[int]:
     if (place := outcome.place(of)) is not None:
         return [place]
     assert isinstance(outcome, Classes)
-    return list(map(int, np.argsort(outcome.ranks or range(len(outcome.labels)))))
+    return list(map(int, outcome.order))
 
 
 def measure_name(outcome: Classes | Targets, places: list[int]) -> str:

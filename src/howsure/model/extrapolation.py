@@ -178,13 +178,14 @@ def _locations(predictor: Predictor, cells: Cells) -> tuple[Array, Array]:
     family, source = predictor.family, predictor.source(cells, Detail.MEANS)
     locations, noise = np.full((2, len(cells.index), family.locations), LINK_VARIANCE)
     for rows, block in source.placed_blocks(cells.need_fills):
-        parts = Distribution(block).parts()
-        if family.has_units:
-            locations[rows], noise[rows] = parts.mean, parts.noise + parts.missing
-        else:
-            locations[rows] = block.outputs[..., : family.locations].mean(axis=(1, 2))
-        if isinstance(family, NumberFamily) and not family.has_units:  # as for a lognormal
-            noise[rows] = np.log1p((parts.noise + parts.missing) / (np.square(parts.mean) + TINY))
+        locations[rows] = block.outputs[..., : family.locations].mean(axis=(1, 2))
+        if isinstance(family, NumberFamily):
+            parts = Distribution(block).parts()
+            variance = parts.noise + parts.missing
+            if family.has_units:
+                locations[rows], noise[rows] = parts.mean, variance
+            else:  # the variance of the log, as for a lognormal
+                noise[rows] = np.log1p(variance / (np.square(parts.mean) + TINY))
     if isinstance(family, ClassFamily) and family.locations > 1:  # only differences count
         locations -= locations.mean(axis=1, keepdims=True)
     return locations, noise

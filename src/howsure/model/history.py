@@ -37,6 +37,7 @@ MOST_STEPS, TOLERANCE = 30, 1e-3
 """Of Newton's method. It stops once no step would gain so many nats."""
 
 MOST_USUAL_SDS = 6
+"""Between groups. An effect further out is likelier to come from a slip in the history."""
 
 DIFFERENCE_STEP = 0.02
 """For derivatives, in sds between groups."""

@@ -41,7 +41,7 @@ def grades_of(outcome: Classes) -> list[str]:
 
 
 def _ranked(outcome: Classes) -> list[str]:
-    return [outcome.written[p] for p in np.argsort(outcome.ranks or range(len(outcome.labels)))]
+    return [outcome.written[p] for p in outcome.order]
 
 
 def threshold_text(threshold: Threshold) -> str:
