@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+import sys
 import warnings
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from benchmarks import common
 
 def main():
     modules = [m.name for m in pkgutil.iter_modules(benchmarks.__path__)]
-    modules = [name for name in modules if name not in ("__main__", "common", "peers")]
+    modules = [name for name in modules if name not in ("__main__", "common", "peers", "rivals")]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="+", help=f"MODULE or MODULE.PART, of {', '.join(modules)}")
     parser.add_argument("--data", type=Path, help="the folder of public data")
@@ -20,8 +21,11 @@ def main():
     parser.add_argument(
         "--patience", type=float, default=30, help="the seconds that interfaces gives one feature"
     )
+    parser.add_argument(
+        "--rivals", default=sys.executable, help="a Python that has benchmarks/rivals.txt installed"
+    )
     options = parser.parse_args()
-    common.OPTIONS.update(data=options.data, resume=options.resume, patience=options.patience)
+    common.OPTIONS.update(vars(options))
     warnings.simplefilter("ignore")
     for name in options.names:
         module, _, wanted = name.partition(".")

@@ -1,8 +1,10 @@
 """What benchmarks share: the public tables, clocks, and printing."""
 
 import json
+import pickle
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import pandas as pd
 
 from tests import oracles
 
-OPTIONS = {"data": None, "resume": None, "patience": None}
+OPTIONS = {"data": None, "resume": None, "patience": None, "rivals": sys.executable}
 HOWSURE = [sys.executable, "-m", "howsure"]
 FIVE = ["age", "sex", "general_health", "sleep_hours", "smoking"]
 # A child's peak memory counts its parent's, so a small process starts it.
@@ -108,6 +110,16 @@ def afresh(function, *arguments):
     )
     seconds, memory, printed = command(sys.executable, "-c", code)
     return json.loads(printed.splitlines()[-1]), seconds, memory
+
+
+def by_rival(function, *arguments):
+    """What one of `rivals` predicts, and the seconds that it took, in the Python of --rivals."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "work")
+        file.write_bytes(pickle.dumps((function.__name__, arguments)))
+        words = [OPTIONS["rivals"], "-W", "ignore", "-m", function.__module__, file]
+        subprocess.run(words, check=True, cwd=Path(__file__).parents[1], stdout=subprocess.DEVNULL)
+        return pickle.loads(file.read_bytes())
 
 
 def resumed(name, work, *arguments):
