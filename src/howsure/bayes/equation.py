@@ -16,7 +16,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.bayes.predictor import BayesianPredictor
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve
+from howsure.bayes.terms import Curve, DenseBlock, Surface
 from howsure.columns import Category, Classes, Column, Number, Targets
 from howsure.columns.groups import HASHED, UNNAMED
 from howsure.columns.labels import spelling
@@ -155,6 +155,7 @@ class Equation:
 def _of_inputs(model: Model, regression: Regression) -> list[Table]:
     design, schema = regression.design, model.schema
     coef, parts = _reported(model, regression.predictor_coef)
+    mean_coef = coef.mean(axis=2) / _noise(regression)
     place_of = {span.start: place for place, span in enumerate(schema.spans)}
     by_inputs = defaultdict(list)
     for block, span in zip(design.blocks, design.spans, strict=True):
@@ -178,10 +179,23 @@ def _of_inputs(model: Model, regression: Regression) -> list[Table]:
             curves = points(places, axes).mean(axis=2) / _noise(regression)
             axes = [_thinned(axes[0], curves)]
         else:
-            axes = [_thinned(axis, axis.terms) for axis in axes]
+            blocks = [(block, mean_coef[:, span]) for block, span in by_inputs[places]]
+            axes = [_thinned(own, _bends(own, side, blocks)) for side, own in enumerate(axes)]
         tables += _tables(parts, axes, points(places, axes))
     tables += _of_groups(model, regression)
     return sorted(tables, key=lambda table: parts.index(table.part))
+
+
+def _bends(axis: Axis, side: int, blocks: list[tuple[DenseBlock, Array]]) -> Array:
+    """(any, keys): the curves that one input's lines must follow. A surface has one for each term
+    of its other side. Each block comes with its coefficients (parts, terms)."""
+    curves = [axis.terms]
+    for block, coef in blocks:
+        if isinstance(block, Surface):
+            own = (block.first, block.second)[side].evaluated([axis.terms])
+            by_side = coef.reshape(-1, block.first.size, block.second.size)
+            curves.append(np.concatenate(by_side.swapaxes(1 + side, 2) @ own))
+    return np.vstack(curves)
 
 
 def _tables(parts: list[str], axes: list[Axis], points: Array) -> list[Table]:

@@ -14,6 +14,7 @@ from howsure.bayes.predictor import BayesianPredictor, Fresh
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
 from howsure.bayes.sampling import Draws, Run, run_chains
+from howsure.bayes.search import Found, find_pairs
 from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Settings
 from howsure.bayes.setup import Setup
@@ -45,7 +46,12 @@ MOST_VARIANCE_ROWS = 20_000
 
 def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
     setup = Setup.of(data, settings, rng)
-    forms = best_forms(setup, rng)
+    forms, found = best_forms(setup, rng), Found()
+    if settings.finds_pairs and setup.design.schema is data.schema:  # and not among factor scores
+        found = find_pairs(setup, forms[0], rng)
+    if found.blocks:  # heavy tails or uneven noise may only have stood in for them
+        setup = setup.with_blocks(found.blocks)
+        forms = best_forms(setup, rng)
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     for form in forms:
@@ -66,6 +72,7 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
         settings.family_was_picked,
         sampled.remarks,
         settings.priors,
+        found.remarks,
         _fresh(problem, sampled, data, regression),
     )
 

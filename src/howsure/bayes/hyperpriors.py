@@ -18,6 +18,9 @@ a tenth of the outcome's sd, or of a log odds, for each of its own sds."""
 CURVE_WIDTH = 0.1
 """Most effects are nearly straight. The half-Cauchy's tail lets the data overrule that."""
 
+FOUND_WIDTH = 0.2
+"""Each pair that the search found has a half-Cauchy scale of this width."""
+
 SPREAD_SD = 0.2
 """An input seldom changes the noise by more than a fifth for each of its sds."""
 
@@ -88,4 +91,5 @@ def hyperpriors(
             HalfCauchy(MODIFIER_WIDTH), is_horseshoe=True, start=2 * MODIFIER_WIDTH
         ),
         Pool.STATED: Hyperprior(Fixed(1.0)),
+        Pool.FOUND: Hyperprior(Fixed(FOUND_WIDTH), is_horseshoe=True),
     }

@@ -58,10 +58,14 @@ class Likelihood:
         outputs = self.outputs(location, auxiliary)
         return np.asarray(self.family.log_likelihood(self.observed, outputs))
 
+    def scores(self, position: Array, location: Array) -> list[Array]:
+        """Each (rows,): the slopes of `by_row`, by each predictor and then each auxiliary output."""
+        return self._scores(location, position[self.layout.auxiliary].astype(location.dtype))
+
     def gradient(self, position: Array, location: Array) -> Array:
         """By the position: each output's score, summed over the rows against its terms."""
         layout = self.layout
-        scores = self._scores(location, position[layout.auxiliary].astype(location.dtype))
+        scores = self.scores(position, location)
         of_predictors = [score * self.weights for score in scores[: len(location)]]
         parts = [terms @ score for terms, score in zip(self.terms, of_predictors, strict=True)]
         parts.append(np.array([score @ self.weights for score in scores[len(location) :]]))

@@ -20,7 +20,7 @@ from howsure.bayes.posterior import (
 )
 from howsure.bayes.projection import Projection
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve, Interaction
+from howsure.bayes.terms import Curve, Pool, Product
 from howsure.columns import Category, Cells, Classes, Targets
 from howsure.errors import counted, listed
 from howsure.families import Family, Observations, Rescaling, Transformation
@@ -64,6 +64,7 @@ class BayesianPredictor(Predictor):
     family_was_picked: bool  # by "auto"
     remarks: tuple[str, ...]  # on what was done about a stall
     priors: dict[str, tuple[float, float]] = field(default_factory=dict)  # that the user stated
+    advice: tuple[str, ...] = ()  # on what the model leaves unexplained
     fresh: Fresh | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -134,6 +135,12 @@ class BayesianPredictor(Predictor):
         return [column.terms[0] for column in effects.slopes.values()] if effects else []
 
     @property
+    def found_pairs(self) -> list[tuple[str, str]]:
+        """The columns that the search found to act together, in the order of their finding."""
+        products = [own for own in self.regression.design.blocks if isinstance(own, Product)]
+        return list(dict.fromkeys(own.columns for own in products if own.pool is Pool.FOUND))
+
+    @property
     def terms(self) -> list[str]:
         """The names of the entries of `draws()["coef"]`."""
         interactions = self.regression.design.names[len(self.input_model.regressors.terms) :]
@@ -174,7 +181,7 @@ class BayesianPredictor(Predictor):
             lines = ["These are the effects under the priors that were asked for."]
         else:
             lines = [SHRUNK if shrunk else UNSHRUNK]
-        if any(isinstance(block, Interaction) for block in self.regression.design.blocks):
+        if any(isinstance(block, Product) for block in self.regression.design.blocks):
             where = "at its mean" if self.posterior.is_centred else "0, or at its reference"
             lines.append(
                 f"In an interaction, a main effect is that where the other input is {where}."
@@ -209,6 +216,8 @@ class BayesianPredictor(Predictor):
                 f"The effects of {counted(curves, 'number')} may curve; "
                 "a coefficient is then the overall slope."
             )
+        if pairs := [f"{first} and {second}" for first, second in self.found_pairs]:
+            lines.append(f"These inputs were found to interact: {'; '.join(pairs)}.")
         if approximation := self.input_model.approximation():
             lines.append(approximation)
         if treatment := self.input_model.schema.treatment:
@@ -232,7 +241,7 @@ class BayesianPredictor(Predictor):
                 "Rows are weighted, so estimates are for the weighted population. Intervals "
                 "reflect Kish's effective sample size, and not clusters or strata."
             )
-        return [*lines, *self.remarks, self._convergence()]
+        return [*lines, *self.advice, *self.remarks, self._convergence()]
 
     def slowest_columns(self) -> list[str]:
         """Those with the least effective draws of a coefficient, if that is too few."""

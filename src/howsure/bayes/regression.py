@@ -20,7 +20,6 @@ from howsure.arrays import Array
 from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.bayes.outputs import packed
-from howsure.bayes.terms import Pool
 from howsure.bayes.warp_errors import WarpErrors
 from howsure.columns import Cells
 from howsure.families import Family
@@ -98,10 +97,10 @@ class Regression:
 
     @cached_property
     def straight_deviations(self) -> tuple[list[int], Array]:
-        """The terms that are no curve's; and (those terms, draws), each draw less the mean."""
+        """The terms that are no curve's or surface's; and (those terms, draws), each draw less the mean."""
         is_straight = np.ones(self.coef_with_group_terms.shape[1], bool)
         for block, span in zip(self.design.blocks, self.design.spans, strict=True):
-            is_straight[span] = block.pool is not Pool.CURVES
+            is_straight[span] = bool(block.monomials)
         deviations = self.coef_with_group_terms[0] - self.mean_coef[:, None]
         return np.flatnonzero(is_straight).tolist(), deviations[is_straight]
 

@@ -21,6 +21,7 @@ class Settings:
     Attributes:
         forms: to choose among, the simplest first.
         prior_scale: None to learn it.
+        interactions: the pairs that the user named.
         priors: a mean and an sd by the name of a term, in the user's units.
     """
 
@@ -30,6 +31,7 @@ class Settings:
     prior_scale: float | None
     smooth: bool | Literal["auto"]
     interactions: list[tuple[str, str]]
+    finds_pairs: bool
     factors: int | Literal["auto"]
     keep_groups: bool
     slopes: list[str]

@@ -1,5 +1,6 @@
 """From a training table and the settings, to the problem that the sampler solves."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form, Settings
 from howsure.bayes.spread import SpreadSlopes
 from howsure.bayes.stated import StatedTerms
-from howsure.bayes.terms import GroupTerms, Interaction, Intercept, MainEffect, Pool, main_effects
+from howsure.bayes.terms import GroupTerms, Interaction, Intercept, MainEffect, Pool, DenseBlock, main_effects
 from howsure.columns import Classes, Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
@@ -59,7 +60,15 @@ class Setup(NamedTuple):
         return cls._with(data, settings, _held_model(data, settings, rng), rng)
 
     def take(self, rows: Array, rng: np.random.Generator) -> Self:
-        return self._with(self.data.take(rows), self.settings, self.held, rng)
+        return self._with(self.data.take(rows), self.settings, self.held, rng).with_blocks(
+            [block for block in self.design.blocks if block.pool is Pool.FOUND]
+        )
+
+    def with_blocks(self, found: Sequence[DenseBlock]) -> Self:
+        if not found:
+            return self
+        design = Design(self.design.schema, (*self.design.blocks, *found))
+        return self._replace(design=design, blanks=design.blanks(self.inputs.blanks))
 
     @classmethod
     def _with(
@@ -165,7 +174,7 @@ def _design(
 ) -> Design:
     effects = main_effects(inputs.regressors)
     by_name = {effect.column.name: effect for effect in effects}
-    interactions = [Interaction(by_name[a], by_name[b]) for a, b in settings.interactions]
+    interactions = [Interaction(by_name[a], by_name[b], Pool.INPUTS) for a, b in settings.interactions]
     if treatment := data.schema.treatment:
         interactions += _modifiers(by_name[treatment], effects, interactions)
     if settings.smooth == "auto":

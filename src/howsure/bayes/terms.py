@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from howsure.arrays import Array
-from howsure.columns import Category, Column, Number, Schema, SplineBasis
+from howsure.columns import Category, Column, Number, RankBasis, Schema, SplineBasis
 
 type Monomial = tuple[int, ...]
 """A product of unstandardised inputs, by their places among the schema's terms. (0, 3) stands for
@@ -39,6 +39,7 @@ class Pool(IntEnum):
     TREATMENT = 8
     MODIFIERS = 9
     STATED = 10
+    FOUND = 11
 
 
 SLOPE_POOLS = Pool.FIRST_SLOPES, Pool.SECOND_SLOPES, Pool.THIRD_SLOPES
@@ -71,6 +72,16 @@ class DenseBlock(TermBlock):
     @abstractmethod
     def evaluate(self, sources: list[Array], out: Array) -> None:
         """From each source's terms (width, ...), write its own into `out` (size, ...)."""
+
+    def terms_of(self, inputs: Array) -> Array:
+        """(size, rows), from all the schema's terms (terms, rows)."""
+        return self.evaluated([inputs[source] for source in self.sources])
+
+    def evaluated(self, sources: list[Array]) -> Array:
+        """`evaluate`, into a new array."""
+        out = np.empty((self.size, *sources[0].shape[1:]), sources[0].dtype)
+        self.evaluate(sources, out)
+        return out
 
     def penalty(self) -> Array:
         """(size, size)."""
@@ -170,15 +181,42 @@ class Levels(MainEffect):
 
 
 @dataclass(frozen=True, eq=False)
-class Interaction(DenseBlock):
-    """The product of each term of one column with each term of another.
+class Ranks(DenseBlock):
+    """A number's side of a `Surface`."""
+
+    line: MainEffect
+    basis: RankBasis
+
+    @property
+    def column(self) -> Column:
+        return self.line.column
+
+    @property
+    def size(self) -> int:
+        return self.basis.size
+
+    @property
+    def sources(self) -> tuple[slice, ...]:
+        return (self.line.span,)
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        out[:] = self.basis(sources[0][0])
+
+
+@dataclass(frozen=True, eq=False)
+class Product(DenseBlock):
+    """Each term of one column, times each term of another.
 
     Terms are centred, so each column's main effect is that at the other's mean.
     """
 
-    first: MainEffect
-    second: MainEffect
-    pool: Pool = Pool.INPUTS
+    first: MainEffect | Ranks
+    second: MainEffect | Ranks
+    pool: Pool = Pool.FOUND
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        return self.first.column.name, self.second.column.name
 
     @property
     def size(self) -> int:
@@ -186,14 +224,25 @@ class Interaction(DenseBlock):
 
     @property
     def sources(self) -> tuple[slice, ...]:
-        return self.first.span, self.second.span
+        return *self.first.sources, *self.second.sources
 
     def evaluate(self, sources: list[Array], out: Array) -> None:
-        first, second = sources
+        first, second = self.first.evaluated(sources[:1]), self.second.evaluated(sources[1:])
         out[:] = (first[:, None] * second[None]).reshape(out.shape)
 
     def penalty(self) -> Array:
         return np.kron(self.first.penalty(), self.second.penalty())
+
+
+class Surface(Product):
+    """One that may bend along a number. Like a curve, it has no coefficient worth reading."""
+
+
+class Interaction(Product):
+    """One of two main effects."""
+
+    first: MainEffect
+    second: MainEffect
 
     @property
     def monomials(self) -> list[Monomial]:

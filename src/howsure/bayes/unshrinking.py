@@ -64,7 +64,8 @@ class Line(NamedTuple):
 
 
 def shrunk_pools(prior: Prior) -> list[Pool]:
-    """Those whose terms are reported, and whose scale is learned."""
+    """Those whose terms are reported, and whose scale is learned. Pairs that the search found stay
+    shrunk, as they were picked for being large."""
     return [pool for pool in (Pool.INPUTS, Pool.MODIFIERS) if pool in prior.learned]
 
 

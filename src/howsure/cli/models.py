@@ -87,7 +87,11 @@ def fit(
     smooth: Annotated[bool, Option(help="Let the effects of numbers curve (bayes).")] = True,
     interaction: Annotated[
         list[str] | None,
-        Option(metavar="COL:COL", help="One's effect depends on the other. Repeatable (bayes)."),
+        Option(
+            metavar="COL:COL",
+            help="One's effect depends on the other. Repeatable; 'none' for none. By default, "
+            "clear pairs are found (bayes).",
+        ),
     ] = None,
     prior: Annotated[
         list[str] | None,
@@ -165,13 +169,14 @@ def fit(
     pairs = [
         tuple(column(name, list(found.X), "--interaction") for name in pair.split(":"))
         for pair in interaction or []
+        if pair != "none"
     ]
     model = found.estimator(
         method,
         prior="sparse" if sparse else "normal",
         smooth=smooth and "auto",
         priors=study.priors_setting(prior or []),
-        interactions=pairs,
+        interactions=pairs if interaction else "auto",
         slopes=columns(slope or [], list(found.X), "--slope"),
         keep_groups=keep_groups,
     )

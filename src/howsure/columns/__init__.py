@@ -8,6 +8,7 @@ from howsure.columns.finding_skips import find_skips
 from howsure.columns.groups import Groups, numbered
 from howsure.columns.number import Number
 from howsure.columns.outcome import Classes, Targets, as_outcome, has_outcome
+from howsure.columns.ranks import RankBasis
 from howsure.columns.schema import Cells, Column, Schema, names_in
 from howsure.columns.table import as_table
 from howsure.columns.ticks import Ticks
@@ -22,6 +23,7 @@ __all__ = [
     "Column",
     "Groups",
     "Number",
+    "RankBasis",
     "Schema",
     "SplineBasis",
     "Targets",

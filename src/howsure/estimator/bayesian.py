@@ -53,7 +53,8 @@ SETTINGS = """\
             for a risk, of the log odds ratio. It is for what an earlier study found.
         smooth: whether the effects of numbers may curve. "auto" allows as much as the table can
             afford, and False gives the plain linear model.
-        interactions: pairs of columns, such as `[("age", "sex")]`.
+        interactions: "auto" finds the few pairs of columns that clearly act together, unless
+            `smooth` is False. Or name them, as in `[("age", "sex")]`; `()` gives none.
         factors: 0 for a full covariance of the inputs, or the rank of an approximation to it.
             "auto" approximates only where the table is too wide for the full one.
         group: the column that names each row's site or person, for partially pooled intercepts.
@@ -74,7 +75,7 @@ class Bayesian(Estimator):
         prior_scale: float | Auto = "auto",
         priors: Priors | None = None,
         smooth: bool | Auto = "auto",
-        interactions: Pairs = (),
+        interactions: Pairs | Auto = "auto",
         family: str = "auto",
         factors: int | Auto = "auto",
         group: Any = None,
@@ -112,6 +113,11 @@ class Bayesian(Estimator):
     def terms_(self) -> list[str]:
         """The names of the entries of `posterior_["coef"]`."""
         return self._predictor.terms
+
+    @property
+    def interactions_(self) -> list[tuple[str, str]]:
+        """The pairs of columns that "auto" found."""
+        return self._predictor.found_pairs
 
     @property
     def posterior_(self) -> dict[str, Array]:
@@ -211,10 +217,9 @@ class Bayesian(Estimator):
         scale = self.prior_scale
         if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
             raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
-        forms, interactions = (
-            self._forms(data),
-            interacting(data.schema, self.interactions, self.priors),
-        )
+        is_auto = isinstance(self.interactions, str) and self.interactions == "auto"
+        forms = self._forms(data)
+        interactions = interacting(data.schema, () if is_auto else self.interactions, self.priors)
         if self.priors and forms[0].family.locations > 1:
             raise HowsureError(
                 f"priors need one effect for each term, and {data.outcome.name!r} has one for each "
@@ -227,6 +232,7 @@ class Bayesian(Estimator):
             prior_scale=None if scale == "auto" else float(scale),
             smooth=self.smooth,
             interactions=interactions,
+            finds_pairs=is_auto and bool(self.smooth),
             factors=factors,
             keep_groups=self.keep_groups,
             slopes=varying(data.schema, self.slopes),
@@ -274,7 +280,7 @@ class BayesianClassifier(Classifier, Bayesian):
         prior_scale: float | Auto = "auto",
         priors: Priors | None = None,
         smooth: bool | Auto = "auto",
-        interactions: Pairs = (),
+        interactions: Pairs | Auto = "auto",
         family: str = "auto",
         factors: int | Auto = "auto",
         group: Any = None,
@@ -344,7 +350,7 @@ class BayesianRegressor(Regressor, Bayesian):
         prior_scale: float | Auto = "auto",
         priors: Priors | None = None,
         smooth: bool | Auto = "auto",
-        interactions: Pairs = (),
+        interactions: Pairs | Auto = "auto",
         family: str = "auto",
         bounds: BoundsSetting = "auto",
         factors: int | Auto = "auto",

@@ -73,10 +73,12 @@ def interacting(
     """The `interactions` setting, as distinct pairs of the names of columns in use. A prior for one
     of the treatment's interactions counts as naming that pair."""
     pairs: list[tuple[str, str]] = []
-    for pair in (*(interactions or ()), *_modifiers_in(schema, priors or {})):
+    named = [interactions] if isinstance(interactions, str) else interactions or ()
+    for pair in (*named, *_modifiers_in(schema, priors or {})):
         if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
             raise HowsureError(
-                f"interactions holds pairs of two columns, such as [('age', 'sex')], not {pair!r}."
+                "interactions is 'auto', or pairs of two columns such as [('age', 'sex')], not "
+                f"{pair!r}."
             )
         first, second = (_input_name(schema, column, "interactions") for column in pair)
         if (first, second) not in pairs and (second, first) not in pairs:

@@ -7,9 +7,9 @@ from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.bayes.posterior import Posterior
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, main_effects
+from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, Pool, Ranks, Surface, main_effects
 from howsure.bayes.warp_errors import WarpErrors
-from howsure.columns import Schema
+from howsure.columns import RankBasis, Schema
 from howsure.families import WarpedFamily
 from howsure.saved import parts
 from howsure.saved.container import Record
@@ -24,6 +24,7 @@ def write(predictor: BayesianPredictor) -> Record:
         "family": parts.write_family(predictor.sampled_family),
         "family_picked": predictor.family_was_picked,
         "remarks": predictor.remarks,
+        "advice": predictor.advice,
         "priors": [[term, *prior] for term, prior in predictor.priors.items()],
         "input_model": parts.write_input_model(regression.inputs),
         "terms": [_write_block(block) for block in regression.design.blocks],
@@ -70,9 +71,8 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
         sampled["draws"], r_hat, ess, sampled.get("unshrunk"), sampled.get("centred", False)
     )
     priors = {term: (mean, sd) for term, mean, sd in record.get("priors", [])}
-    return BayesianPredictor(
-        regression, posterior, record["family_picked"], tuple(record["remarks"]), priors
-    )
+    remarks, advice = tuple(record["remarks"]), tuple(record.get("advice", ()))
+    return BayesianPredictor(regression, posterior, record["family_picked"], remarks, priors, advice)
 
 
 def _write_block(block: DenseBlock) -> Record:
@@ -82,7 +82,14 @@ def _write_block(block: DenseBlock) -> Record:
         case MainEffect():
             return {"kind": "main_effect", "regressor": block.place}
         case Interaction():
-            return {"kind": "interaction", "regressors": [block.first.place, block.second.place]}
+            places = [block.first.place, block.second.place]
+            return {"kind": "interaction", "regressors": places, "found": block.pool is Pool.FOUND}
+        case Surface():
+            sides = [_write_block(side) for side in (block.first, block.second)]
+            return {"kind": "surface", "sides": sides}
+        case Ranks():
+            basis = {"knots": block.basis.knots, "values": block.basis.values}
+            return {"kind": "ranks", "regressor": block.line.place, **basis}
         case Curve():
             return {
                 "kind": "curve",
@@ -100,7 +107,18 @@ def _read_block(record: Record, effects: list[MainEffect]) -> DenseBlock:
             return effects[int(record["regressor"])]
         case "interaction":
             first, second = record["regressors"]
-            return Interaction(effects[first], effects[second])
+            pool = Pool.FOUND if record.get("found") else Pool.INPUTS
+            return Interaction(effects[first], effects[second], pool)
+        case "surface":
+            first, second = (_read_side(side, effects) for side in record["sides"])
+            return Surface(first, second)
         case "curve":
             return Curve(effects[record["regressor"]], parts.read_spline(record))
     raise KeyError(record["kind"])
+
+
+def _read_side(record: Record, effects: list[MainEffect]) -> MainEffect | Ranks:
+    effect = effects[int(record["regressor"])]
+    if record["kind"] == "main_effect":
+        return effect
+    return Ranks(effect, RankBasis(record["knots"], record["values"]))
