@@ -1,8 +1,5 @@
 """The Bayesian model on real cohorts."""
 
-from contextlib import chdir
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn import metrics
@@ -12,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 import howsure
 from benchmarks import peers
-from benchmarks.common import FIVE, log_loss, nhanes_task, path, show, table, timed
+from benchmarks.common import FIVE, log_loss, nhanes_task, show, table, timed
 
 SUPPORT_LEAKS = (
     "sno death d.time slos charges totcst totmcst avtisst sfdm2 dnr dnrday surv2m surv6m prg2m "
@@ -136,12 +133,4 @@ def net_benefit():
     show({"net benefit": gaps})
 
 
-def worked_pages():
-    """What the code in the worked pages of the docs prints."""
-    for name in ("future-symptoms", "treatment-seeking", "treatment-outcome", "porosity"):
-        text = (Path(__file__).parents[1] / "docs" / f"{name}.md").read_text()
-        with chdir(path("wells" if name == "porosity" else "health")):
-            exec(text.split("```")[1].removeprefix("python"), {})
-
-
-PARTS = [nhanes, totals, help_study, few_columns, net_benefit, worked_pages]
+PARTS = [nhanes, totals, help_study, few_columns, net_benefit]

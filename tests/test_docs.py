@@ -3,45 +3,62 @@
 import re
 import shlex
 import shutil
+import warnings
 from importlib.resources import files
 from pathlib import Path
 
+import lasio
 import numpy as np
-import pandas as pd
 import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+import howsure
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-NUMBER, YES_NO = range(18, 60), ["yes", "no"]
-# The worked pages' data cannot ship with the tests, so random tables stand in for it.
-STAND_INS = {
-    "help_baseline_followup.csv": {"age": NUMBER, "sex": ["female", "male"], "cesd": NUMBER}
-    | {"cesd_item_t": range(4), "cesd_6m": NUMBER, "depressed_6m": [0, 1]},
-    "nhanes_phq9.csv": {"cycle": ["2013-2014", "2015-2016"], "phq9_total": range(27)}
-    | dict.fromkeys(["age", "weight_exam"], NUMBER)
-    | dict.fromkeys(["sex", "ethnicity", "education"], ("a", "b"))
-    | dict.fromkeys(["insured", "saw_mental_health_professional"], YES_NO),
-    "ctn0094_opioid_treatment.csv": {"project": [27], "age": NUMBER, "treatment": ["A", "B"]}
-    | dict.fromkeys(["is_male", "job", "used_iv", "has_major_dep", "has_cocaine_dx"], YES_NO)
-    | {"ctn0094_relapse_event": [0, 1], "ctn0094_relapse_time": range(1, 25)},
-    "force2020_7wells.csv": {"WELL": ["16/2-6", "16/2-16", "16/5-3"], "NPHI": np.linspace(0, 0.5)}
-    | dict.fromkeys(["DEPTH", "IP", "IS"], range(2000, 14_000)),
-}
+WORKED = {"future-symptoms", "treatment-seeking", "treatment-outcome", "porosity"}
+
+
+def stand_in_wells():
+    """The porosity page downloads its wells, so random ones with the same curves stand in."""
+    rng = np.random.default_rng(0)
+    curves = {"FORCE_2020_LITHOFACIES_LITHOLOGY": (30_000, 30_000), "NPHI": (0, 0.5)}
+    curves |= {"RHOB": (2, 2.7), "DTC": (60, 150), "DTS": (120, 400)}
+    Path("wells").mkdir()
+    for name in ("wells/a.las", "wells/b.las", "new.las"):
+        well = lasio.LASFile()
+        well.append_curve("DEPT", 2000 + np.arange(70.0), unit="m")
+        for curve, ends in curves.items():
+            well.append_curve(curve, rng.uniform(*ends, 70))
+        well.write(name)
+
+
+def shorten_fits(monkeypatch):
+    """The worked pages' figures take long runs, but short ones show that their code works."""
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    for estimator, settings in [
+        (howsure.BayesianClassifier, {"chains": 2, "draws": 50}),
+        (howsure.BayesianRegressor, {"chains": 2, "draws": 50}),
+        (howsure.NeuralRegressor, {"members": 4, "steps": 50}),
+    ]:
+        for name, value in settings.items():
+            monkeypatch.setitem(estimator.__init__.__kwdefaults__, name, value)
 
 
 @pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.stem
 )
-def test_the_code_runs(page, run):
+def test_the_code_runs(page, run, monkeypatch):
     if "import torch" in (text := page.read_text()):
         pytest.importorskip("torch", reason="PyTorch is not installed")
     shutil.copy(files("howsure") / "data" / "nhanes_2017_2018.csv", "survey.csv")
-    rng, names = np.random.default_rng(0), {}
-    for name, columns in STAND_INS.items():
-        table = pd.DataFrame({column: rng.choice(cells, 200) for column, cells in columns.items()})
-        table.to_csv(name, index=False)
+    if page.stem in WORKED:
+        shorten_fits(monkeypatch)
+    if page.stem == "porosity":
+        stand_in_wells()
+    names = {}
     for language, code in BLOCK.findall(text):
         if language == "python":
             exec(code, names)
