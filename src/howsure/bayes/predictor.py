@@ -1,7 +1,8 @@
 """A Bayesian regression as a `Model` holds it: the function that predicts, and what users read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from howsure.columns import Category, Cells, Classes, Targets
 from howsure.errors import counted, listed
 from howsure.families import Family, Observations, Rescaling, Transformation
 from howsure.imputation import InputModel, balanced
-from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
+from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor, Sketch
 from howsure.prediction import Source
 
 SLOWEST_FACTOR = 2
@@ -87,19 +88,26 @@ class BayesianPredictor(Predictor):
     def input_model(self) -> InputModel:
         return self.regression.inputs
 
-    def source(self, cells: Cells, detail: Detail) -> Source:
-        if detail is Detail.MEANS:
-            return Crossing(self._at_posterior_mean, cells)
+    def source(self, cells: Cells, detail: Detail | Sketch) -> Source:
+        if detail is Detail.MEANS or isinstance(detail, Sketch):
+            return Crossing(self._at_posterior_mean(detail), cells)
         if detail is Detail.FULL or self.family.locations > 1:
             return Crossing(self.regression, cells)
         return Projection(self.regression, cells)
 
     @cached_property
-    def _at_posterior_mean(self) -> Regression:
-        regression = self.regression
-        few_fills = balanced(regression.uniforms[:, :MEANS_FILLS])
-        mean = regression.coefficients.mean()
-        return replace(regression, coefficients=mean, uniforms=few_fills, warp_errors=None)
+    def _at_posterior_mean(self) -> Callable[[Detail | Sketch], Regression]:
+        regression, mean = self.regression, self.regression.coefficients.mean()
+
+        @cache
+        def with_few_fills(detail: Detail | Sketch) -> Regression:
+            if isinstance(detail, Sketch):
+                uniforms = detail.uniforms(regression.uniforms)
+            else:
+                uniforms = balanced(regression.uniforms[:, :MEANS_FILLS])
+            return replace(regression, coefficients=mean, uniforms=uniforms, warp_errors=None)
+
+        return with_few_fills
 
     def with_input_model(self, inputs: InputModel) -> Self:
         return replace(self, regression=replace(self.regression, inputs=inputs))

@@ -51,13 +51,13 @@ class _Row(NamedTuple):
     deviations: Array  # d, with 0 for a blank
     factor: Array  # L
     y: Array
+    factored: Array  # the component, the count and the places that L is now for
 
 
 @compiled
 def _room(terms: int) -> _Row:
-    return _Row(
-        np.empty(terms, np.int64), np.empty(terms), np.empty((terms, terms)), np.empty(terms)
-    )
+    places, factored = np.empty(terms, np.int64), np.full(2 + terms, -1)
+    return _Row(places, np.empty(terms), np.empty((terms, terms)), np.empty(terms), factored)
 
 
 @compiled
@@ -71,20 +71,35 @@ def _find(is_blank: Array, row: int, wanted: bool, places: Array) -> int:
 
 
 @compiled
-def _solve(matrices: Array, component: int, count: int, room: _Row) -> None:
+def _solve(matrices: Array, component: int, count: int, room: _Row, is_factored: bool) -> None:
     """Put in `factor` the Cholesky factor L of a matrix's block at the first `count` of `places`,
-    and replace y by the solution of L x = y."""
-    places, _, factor, y = room
+    unless it `is_factored` already; and replace y by the solution of L x = y."""
+    places, factor, y = room.places, room.factor, room.y
+    for j in range(count):  # by columns, so that no sum waits for the one before
+        if not is_factored:
+            for i in range(j, count):
+                rest = matrices[component, places[j], places[i]]
+                for earlier in range(j):
+                    rest -= factor[i, earlier] * factor[j, earlier]
+                factor[i, j] = rest
+            per_root = 1 / np.sqrt(factor[j, j])
+            for i in range(j, count):
+                factor[i, j] *= per_root
+        solved = y[j] = y[j] / factor[j, j]
+        for i in range(j + 1, count):
+            y[i] -= factor[i, j] * solved
+
+
+@compiled
+def _is_as_before(component: int, count: int, room: _Row) -> bool:
+    """Whether the last row had the same blanks and component, and so the same L."""
+    factored = room.factored
+    is_same = factored[0] == component and factored[1] == count
+    factored[0], factored[1] = component, count
     for i in range(count):
-        for j in range(i + 1):
-            rest = matrices[component, places[i], places[j]]
-            for earlier in range(j):
-                rest -= factor[i, earlier] * factor[j, earlier]
-            factor[i, j] = rest / factor[j, j] if j < i else np.sqrt(rest)
-        rest = y[i]
-        for j in range(i):
-            rest -= factor[i, j] * y[j]
-        y[i] = rest / factor[i, i]
+        is_same &= factored[2 + i] == room.places[i]
+        factored[2 + i] = room.places[i]
+    return bool(is_same)
 
 
 @compiled
@@ -92,7 +107,7 @@ def _condition(
     gaussians: Gaussians, component: int, known: Array, row: int, count: int, room: _Row
 ) -> None:
     """Work out d, L and y for a row with `count` blanks, which `room` lists."""
-    blanks, deviations, _, y = room
+    blanks, deviations, y = room.places, room.deviations, room.y
     for term in range(len(deviations)):
         deviations[term] = known[term, row] - gaussians.means[component, term]
     for i in range(count):
@@ -102,14 +117,14 @@ def _condition(
         for term in range(len(deviations)):
             total -= gaussians.precisions[component, blanks[i], term] * deviations[term]
         y[i] = total
-    _solve(gaussians.precisions, component, count, room)
+    _solve(gaussians.precisions, component, count, room, _is_as_before(component, count, room))
 
 
 @compiled
 def expected_terms(gaussians: Gaussians, known: Array, is_blank: Array, shares: Array) -> Array:
     """(terms, rows), with each blank's mean. `shares` is (rows, components)."""
     expected, room = np.where(is_blank, 0.0, known), _room(len(known))
-    blanks, _, factor, y = room
+    blanks, factor, y = room.places, room.factor, room.y
     for row in range(known.shape[1]):
         count = _find(is_blank, row, True, blanks)
         for component in range(shares.shape[1] if count else 0):
@@ -134,7 +149,7 @@ def distances(gaussians: Gaussians, known: Array, is_blank: Array) -> tuple[Arra
     (terms, rows), components = known.shape, len(gaussians.means)
     squares, log_determinants = np.zeros((rows, components)), np.zeros((rows, components))
     room = _room(terms)
-    places, deviations, factor, y = room
+    places, deviations, factor, y, _ = room
     for row in range(rows):
         count = _find(is_blank, row, True, places)
         by_blanks = 2 * count < terms
@@ -153,7 +168,8 @@ def distances(gaussians: Gaussians, known: Array, is_blank: Array) -> tuple[Arra
             else:
                 for i in range(count):
                     y[i] = known[places[i], row] - gaussians.means[component, places[i]]
-                _solve(gaussians.covariances, component, count, room)
+                _solve(gaussians.covariances, component, count, room, False)
+                room.factored[0] = -1
             for i in range(count):
                 square += -y[i] * y[i] if by_blanks else y[i] * y[i]
                 log_determinant += 2 * np.log(factor[i, i])
@@ -194,7 +210,7 @@ def draw(
 
     room, drawn = _room(terms), np.empty((terms, fills))
     blanks, factor = room.places, room.factor
-    chosen, own_uniforms = np.empty(fills, np.int64), np.empty(fills, uniforms.dtype)
+    chosen, own_uniforms = np.empty(fills, np.uint64), np.empty(fills, uniforms.dtype)
     is_done = np.empty(fills, np.bool_)
     for row in range(rows):
         count = _find(is_blank, row, True, blanks)
@@ -213,21 +229,20 @@ def draw(
             mean = gaussians.means[component]
 
             stop = count
-            for column in range(len(shapes.columns) - 1, -1, -1):
-                term = skipped + shapes.columns[column].start
-                if not is_blank[term, row]:
-                    continue
+            while stop and blanks[stop - 1] >= skipped:
+                column = shapes.column_of[blanks[stop - 1] - skipped]
                 start = stop - shapes.columns[column].width
                 _regress(room, start, stop, count, mean, drawn, size)
-                source = column if by_column else next_places[term]
+                source = column if by_column else next_places[blanks[start]]
                 for place in range(size):
                     own_uniforms[place] = uniforms[source, chosen[place]]
                 sd = 1 / factor[start, start]
                 draw_column(shapes, column, drawn[start:stop], sd, own_uniforms[:size], possible)
                 for i in range(start, stop):
+                    blank, own_mean = np.uint64(next_places[blanks[i]]), mean[blanks[i]]
                     for place in range(size):
-                        values[next_places[blanks[i]], chosen[place]] = drawn[i, place]
-                        drawn[i, place] -= mean[blanks[i]]
+                        values[blank, chosen[place]] = drawn[i, place]
+                        drawn[i, place] -= own_mean
                 stop = start
         for i in range(count):
             next_places[blanks[i]] += 1
@@ -239,18 +254,19 @@ def _regress(
     room: _Row, start: int, stop: int, count: int, mean: Array, drawn: Array, fills: int
 ) -> None:
     """Put in `drawn` the means of one column's blanks, given the later ones' d, which are there."""
-    blanks, _, factor, y = room
+    blanks, factor, y = room.places, room.factor, room.y
     for i in range(stop - 1, start - 1, -1):
-        sd = 1 / factor[i, i]
+        sd, at_zero = 1 / factor[i, i], y[i] / factor[i, i]
         for fill in range(fills):
-            drawn[i, fill] = y[i] * sd
+            drawn[i, fill] = at_zero
         for j in range(i + 1, count):
             slope = -factor[j, i] * sd
             for fill in range(fills):
                 drawn[i, fill] += slope * drawn[j, fill]
     for i in range(start, stop):
+        own_mean = mean[blanks[i]]
         for fill in range(fills):
-            drawn[i, fill] += mean[blanks[i]]
+            drawn[i, fill] += own_mean
 
 
 @compiled

@@ -45,11 +45,13 @@ class Shapes(NamedTuple):
         columns: a SHAPE for each.
         absent: for each term that is an indicator, its standardised value when it is 0.
         gap: and how much more it is when it is 1.
+        column_of: each term.
     """
 
     columns: Array
     absent: Array
     gap: Array
+    column_of: Array
 
 
 _known_shapes: WeakKeyDictionary[Schema, Shapes] = WeakKeyDictionary()
@@ -67,7 +69,8 @@ def shapes_of(schema: Schema) -> Shapes:
                 gap[shape["start"]] = (column.high - column.low) / column.sd
             elif isinstance(column, Number):
                 _describe(column, shape)
-        _known_shapes[schema] = Shapes(columns, absent, gap)
+        column_of = np.repeat(np.arange(len(columns)), schema.widths)
+        _known_shapes[schema] = Shapes(columns, absent, gap, column_of)
     return _known_shapes[schema]
 
 
@@ -121,15 +124,19 @@ def _draw_levels(shapes: Shapes, start: int, terms: Array, uniforms: Array, poss
     """The conditional mean of a level's indicator is that level's probability."""
     absent, gap, width = shapes.absent[start:], shapes.gap[start:], len(terms)
     if width == 1:
-        for fill, uniform in enumerate(uniforms):
-            is_drawn = absent[0] + gap[0] * (uniform + 0.5) / RESOLUTION < terms[0, fill]
-            terms[0, fill] = absent[0] + gap[0] * is_drawn
+        no, step = absent[0], gap[0]
+        for fill in range(len(uniforms)):
+            is_drawn = no + step * (uniforms[fill] + 0.5) / RESOLUTION < terms[0, fill]
+            terms[0, fill] = no + step * is_drawn
         return
 
+    for level in range(width):
+        no, per_step = absent[level], 1 / gap[level]
+        for fill in range(len(uniforms)):
+            terms[level, fill] = (terms[level, fill] - no) * per_step
     for fill, uniform in enumerate(uniforms):
         total, positive = 0.0, 0.0
         for level in range(width):
-            terms[level, fill] = (terms[level, fill] - absent[level]) / gap[level]
             total += terms[level, fill]
             positive += max(terms[level, fill], 0.0)
         per_share = 1 / (positive + max(1 - total, 0.0))
@@ -138,7 +145,7 @@ def _draw_levels(shapes: Shapes, start: int, terms: Array, uniforms: Array, poss
         for level in range(width):
             share = terms[level, fill]
             chance = max(share, 0.0) * per_share
-            indicator = 1.0 if 0 <= left < chance else 0.0
+            indicator = 1.0 * ((left >= 0) & (left < chance))  # a branch would be mispredicted
             left -= chance
             if not possible:
                 # A level nested in a known category gets shares on both sides of 0. Clipping these

@@ -30,16 +30,17 @@ def even_uniforms(rng: np.random.Generator, columns: int, fills: int) -> Array:
     return balanced(qmc.Sobol(columns, rng=rng).random(fills).T)
 
 
-def balanced(points: Array) -> Array:
+def balanced(points: Array, within: Array | float = 0.5) -> Array:
     """A Latin hypercube near `points` (columns, fills), with its columns nearly uncorrelated.
 
     A sum of blanks then has the right mean and variance, even from a few fills. As in Iman and
     Conover (1982), the normal scores are whitened, and the strata put in the resulting order.
+    `within` is where in its stratum each value lies, from 0 to 1.
     """
     fills = points.shape[1]
-    strata = ((np.arange(fills) + 0.5) / fills * RESOLUTION).astype(np.uint16)
     for _ in range(BALANCING_ROUNDS):
-        uniforms = strata[points.argsort(axis=1).argsort(axis=1)]
+        strata = points.argsort(axis=1).argsort(axis=1)
+        uniforms = ((strata + within) / fills * RESOLUTION).astype(np.uint16)
         left, _, right = np.linalg.svd(NORMAL[uniforms].astype(float), full_matrices=False)
         points = left[:, : fills - 1] @ right[: fills - 1]  # centred scores have one rank less
     return np.asarray(uniforms)

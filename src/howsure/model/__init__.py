@@ -2,7 +2,7 @@
 
 from howsure.model.group_effects import GroupEffects
 from howsure.model.model import Model
-from howsure.model.predictor import MEANS_FILLS, Detail, Predictor
+from howsure.model.predictor import MEANS_FILLS, Detail, Predictor, Sketch
 from howsure.model.records import Cohort, Validation, Wording
 from howsure.model.rescaler import Rescaler
 from howsure.model.training import Training, outcome_units
@@ -15,6 +15,7 @@ __all__ = [
     "Model",
     "Predictor",
     "Rescaler",
+    "Sketch",
     "Training",
     "Validation",
     "Wording",

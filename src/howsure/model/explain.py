@@ -6,8 +6,11 @@ answer j is the mean, over all the orders in which the answers could be given, o
     v(those before j, and j) - v(those before j)
 
 A few fixed orders stand for them all. Each is used with its reverse, which is exact for
-interactions between pairs (Mitchell et al. 2022).
+interactions between pairs (Mitchell et al. 2022). With many inputs, the orders share few of their
+subsets. Each can then have a few fills of its own, which is both quicker and more exact.
 """
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,9 +18,9 @@ import pandas as pd
 from howsure.arrays import TINY, Array, distinct_rows, slices
 from howsure.columns import Cells
 from howsure.model.model import Model
-from howsure.model.predictor import Detail
+from howsure.model.predictor import SKETCHES, Detail, Sketch
 from howsure.model.questions import Questions
-from howsure.work import progress
+from howsure.work import each, progress
 
 SUBSETS_PER_ROW, LEAST_ORDERS, MOST_ORDERS = 128, 2, 16
 """Before reversing. An order takes a subset for each input, so fewer inputs afford more orders."""
@@ -36,10 +39,22 @@ def explain(model: Model, cells: Cells, place: int | None) -> pd.DataFrame:
     totals = expected[np.arange(rows), places] - base[places]
 
     turns, values = _turns(inputs), np.zeros((rows, inputs))
-    with progress("Explaining", rows) as advance:
-        for part in slices(rows, CELLS_AT_ONCE // (turns.size * inputs) + 1):
-            values[part] = _shapley_values(questions, answers[:, part].T, places[part], turns)
-            advance(part.stop - part.start)
+    details: list[Detail | Sketch] = [Detail.MEANS]
+    if 2**inputs > SUBSETS_PER_ROW:
+        count = min(SKETCHES, len(turns))
+        details = [Sketch(number, count) for number in range(count)]
+
+    def total_gains(job: tuple[slice, int]) -> Array:
+        part, share = job
+        own_turns = turns[share :: len(details)]
+        return _gains(questions, answers[:, part].T, places[part], own_turns, details[share])
+
+    parts = slices(rows, CELLS_AT_ONCE * len(details) // (turns.size * inputs) + 1)
+    jobs = list(product(parts, range(len(details))))
+    with progress("Explaining", len(jobs)) as advance:
+        for (part, _), gains in zip(jobs, each(total_gains, jobs), strict=True):
+            values[part] += gains / len(turns)
+            advance(1)
 
     # These came from rough means. What they miss of the total is shared out by their sizes.
     sizes = np.abs(values) + TINY * ~np.isnan(answers.T)
@@ -58,18 +73,21 @@ def _turns(inputs: int) -> Array:
     return np.vstack([turns, inputs - 1 - turns])
 
 
-def _shapley_values(questions: Questions, answers: Array, places: Array, turns: Array) -> Array:
-    """`answers` is (rows, inputs), and so is the result."""
+def _gains(
+    questions: Questions, answers: Array, places: Array, turns: Array, detail: Detail | Sketch
+) -> Array:
+    """Each answer's, summed over the orders. `answers` is (rows, inputs), and so is the result."""
     (rows, inputs), orders = answers.shape, len(turns)
     has_had_turn = turns[:, None] < np.arange(inputs + 1)[:, None]  # (orders, stages, inputs)
     subsets = (has_had_turn & ~np.isnan(answers)[:, None, None]).reshape(-1, inputs)
     row = np.repeat(np.arange(rows), orders * (inputs + 1))
 
     # A blank's turn changes nothing, so many subsets repeat. Each is predicted once.
-    keys = np.hstack([row[:, None].view(np.uint8), np.packbits(subsets, axis=1)])
+    # They are sorted by their blanks, and fills are quickest for a run of like rows.
+    keys = np.hstack([np.packbits(subsets, axis=1), row[:, None].view(np.uint8)])
     first, which = distinct_rows(keys)
-    expected = questions.expected(np.where(subsets[first], answers[row[first]], np.nan).T)
+    expected = questions.expected(np.where(subsets[first], answers[row[first]], np.nan).T, detail)
 
     by_stage = expected[which, places[row]].reshape(rows, orders, inputs + 1)
     gains = np.take_along_axis(np.diff(by_stage), turns[None], axis=2)
-    return np.asarray(gains.mean(axis=1))
+    return np.asarray(gains.sum(axis=1))

@@ -28,7 +28,7 @@ from howsure.arrays import TINY, Array
 from howsure.columns import Cells, Number, Schema
 from howsure.families import ClassFamily, NumberFamily, Rescaling
 from howsure.model.centring import centred
-from howsure.model.predictor import Detail, Predictor
+from howsure.model.predictor import Detail, Predictor, Sketch
 from howsure.model.territory import Territory, measured_columns
 from howsure.model.training import Training
 from howsure.prediction import RowBlock, Source
@@ -97,7 +97,7 @@ class Extrapolated(Source):
         extrapolation: Extrapolation,
         source_of: SourceOf,
         cells: Cells,
-        detail: Detail,
+        detail: Detail | Sketch,
         scales: tuple[Scale, ...],
     ) -> None:
         self.extrapolation = extrapolation

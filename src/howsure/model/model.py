@@ -12,7 +12,7 @@ from howsure.families import Observations
 from howsure.imputation.novelty import Familiarity, novelty
 from howsure.model.assignment import CAUSAL, Assigned
 from howsure.model.extrapolation import Extrapolated, Extrapolation
-from howsure.model.predictor import Detail, Predictor
+from howsure.model.predictor import Detail, Predictor, Sketch
 from howsure.model.reading import read_new_outcomes
 from howsure.model.records import Cohort, Validation, Wording
 from howsure.prediction import Prediction, Rows, Source
@@ -39,7 +39,7 @@ class Model:
         """For a user's table. Columns match by name, and an absent one is blank."""
         return self.predict_cells(self.schema.read(X))
 
-    def predict_cells(self, cells: Cells, detail: Detail = Detail.REDUCED) -> Prediction:
+    def predict_cells(self, cells: Cells, detail: Detail | Sketch = Detail.REDUCED) -> Prediction:
         rows = Rows.of(cells.index, *self.schema.flags(cells))
         if input_model := self.predictor.input_model:
             of_table = Novelty(
@@ -53,7 +53,7 @@ class Model:
             rows = replace(rows, neighbours=neighbours)
         return Prediction.of(self.source(cells, detail), rows, self.outcome)
 
-    def source(self, cells: Cells, detail: Detail) -> Source:
+    def source(self, cells: Cells, detail: Detail | Sketch) -> Source:
         source_of = partial(self.assigning.source, detail=detail)
         if self.extrapolation is None:
             return source_of(cells)

@@ -1,20 +1,46 @@
 """What a way of learning must give: a fixed function from cells to a family's outputs."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
+from howsure.arrays import Array
 from howsure.columns import Cells, Classes, Targets
 from howsure.families import Family, Rescaling
-from howsure.imputation import InputModel
+from howsure.imputation import InputModel, balanced
 from howsure.model.group_effects import GroupEffects
 from howsure.model.records import Cohort
 from howsure.prediction import Source
 
 MEANS_FILLS = 32
 """For `Detail.MEANS`. Their error is the same for all sets of answers, so differences are sharp."""
+
+
+SKETCH_FILLS, SKETCHES = 8, 8
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Rougher still than `Detail.MEANS`. Each of `count` sketches has a few fills of its own, so
+    their errors average out."""
+
+    number: int
+    count: int
+
+    def of(self, total: int) -> Array:
+        """The places of its own, among so many fills or draws."""
+        return (self.number * SKETCH_FILLS + np.arange(SKETCH_FILLS)) % total
+
+    def uniforms(self, of_all_fills: Array) -> Array:
+        """Each sketch has its own place within the strata. Together they then reach the tails, and
+        the rare levels."""
+        turns = (self.number + np.arange(len(of_all_fills))) % self.count
+        own = of_all_fills[:, self.of(of_all_fills.shape[1])]
+        return balanced(own, within=(turns[:, None] + 0.5) / self.count)
 
 
 class Detail(Enum):
@@ -49,7 +75,7 @@ class Predictor(ABC):
         """One that takes its fills from `inputs`."""
 
     @abstractmethod
-    def source(self, cells: Cells, detail: Detail) -> Source: ...
+    def source(self, cells: Cells, detail: Detail | Sketch) -> Source: ...
 
     @abstractmethod
     def rescaled(self, by: Rescaling) -> Self:

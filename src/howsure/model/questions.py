@@ -7,7 +7,7 @@ from howsure.arrays import Array
 from howsure.columns import Cells
 from howsure.errors import HowsureError
 from howsure.model.model import Model
-from howsure.model.predictor import Detail
+from howsure.model.predictor import Detail, Sketch
 
 MOST_INPUTS = 1000
 """The work for a row grows with the square of the inputs, or faster."""
@@ -36,7 +36,7 @@ class Questions:
     def answers(self, cells: Cells) -> Array:
         return cells.values if cells.groups is None else np.vstack([cells.values, cells.groups])
 
-    def expected(self, answers: Array, detail: Detail = Detail.MEANS) -> Array:
+    def expected(self, answers: Array, detail: Detail | Sketch = Detail.MEANS) -> Array:
         """(rows, classes or targets)."""
         values = answers[: len(self.schema.columns)]
         groups = answers[-1] if self.schema.groups else None

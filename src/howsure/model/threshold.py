@@ -13,7 +13,7 @@ from howsure.families import Bernoulli, Family, Observations, Rescaling
 from howsure.imputation import InputModel
 from howsure.model.group_effects import GroupEffects
 from howsure.model.model import Model
-from howsure.model.predictor import Detail, Predictor
+from howsure.model.predictor import Detail, Predictor, Sketch
 from howsure.model.records import Cohort
 from howsure.prediction import Source
 from howsure.prediction.thresholds import Threshold, ThresholdSource
@@ -36,7 +36,7 @@ class ThresholdPredictor(Predictor):
     def is_posterior(self) -> bool:
         return self.whole.predictor.is_posterior
 
-    def source(self, cells: Cells, detail: Detail) -> Source:
+    def source(self, cells: Cells, detail: Detail | Sketch) -> Source:
         return ThresholdSource(self.whole.source(cells, detail), self.threshold)
 
     def with_input_model(self, inputs: InputModel) -> Self:

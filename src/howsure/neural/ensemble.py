@@ -1,9 +1,9 @@
 """Trained members as a fixed function from inputs to a family's outputs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass, field, fields, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import jax
@@ -14,7 +14,7 @@ from howsure.columns import Cells, Classes, Targets
 from howsure.errors import counted
 from howsure.families import ClassFamily, Family, NumberFamily, Rescaling
 from howsure.imputation import InputModel
-from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor
+from howsure.model import MEANS_FILLS, Cohort, Detail, GroupEffects, Predictor, Sketch
 from howsure.neural.architecture import Architecture
 from howsure.neural.between_groups import contracted
 from howsure.neural.head import Head
@@ -100,11 +100,11 @@ class Ensemble(Predictor):
             outputs = self.family.never_sure(outputs, self.least_chance)
         return np.asarray(np.maximum(outputs, self.least, out=outputs))
 
-    def source(self, cells: Cells, detail: Detail) -> Source:
+    def source(self, cells: Cells, detail: Detail | Sketch) -> Source:
         if self.inputs.output_layout.shape:
             return self._dense_source(cells)
-        if detail is Detail.MEANS:
-            return SharedOut(self._for_means, self.groups and self.groups.mean(), cells)
+        if detail is Detail.MEANS or isinstance(detail, Sketch):
+            return SharedOut(self._for_means(detail), self.groups and self.groups.mean(), cells)
         reduces = detail is Detail.REDUCED and isinstance(self.family, NumberFamily)
         return Crossed(self, self.groups, cells, reduces)
 
@@ -121,18 +121,25 @@ class Ensemble(Predictor):
         return np.ascontiguousarray(self.outputs(x[None]).T)
 
     @cached_property
-    def _for_means(self) -> Ensemble:
+    def _for_means(self) -> Callable[[Detail | Sketch], Ensemble]:
+        return cache(self._with_few_draws)
+
+    def _with_few_draws(self, detail: Detail | Sketch) -> Ensemble:
         """A few draws, each as a member, with the mean rescaling; and a few fills for each."""
         arrays, keys = self.members
         keys = keys[:, : math.ceil(MEANS_MASKS / len(keys))]
-        arrays = jax.tree.map(lambda array: array.repeat(keys.shape[1], axis=0), arrays)
-        keys = keys.reshape(-1, 1, 2)
-        fills = len(keys) * math.ceil(MEANS_FILLS / len(keys))
+        count = len(keys) * keys.shape[1]
+        if isinstance(detail, Sketch):
+            draws, inputs = detail.of(count), self.inputs.sketched(detail)
+        else:
+            fills = count * math.ceil(MEANS_FILLS / count)
+            draws, inputs = np.arange(count), self.inputs.with_fills(fills)
+        arrays = jax.tree.map(lambda array: array[draws // keys.shape[1]], arrays)
         mean = Rescaling(*(np.atleast_2d(part).mean(axis=0) for part in astuple(self.rescaling)))
         return replace(
             self,
-            inputs=self.inputs.with_fills(fills),
-            members=Members(arrays, keys),
+            inputs=inputs,
+            members=Members(arrays, keys.reshape(-1, 1, 2)[draws]),
             rescaling=mean,
             groups=None,
         )

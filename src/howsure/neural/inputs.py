@@ -8,7 +8,7 @@ import numpy as np
 from howsure.arrays import Array
 from howsure.columns import Cells
 from howsure.imputation import InputModel
-from howsure.model import Training
+from howsure.model import Sketch, Training
 from howsure.neural.architecture import Architecture, Network
 from howsure.prediction import Layout
 
@@ -48,6 +48,9 @@ class NetworkInputs(ABC):
         return 1
 
     def with_fills(self, count: int) -> Self:
+        return self
+
+    def sketched(self, sketch: Sketch) -> Self:
         return self
 
     @property

@@ -15,7 +15,7 @@ from howsure.imputation import (
     learn_gaussian,
     learn_richer,
 )
-from howsure.model import Training
+from howsure.model import Sketch, Training
 from howsure.neural.architecture import Network
 from howsure.neural.inputs import NetworkInputs
 from howsure.neural.table_network import Features, TableNetwork
@@ -80,6 +80,9 @@ class TableInputs(NetworkInputs):
 
     def with_fills(self, count: int) -> Self:
         return replace(self, uniforms=balanced(self.uniforms[:, np.arange(count) % self.fills]))
+
+    def sketched(self, sketch: Sketch) -> Self:
+        return replace(self, uniforms=sketch.uniforms(self.uniforms))
 
     @property
     def have_waves(self) -> bool:
