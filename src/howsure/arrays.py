@@ -71,7 +71,10 @@ def log_sigmoid(values: Tensor) -> Tensor:
     """-log(1 + exp(-x)), without overflow."""
     xp = namespace(values)
     if xp is np:
-        return np.minimum(values, 0) - np.log1p(np.exp(-np.abs(values)))
+        small = np.exp(-np.abs(values))
+        # log1p does not use the vector units. Instead, what rounding added to the sum is taken off.
+        total = 1 + small
+        return np.minimum(values, 0) - np.log(total) + (total - 1 - small) / total
     # Libraries differ on the gradients of abs and minimum at 0, so neither is used.
     negative = values < 0
     minus_size = xp.where(negative, values, -values)

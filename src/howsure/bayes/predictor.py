@@ -102,7 +102,7 @@ class BayesianPredictor(Predictor):
         @cache
         def with_few_fills(detail: Detail | Sketch) -> Regression:
             if isinstance(detail, Sketch):
-                uniforms = detail.uniforms(regression.uniforms)
+                uniforms = detail.uniforms(len(regression.uniforms))
             else:
                 uniforms = balanced(regression.uniforms[:, :MEANS_FILLS])
             return replace(regression, coefficients=mean, uniforms=uniforms, warp_errors=None)

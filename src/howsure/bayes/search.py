@@ -37,19 +37,19 @@ from howsure.work import one_blas_thread, progress
 CLEAR_ODDS = 3.0
 """The posterior odds from which a block is admitted."""
 
-MOST_ROWS, MOST_ROUNDS = 6000, 3
+MOST_ROWS, MOST_ROUNDS = 6000, 4
 """More rows would show only what is too small to matter."""
 
 MOST_COLUMNS = 48
 """In a wider table, the search is among those with the strongest effects of their own."""
 
-WAVES_WITH_NUMBER, WAVES_WITH_LEVELS = 4, 6
+WAVES_WITH_NUMBER, WAVES_WITH_LEVELS = 6, 8
 """Of a number in a surface. Two numbers make the square of this many terms."""
 
-MOST_COEFFICIENTS, ROWS_PER_COEFFICIENT, MOST_CELLS = 200, 8, 30_000_000
+MOST_COEFFICIENTS, ROWS_PER_COEFFICIENT, MOST_CELLS = 240, 8, 30_000_000
 """What may be added in all. The last is for rows times terms."""
 
-SHORTLISTED_COEFFICIENTS = 600
+SCREENED_WAVES, SHORTLISTED_COEFFICIENTS = 4, 700
 
 
 class Found(NamedTuple):
@@ -116,13 +116,13 @@ def _shortlist(
 ) -> list[Product]:
     """The blocks of the most promising pairs, but for those that are `found` or too large."""
     effects = _strongest(effects, residuals)
-    promise = _promise(residuals, [_profile(effect, WAVES_WITH_NUMBER) for effect in effects])
+    promise = _promise(residuals, [_profile(effect, SCREENED_WAVES) for effect in effects])
     pairs = sorted(combinations(range(len(effects)), 2), key=lambda pair: -promise[pair])
     taken = {(type(block), block.columns) for block in found}
 
     shortlist, terms_left = [], SHORTLISTED_COEFFICIENTS // len(residuals.scores)
     for first, second in pairs:
-        for block in _blocks(effects[first], effects[second]):
+        for block in _blocks(effects[first], effects[second], room):
             if block.size <= room and (type(block), block.columns) not in taken:
                 shortlist.append(block)
                 terms_left -= block.size
@@ -154,12 +154,16 @@ def _promise(residuals: Residuals, profiles: list[MainEffect | Ranks]) -> Array:
     return np.asarray(by_pair / np.sqrt(np.outer(sizes, sizes)))
 
 
-def _blocks(first: MainEffect, second: MainEffect) -> list[Product]:
+def _blocks(first: MainEffect, second: MainEffect, room: int) -> list[Product]:
+    """Where there is little `room` for terms, a surface has fewer waves."""
     product = Interaction(first, second, Pool.FOUND)
-    bending = sum(isinstance(_profile(effect, 1), Ranks) for effect in (first, second))
-    if not bending:
+    straight = [effect for effect in (first, second) if _profile(effect, 1) is effect]
+    if straight:
+        waves = min(WAVES_WITH_LEVELS, room // straight[0].size)
+    else:
+        waves = min(WAVES_WITH_NUMBER, math.isqrt(room))
+    if len(straight) == 2 or not waves:
         return [product]
-    waves = WAVES_WITH_NUMBER if bending == 2 else WAVES_WITH_LEVELS
     return [product, Surface(_profile(first, waves), _profile(second, waves))]
 
 

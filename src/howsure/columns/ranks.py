@@ -8,8 +8,8 @@ import numpy as np
 from howsure.arrays import Array
 from howsure.columns.number import Number
 
-KNOTS = 13
-"""At even steps of rank. They give the finest wave about four to a period."""
+KNOTS = 21
+"""At even steps of rank. They give the finest wave five to a period."""
 
 OUTER_RANK = 0.005
 """Of the first knot, and likewise of the last."""

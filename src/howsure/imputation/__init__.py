@@ -30,10 +30,11 @@ from howsure.imputation.input_model import (
 from howsure.imputation.mixture import MixtureModel
 from howsure.imputation.novelty import Familiarity
 from howsure.imputation.sample import Sample
-from howsure.imputation.uniforms import NORMAL, balanced, even_uniforms
+from howsure.imputation.uniforms import FEW_FILLS, NORMAL, balanced, even_uniforms
 from howsure.imputation.wishart import Moments
 
 __all__ = [
+    "FEW_FILLS",
     "NORMAL",
     "Blanks",
     "ColumnModel",

@@ -31,7 +31,7 @@ class InputModel(ABC):
         """Of the regressors' terms. A row's fills are the same in any batch.
 
         Args:
-            uniforms: (`uniforms_for_fill` or more, fills).
+            uniforms: (`uniforms_for_fill` or more, fills). See `FEW_FILLS`.
             possible: keep to values that the columns could hold.
         """
 

@@ -21,8 +21,8 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.imputation.compiled import compiled
-from howsure.imputation.shapes import Shapes, draw_column
-from howsure.imputation.uniforms import RESOLUTION
+from howsure.imputation.shapes import POINTS, Shapes, draw_column
+from howsure.imputation.uniforms import FEW_FILLS, RESOLUTION
 
 
 class Gaussians(NamedTuple):
@@ -201,6 +201,7 @@ def draw(
     """
     (terms, rows), fills = known.shape, uniforms.shape[1]
     skipped = terms - len(shapes.gap)
+    strata = fills if by_column and fills <= FEW_FILLS else POINTS
     next_places, total = np.zeros(terms, np.int64), 0
     for term in range(skipped, terms):
         next_places[term] = total
@@ -237,7 +238,7 @@ def draw(
                 for place in range(size):
                     own_uniforms[place] = uniforms[source, chosen[place]]
                 sd = 1 / factor[start, start]
-                draw_column(shapes, column, drawn[start:stop], sd, own_uniforms[:size], possible)
+                draw_column(shapes, column, drawn[start:stop], sd, own_uniforms[:size], possible, strata)
                 for i in range(start, stop):
                     blank, own_mean = np.uint64(next_places[blanks[i]]), mean[blanks[i]]
                     for place in range(size):

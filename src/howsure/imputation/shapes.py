@@ -19,6 +19,9 @@ TAIL = RESOLUTION // 20
 
 LEAST_NARROWING = 0.25
 
+POINTS = 1e30
+"""As a number of strata: each is a single point, and so lies in one level."""
+
 SHAPE = np.dtype(
     [
         ("start", "i8"),  # of the column's terms
@@ -99,18 +102,19 @@ def draw_rows(
     """`draw_column` for `means` (rows, terms, fills), with `uniforms` (rows or 1, fills). The
     result is (terms, rows, fills)."""
     for row in range(len(means)):
-        draw_column(shapes, column, means[row], sd, uniforms[row % len(uniforms)], possible)
+        draw_column(shapes, column, means[row], sd, uniforms[row % len(uniforms)], possible, POINTS)
     return means.transpose(1, 0, 2)
 
 
 @compiled
 def draw_column(
-    shapes: Shapes, column: int, terms: Array, sd: float, uniforms: Array, possible: bool
+    shapes: Shapes, column: int, terms: Array, sd: float, uniforms: Array, possible: bool, strata: float
 ) -> None:
-    """Replace the conditional means in `terms`, (the column's terms, fills), by draws."""
+    """Replace the conditional means in `terms`, (the column's terms, fills), by draws. Each uniform
+    is the middle of one of so many `strata`."""
     shape = shapes.columns[column]
     if shape.has_levels:
-        _draw_levels(shapes, shape.start, terms, uniforms, possible)
+        _draw_levels(shapes, shape.start, terms, uniforms, possible, strata)
     elif possible:
         _draw_possible_numbers(shape, terms[0], sd, uniforms)
     else:
@@ -120,20 +124,23 @@ def draw_column(
 
 
 @compiled
-def _draw_levels(shapes: Shapes, start: int, terms: Array, uniforms: Array, possible: bool) -> None:
-    """The conditional mean of a level's indicator is that level's probability."""
+def _draw_levels(
+    shapes: Shapes, start: int, terms: Array, uniforms: Array, possible: bool, strata: float
+) -> None:
+    """The conditional mean of a level's indicator is that level's probability. The levels lie end
+    to end from 0 to 1, and each gets the share of a uniform's stratum that falls within it."""
     absent, gap, width = shapes.absent[start:], shapes.gap[start:], len(terms)
-    if width == 1:
-        no, step = absent[0], gap[0]
-        for fill in range(len(uniforms)):
-            is_drawn = no + step * (uniforms[fill] + 0.5) / RESOLUTION < terms[0, fill]
-            terms[0, fill] = no + step * is_drawn
-        return
-
     for level in range(width):
         no, per_step = absent[level], 1 / gap[level]
         for fill in range(len(uniforms)):
             terms[level, fill] = (terms[level, fill] - no) * per_step
+    if width == 1:
+        no, step = absent[0], gap[0]
+        for fill in range(len(uniforms)):
+            past = terms[0, fill] - (uniforms[fill] + 0.5) / RESOLUTION
+            terms[0, fill] = no + step * _share_passed(past, strata)
+        return
+
     for fill, uniform in enumerate(uniforms):
         total, positive = 0.0, 0.0
         for level in range(width):
@@ -141,17 +148,24 @@ def _draw_levels(shapes: Shapes, start: int, terms: Array, uniforms: Array, poss
             positive += max(terms[level, fill], 0.0)
         per_share = 1 / (positive + max(1 - total, 0.0))
 
-        left = (uniform + 0.5) / RESOLUTION
+        past, before = -(uniform + 0.5) / RESOLUTION, 0.0
         for level in range(width):
             share = terms[level, fill]
             chance = max(share, 0.0) * per_share
-            indicator = 1.0 * ((left >= 0) & (left < chance))  # a branch would be mispredicted
-            left -= chance
+            past += chance
+            indicator = _share_passed(past, strata) - before
+            before += indicator
             if not possible:
                 # A level nested in a known category gets shares on both sides of 0. Clipping these
                 # would favour levels that cannot occur, so what it took is added back.
                 indicator += share - chance
             terms[level, fill] = absent[level] + gap[level] * indicator
+
+
+@compiled
+def _share_passed(past_its_middle: float, strata: float) -> float:
+    """Of one of so many strata."""
+    return min(max(0.5 + past_its_middle * strata, 0.0), 1.0)
 
 
 @compiled

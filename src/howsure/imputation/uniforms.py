@@ -17,6 +17,10 @@ RESOLUTION = 2048
 UNIFORM = ((np.arange(RESOLUTION) + 0.5) / RESOLUTION).astype(np.float32)
 NORMAL = ndtri(UNIFORM) / ndtri(UNIFORM).std()
 
+FEW_FILLS = 8
+"""So few even fills would round a level's chance to an eighth. So each stands for its whole
+stratum, and one that straddles two levels is shared between them."""
+
 BALANCING_ROUNDS = 4
 """Further rounds hardly lower the correlations."""
 

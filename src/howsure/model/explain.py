@@ -7,7 +7,7 @@ answer j is the mean, over all the orders in which the answers could be given, o
 
 A few fixed orders stand for them all. Each is used with its reverse, which is exact for
 interactions between pairs (Mitchell et al. 2022). With many inputs, the orders share few of their
-subsets. Each can then have a few fills of its own, which is both quicker and more exact.
+subsets. They are then dealt out among a few `Sketch`es, which have fewer fills.
 """
 
 from itertools import product
@@ -18,12 +18,14 @@ import pandas as pd
 from howsure.arrays import TINY, Array, distinct_rows, slices
 from howsure.columns import Cells
 from howsure.model.model import Model
-from howsure.model.predictor import SKETCHES, Detail, Sketch
+from howsure.model.predictor import Detail, Sketch
 from howsure.model.questions import Questions
 from howsure.work import each, progress
 
 SUBSETS_PER_ROW, LEAST_ORDERS, MOST_ORDERS = 128, 2, 16
 """Before reversing. An order takes a subset for each input, so fewer inputs afford more orders."""
+
+MOST_SKETCHES = 4
 
 CELLS_AT_ONCE = 2_000_000
 
@@ -41,19 +43,19 @@ def explain(model: Model, cells: Cells, place: int | None) -> pd.DataFrame:
     turns, values = _turns(inputs), np.zeros((rows, inputs))
     details: list[Detail | Sketch] = [Detail.MEANS]
     if 2**inputs > SUBSETS_PER_ROW:
-        count = min(SKETCHES, len(turns))
+        count = min(MOST_SKETCHES, len(turns))
         details = [Sketch(number, count) for number in range(count)]
 
     def total_gains(job: tuple[slice, int]) -> Array:
         part, share = job
-        own_turns = turns[share :: len(details)]
+        own_turns = np.concatenate(turns[share :: len(details)])
         return _gains(questions, answers[:, part].T, places[part], own_turns, details[share])
 
     parts = slices(rows, CELLS_AT_ONCE * len(details) // (turns.size * inputs) + 1)
     jobs = list(product(parts, range(len(details))))
     with progress("Explaining", len(jobs)) as advance:
         for (part, _), gains in zip(jobs, each(total_gains, jobs), strict=True):
-            values[part] += gains / len(turns)
+            values[part] += gains / (2 * len(turns))
             advance(1)
 
     # These came from rough means. What they miss of the total is shared out by their sizes.
@@ -66,11 +68,11 @@ def explain(model: Model, cells: Cells, place: int | None) -> pd.DataFrame:
 
 
 def _turns(inputs: int) -> Array:
-    """(orders, inputs): when each input is given."""
+    """(orders, 2, inputs): when each input is given, in an order and in its reverse."""
     rng = np.random.RandomState(0)  # NumPy guarantees this stream, unlike Generator's
     orders = np.clip(SUBSETS_PER_ROW // inputs, LEAST_ORDERS, MOST_ORDERS)
     turns = np.array([rng.permutation(inputs) for _ in range(orders)])
-    return np.vstack([turns, inputs - 1 - turns])
+    return np.stack([turns, inputs - 1 - turns], axis=1)
 
 
 def _gains(

@@ -11,7 +11,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.columns import Cells, Classes, Targets
 from howsure.families import Family, Rescaling
-from howsure.imputation import InputModel, balanced
+from howsure.imputation import FEW_FILLS, InputModel, balanced
 from howsure.model.group_effects import GroupEffects
 from howsure.model.records import Cohort
 from howsure.prediction import Source
@@ -19,8 +19,6 @@ from howsure.prediction import Source
 MEANS_FILLS = 32
 """For `Detail.MEANS`. Their error is the same for all sets of answers, so differences are sharp."""
 
-
-SKETCH_FILLS, SKETCHES = 8, 8
 
 
 @dataclass(frozen=True)
@@ -31,16 +29,17 @@ class Sketch:
     number: int
     count: int
 
-    def of(self, total: int) -> Array:
-        """The places of its own, among so many fills or draws."""
-        return (self.number * SKETCH_FILLS + np.arange(SKETCH_FILLS)) % total
+    def draws(self, total: int) -> Array:
+        """One for each of its fills, among so many."""
+        return (self.number * FEW_FILLS + np.arange(FEW_FILLS)) % total
 
-    def uniforms(self, of_all_fills: Array) -> Array:
-        """Each sketch has its own place within the strata. Together they then reach the tails, and
-        the rare levels."""
-        turns = (self.number + np.arange(len(of_all_fills))) % self.count
-        own = of_all_fills[:, self.of(of_all_fills.shape[1])]
-        return balanced(own, within=(turns[:, None] + 0.5) / self.count)
+    def uniforms(self, columns: int) -> Array:
+        """(columns, fills). In a mixture the first line picks the component. There, each sketch has
+        its own place within the strata, so that together they reach the small components."""
+        within = np.full((columns, 1), 0.5)
+        within[0] = (self.number + 0.5) / self.count
+        rng = np.random.RandomState(self.number)  # NumPy guarantees this stream
+        return balanced(rng.random((columns, FEW_FILLS)), within)
 
 
 class Detail(Enum):

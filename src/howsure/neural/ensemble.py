@@ -130,7 +130,7 @@ class Ensemble(Predictor):
         keys = keys[:, : math.ceil(MEANS_MASKS / len(keys))]
         count = len(keys) * keys.shape[1]
         if isinstance(detail, Sketch):
-            draws, inputs = detail.of(count), self.inputs.sketched(detail)
+            draws, inputs = detail.draws(count), self.inputs.sketched(detail)
         else:
             fills = count * math.ceil(MEANS_FILLS / count)
             draws, inputs = np.arange(count), self.inputs.with_fills(fills)

@@ -82,7 +82,7 @@ class TableInputs(NetworkInputs):
         return replace(self, uniforms=balanced(self.uniforms[:, np.arange(count) % self.fills]))
 
     def sketched(self, sketch: Sketch) -> Self:
-        return replace(self, uniforms=sketch.uniforms(self.uniforms))
+        return replace(self, uniforms=sketch.uniforms(len(self.uniforms)))
 
     @property
     def have_waves(self) -> bool:
