@@ -25,6 +25,7 @@ SETTINGS = bayes.Settings(
     prior_scale=None,
     smooth=True,
     interactions=[],
+    finds_pairs=False,
     slopes=[],
     factors=0,
     keep_groups=True,
@@ -44,7 +45,8 @@ def chain():
     X, y = oracles.cohort(40, 3, 0.2, "gaussian")
     data, rng = training(np.c_[X, np.arange(40) % 4], y, group="3"), np.random.default_rng(0)
     chain = Chain(Setup.of(data, SETTINGS, rng).problem(*SETTINGS.forms), rng)
-    return chain, chain.warm_up(lambda done: None, aim=0.85)
+    chain.warm_up(lambda done: None, aim=0.85)
+    return chain, chain.tuning
 
 
 KERNELS = {

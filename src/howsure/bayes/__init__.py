@@ -13,7 +13,8 @@ In reading order:
 | `likelihood`, `problem`             | Its likelihood; and all that a chain is given.           |
 | `curvature`, `metric`               | A Gaussian approximation, which preconditions the moves. |
 | `state`, `kernels`, `scale_moves`   | The sampler's state, and pure functions that move it.    |
-| `adaptation`, `chain`, `sampling`   | The warm-up, one chain, and the run of several.          |
+| `adaptation`, `chain`, `team`       | The warm-up, one chain, and several on the cores.        |
+| `sampling`                          | A run, which goes on until they have converged.          |
 | `stalls`                            | What to change when the chains do not meet.              |
 | `coefficients`, `posterior`         | The draws: for prediction, and for users to read.        |
 | `tally`, `laplace_fit`              | The posterior as one Gaussian, for `unshrinking`.        |
@@ -23,7 +24,9 @@ In reading order:
 | `crossing`, `projection`            | Two ways to run it on rows with blanks.                  |
 | `predictor`                         | What a `Model` holds.                                    |
 | `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
-| `pilot`, `selection`, `fitting`     | Which family to take; and everything in order.           |
+| `pilot`, `selection`                | Which family to take.                                    |
+| `evidence`, `search`, `leftovers`   | Which inputs interact, and whether more is left.         |
+| `fitting`                           | Everything in order.                                     |
 | `equation`, `workbook`              | The model as tables of points, and as a spreadsheet.     |
 | `inference_data`                    | The fit, for ArviZ.                                      |
 | `imputer`                           | The input model by itself, to complete tables.           |

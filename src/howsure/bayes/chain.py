@@ -11,7 +11,7 @@ A *step* is updates 2 to 4. A *sweep* is update 1, and then a step for each of i
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +34,8 @@ STRETCHES = 2
 STEPS_PER_TALLY = 3
 """A tally costs one more gradient, and neighbouring steps have like fills."""
 
-WARM_UP_SWEEPS, WARM_UP_STEPS = 24, 4
+WARM_UP_SWEEPS, STEPS_PER_WARM_UP_SWEEP = 24, 4
+WARM_UP_STEPS = WARM_UP_SWEEPS * STEPS_PER_WARM_UP_SWEEP
 
 CLIMBS = (2, 5)
 """The warm-up's sweeps before which the mode is sought again. It moves as the fills and scales
@@ -51,12 +52,17 @@ def move_parameters(
     state: State,
     density: PosteriorDensity,
     tuning: Tuning,
-    turn: int,
+    turn: int | None,
     stretches: int,
 ) -> tuple[State, dict[Move | Pool, float]]:
-    """Updates 3 and 4. Also gives the Metropolis kernels' acceptance probabilities."""
+    """Updates 3 and 4. Also gives the Metropolis kernels' acceptance probabilities.
+
+    `turn` counts the times that the scales have moved; or is None, to leave them as they are.
+    """
     prior, acceptances = density.prior, dict[Move | Pool, float]()
     state, acceptances[Move.HAMILTONIAN] = hamiltonian(rng, state, density, tuning)
+    if turn is None:
+        return state, acceptances
     for _ in range(stretches):
         state, acceptances[Move.STRETCH] = stretch(rng, state, density, tuning)
     if prior.learned or prior.is_horseshoe.any():
@@ -79,18 +85,21 @@ def _pools_to_move(learned: list[Pool], turn: int) -> list[Pool]:
 class Chain:
     """Runs the kernels, and holds what changes.
 
-    The design matrix is too large to copy at each step. So the chain owns one, and writes the
-    state's fills into it whenever they change.
+    The design matrix is too large to copy at each step. So the chain keeps one, and writes the
+    state's fills into it whenever they change. A chain that is made `beside` another shares that
+    one's matrix, so the two must not run at once, and each must `resume` before it is read.
 
     Attributes:
+        tuning: what the warm-up has learned.
         statistics: the mean of the input model's, over the sweeps since the warm-up.
         tally: over the same time.
     """
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, rng: np.random.Generator, beside: Chain | None = None) -> None:
         self.problem = problem
         self.rng = rng
-        matrix = problem.design.matrix(problem.inputs.init(rng))
+        shared = beside.density.likelihood.matrix if beside else None
+        matrix = problem.design.matrix(problem.inputs.init(rng), shared)
         likelihood = Likelihood(
             problem.family,
             problem.layout,
@@ -101,13 +110,19 @@ class Chain:
         )
         self.density = PosteriorDensity(likelihood, problem.prior, problem.noise_place)
         self.state = _first_state(problem, self.density, rng)
+        self.tuning: Tuning
         self.statistics: Statistics = ()
-        self.sweeps = 0
+        self.steps = self.sweeps = 0
         self.tally: Tally | None = None
 
+    def resume(self) -> None:
+        """Write the state's fills into the matrix."""
+        self.density.likelihood.matrix.reshape(-1)[self.problem.blanks.flat] = self.state.fills
+
     @np.errstate(all="ignore")  # a wild proposal may overflow, and is then rejected
-    def warm_up(self, advance: Callable[[int], None], aim: float) -> Tuning:
+    def warm_up(self, advance: Callable[[int], None], aim: float) -> None:
         """`aim` is the share of Hamiltonian moves that should be accepted."""
+        self.resume()
         self.state, curvature = adaptation.climb(self.state, self.density)
         tuning = Tuning(curvature, adaptation.FIRST_STEP_SIZES)
         averaged = 0
@@ -122,43 +137,42 @@ class Chain:
                 curvature = tuning.curvature.toward(here, 1 / averaged) if averaged > 1 else here
                 tuning = tuning._replace(curvature=curvature)
                 self.state = self.state._replace(metric=None)
-            _, offers = self._draw_input_model(WARM_UP_STEPS)
-            for turn, offered in enumerate(offers):
-                acceptances = self._step(offered, tuning, turn)
+            for offered in self._draw_input_model(STEPS_PER_WARM_UP_SWEEP)[1]:
+                acceptances = self._step(offered, tuning)
                 rate = 1 / math.sqrt(1 + sweep)
                 tuning = adaptation.adapt_step_sizes(tuning, acceptances, rate, aim)
-            advance(1)
+            advance(STEPS_PER_WARM_UP_SWEEP)
         self.statistics, self.sweeps, self.tally = (), 0, None
-        return adaptation.finish(tuning)
+        self.tuning = adaptation.finish(tuning)
 
     @np.errstate(all="ignore")
     def sample(
-        self, tuning: Tuning, steps: int, thinning: int, advance: Callable[[int], None]
+        self, advance: Callable[[int], None], steps: int, thinning: int
     ) -> Array:
         """(steps / thinning, size + pools): the position and then the pooled scales."""
+        self.resume()
         kept, done = [], 0
         while done < steps:
-            statistics, offers = self._draw_input_model(
-                min(self.problem.steps_per_sweep, steps - done)
-            )
+            count = min(self.problem.steps_per_sweep, steps - done)
+            statistics, offers = self._draw_input_model(count)
             self._record(statistics)
-            for turn, offered in enumerate(offers):
-                self._step(offered, tuning, turn)
+            for offered in offers:
+                self._step(offered, self.tuning)
                 done += 1
                 if done % STEPS_PER_TALLY == 0:
                     here = Tally.of(self.state, self.density)
                     self.tally = Tally.pooled([self.tally, here]) if self.tally else here
                 if done % thinning == 0:
                     kept.append(np.append(self.state.position, self.state.scales.pooled))
-            advance(len(offers))
+            advance(count)
         return np.array(kept)
 
     @np.errstate(all="ignore")
-    def states(self, tuning: Tuning, steps: int) -> list[State]:
+    def states(self, steps: int) -> list[State]:
         """The next few."""
         states = []
-        for turn, offered in enumerate(self.offers(steps)):
-            self._step(offered, tuning, turn)
+        for offered in self.offers(steps):
+            self._step(offered, self.tuning)
             states.append(self.state)
         return states
 
@@ -169,26 +183,29 @@ class Chain:
 
     def offers(self, count: int) -> Array:
         """(count, blanks): fills from the input model, which ignore the outcome."""
-        return self._draw_input_model(count)[1]
+        self.resume()
+        return np.array(list(self._draw_input_model(count)[1]))
 
-    def _draw_input_model(self, fills: int) -> tuple[Statistics, Array]:
-        """Its statistics, and (fills, blanks): what to offer the design's blanks in each step."""
+    def _draw_input_model(self, fills: int) -> tuple[Statistics, Iterable[Array]]:
+        """Its statistics, and what to offer the design's blanks in each step."""
         problem = self.problem
         if not len(problem.blanks):
             return (), np.zeros((fills, 0))
         main_effects = self.density.likelihood.matrix[problem.design.main_effects]
         statistics, of_inputs = problem.inputs.step(main_effects, fills, self.rng)
-        return statistics, problem.design.fills(of_inputs, problem.blanks).T
+        return statistics, problem.design.each_fill(of_inputs, problem.blanks)
 
-    def _step(self, offered: Array, tuning: Tuning, turn: int) -> dict[Move | Pool, float]:
+    def _step(self, offered: Array, tuning: Tuning) -> dict[Move | Pool, float]:
         blanks, density = self.problem.blanks, self.density
         if len(blanks):
             self.state = refill(self.rng, self.state, density, blanks, offered)
-            density.likelihood.matrix.reshape(-1)[blanks.flat] = self.state.fills
+            self.resume()
         stretches = STRETCHES if self.problem.may_separate else 0
+        turn, waited = divmod(self.steps, self.problem.steps_per_move_of_scales)
         self.state, acceptances = move_parameters(
-            self.rng, self.state, density, tuning, turn, stretches
+            self.rng, self.state, density, tuning, None if waited else turn, stretches
         )
+        self.steps += 1
         return acceptances
 
     def _record(self, statistics: Statistics) -> None:

@@ -15,6 +15,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from howsure.arrays import Array
 from howsure.bayes.layout import Layout
@@ -124,5 +125,7 @@ def _positive_definite(dense: Array, cross: Array, diagonal: Array) -> Array:
     eigenvalues, which are replaced by their absolute values (Nocedal and Wright 2006, section 3.4).
     """
     through_groups = cross.T @ (cross / diagonal[:, None])
+    if dpotrf(dense - through_groups)[1] == 0:  # it is so already, which is far quicker to see
+        return dense
     eigenvalues, vectors = np.linalg.eigh(dense - through_groups)
     return np.asarray((vectors * np.abs(eigenvalues)) @ vectors.T + through_groups)

@@ -11,14 +11,15 @@ from howsure.columns import SplineBasis, has_outcome
 from howsure.imputation import InputSampler
 from howsure.imputation.factors import SCORE_UNIT
 
-USUAL_SIZE = 4
-"""Basis functions for each curve. They hold nearly all of a P-spline's prior variance."""
+USUAL_SIZE, LEAST_SIZE = 4, 2
+"""Basis functions for each curve. The usual ones hold nearly all of a P-spline's prior variance."""
 
 FEW_NUMBERS, FINE_SIZE = 5, 8
 """A table with so few numbers can afford finer curves."""
 
-MOST_TERMS = 240
-"""For all the curves together. Each step of the sampler costs the cube of the terms."""
+MOST_TERMS, MOST_COEFFICIENTS = 240, 400
+"""For all the curves together. Each class has its own coefficients, and a step of the sampler costs
+the cube of these."""
 
 ROWS_PER_TERM, ALWAYS_AFFORDED_TERMS = 1.5, 16
 """Curves that outnumber the rows mix slowly, and the data cannot show them anyway."""
@@ -41,7 +42,7 @@ def usual_curves(effects: list[MainEffect], inputs: InputSampler) -> list[Curve]
 
 
 def affordable_curves(
-    effects: list[MainEffect], inputs: InputSampler, y: Array, effective_rows: float
+    effects: list[MainEffect], inputs: InputSampler, y: Array, effective_rows: float, locations: int
 ) -> list[Curve]:
     """For `smooth="auto"`: as many, and as fine, as the table's shape allows.
 
@@ -51,8 +52,13 @@ def affordable_curves(
     terms = min(MOST_TERMS, max(int(effective_rows / ROWS_PER_TERM), ALWAYS_AFFORDED_TERMS))
     wanted_size = FINE_SIZE if len(lines) <= FEW_NUMBERS else USUAL_SIZE
     size = min(wanted_size, terms // max(len(lines), 1))
-    curves = _curves(lines, inputs, size) if size > 1 else []
+    if size < LEAST_SIZE or not lines:
+        return []
+    for_each_class = MOST_COEFFICIENTS // locations
+    size = min(size, max(for_each_class // len(lines), LEAST_SIZE))
+    curves = _curves(lines, inputs, size)
     most = max(MOST_CELLS // (USUAL_SIZE * len(y)), ALWAYS_AFFORDED_CURVES)
+    most = min(most, for_each_class // size)
     return curves if len(curves) <= most else _most_useful(curves, most, inputs, y)
 
 
@@ -86,7 +92,7 @@ def _most_useful(curves: list[Curve], count: int, inputs: InputSampler, y: Array
         basis = (curve.basis(straight[:, term]) * ~inputs.blanks.mask[term, rows]).T
         return float(np.square(basis @ np.linalg.lstsq(basis, residuals)[0]).sum())
 
-    best = sorted(curves, key=explained)[-count:]
+    best = sorted(curves, key=explained, reverse=True)[:count]
     return [curve for curve in curves if curve in best]
 
 

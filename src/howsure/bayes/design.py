@@ -1,14 +1,17 @@
 """The design matrix: the terms of a list of blocks, one block after another."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from howsure.arrays import Array, spans_of
+from howsure.arrays import Array, slices, spans_of
 from howsure.bayes.terms import DenseBlock, Monomial
 from howsure.columns import Schema
 from howsure.imputation import Blanks, Fills
+
+MOST_FILLED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +41,9 @@ class Design:
         pairs = zip(self.blocks, self.spans, strict=True)
         return [(block, span, block.sources) for block, span in pairs]
 
-    def matrix(self, inputs: Array) -> Array:
+    def matrix(self, inputs: Array, out: Array | None = None) -> Array:
         """(terms, rows), from the inputs' terms (schema's terms, rows)."""
-        matrix = np.empty((self.size, inputs.shape[1]), inputs.dtype)
+        matrix = np.empty((self.size, inputs.shape[1]), inputs.dtype) if out is None else out
         for block, span, sources in self._parts:
             block.evaluate([inputs[source] for source in sources], matrix[span])
         return matrix
@@ -65,6 +68,12 @@ class Design:
                 out = values[blanks.of(span)].reshape(-1, len(rows), count)
                 block.evaluate([of_inputs.of(source, rows) for source in sources], out)
         return values
+
+    def each_fill(self, of_inputs: Fills, blanks: Blanks) -> Iterator[Array]:
+        """The columns of `fills` in turn, of which only a few are in memory at once."""
+        for part in slices(of_inputs.values.shape[1], MOST_FILLED_CELLS // len(blanks) + 1):
+            some = of_inputs._replace(values=of_inputs.values[:, part])
+            yield from np.ascontiguousarray(self.fills(some, blanks).T)
 
     @cached_property
     def monomials(self) -> list[Monomial]:

@@ -21,6 +21,8 @@ from howsure.families.family import DIFFERENCE_STEP
 LEAST_SINGLE_LOG_SD = -6.0
 """A noise of 1 / 400 of the outcome's sd. Under that, a curvature in float32 is no guide."""
 
+MOST_ROWS_ALONE = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
@@ -42,10 +44,10 @@ class Likelihood:
     def location(self, position: Array) -> Array:
         """(predictors, rows): each location, and then any spread."""
         layout, position = self.layout, position.astype(self._precision(position))
-        predictors = [coef @ self.matrix for coef in layout.coef(position)]
+        location: Array = _product(layout.coef(position), self.matrix)
         if layout.spread_terms:
-            predictors.append(position[layout.spread] @ self.matrix[layout.spread_sources])
-        location = np.array(predictors)
+            spread = position[layout.spread] @ self.matrix[layout.spread_sources]
+            location = np.vstack([location, spread])
         if self.groups:
             location[: layout.locations] += self.groups.by_row(
                 layout.effects(position), self.matrix
@@ -66,8 +68,10 @@ class Likelihood:
         """By the position: each output's score, summed over the rows against its terms."""
         layout = self.layout
         scores = self.scores(position, location)
-        of_predictors = [score * self.weights for score in scores[: len(location)]]
-        parts = [terms @ score for terms, score in zip(self.terms, of_predictors, strict=True)]
+        of_predictors = np.array(scores[: len(location)]) * self.weights
+        parts = [_product(of_predictors[: layout.locations], self.matrix.T).ravel()]
+        if layout.spread_terms:
+            parts.append(self.terms[-1] @ of_predictors[-1])
         parts.append(np.array([score @ self.weights for score in scores[len(location) :]]))
         if self.groups:
             parts += [
@@ -124,3 +128,10 @@ class Likelihood:
             return scores
         by_location, by_log_sigma, *others = scores
         return [by_location, by_log_sigma * limited_slope(location[-1]), by_log_sigma, *others]
+
+
+def _product(few_rows: Array, matrix: Array) -> Array:
+    """For very few, BLAS is quicker one row at a time, as it then does not repack the matrix."""
+    if len(few_rows) > MOST_ROWS_ALONE:
+        return np.asarray(few_rows @ matrix)
+    return np.array([row @ matrix for row in few_rows])

@@ -73,7 +73,7 @@ class Pilot:
     def _states(self, problem: Problem) -> list[State]:
         """KEPT_STEPS for each fold in turn, which have not seen its outcomes."""
         chain = Chain(problem, self.rng)
-        tuning = chain.warm_up(lambda _: None, HAMILTONIAN_ACCEPTANCE)
+        chain.warm_up(lambda _: None, HAMILTONIAN_ACCEPTANCE)
         if self.fills is None:
             count = FILLS_PER_STEP if len(problem.blanks) else 1
             self.fills = chain.offers(KEPT_STEPS * count).reshape(
@@ -84,7 +84,7 @@ class Pilot:
             weights = problem.weights.copy()
             weights[fold] = HELD_OUT_WEIGHT
             chain.switch_to(replace(problem, weights=weights))
-            states += chain.states(tuning, SETTLING_STEPS + KEPT_STEPS)[SETTLING_STEPS:]
+            states += chain.states(SETTLING_STEPS + KEPT_STEPS)[SETTLING_STEPS:]
         return states
 
     def _predictors(self, problem: Problem, state: State, place: int) -> Array:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.sparse import csr_array
 
 from howsure.arrays import Array
 from howsure.bayes.design import Design
@@ -32,6 +33,9 @@ SLAB_SD = 2.5
 
 START_LOG_RANGE = -1.5, -0.5
 """Chains start apart, so that R-hat can tell whether they have met."""
+
+MOST_DENSE_PRODUCT = 200
+"""A larger penalty is quicker to multiply by as a sparse matrix."""
 
 
 class Scales(NamedTuple):
@@ -103,6 +107,8 @@ class Prior:
         if stated:
             self.penalty = stated.within(self.penalty)
         self.linear = self.penalty @ self.means[: layout.dense]
+        is_large = layout.dense > MOST_DENSE_PRODUCT
+        self._for_products = csr_array(self.penalty) if is_large else self.penalty
 
     def start(self, rng: np.random.Generator) -> Scales:
         # The last pools draw only if they are in use, so that others' fits do not depend on them.
@@ -166,5 +172,5 @@ class Prior:
     def _penalised(self, position: Array) -> Array:
         """Each block's P (b - its mean)."""
         dense = self.layout.dense
-        of_dense: Array = self.penalty @ position[:dense] - self.linear
+        of_dense: Array = self._for_products @ position[:dense] - self.linear
         return np.concatenate([of_dense, position[dense:]]) if self.layout.groups else of_dense

@@ -18,6 +18,15 @@ USUAL_STEPS, STEPS_IF_SHORT, SHORT_ROWS_PER_TERM = 10, 25, 2
 """For each draw of the input model. That draw costs the cube of the terms, and a step only their
 number times the rows. So a table with few rows for each term takes more steps for each draw."""
 
+LOCATIONS_PER_STEP = 4
+"""New scales take new Cholesky factors, which cost the cube of the locations. But each scale is
+then shared by as many times more coefficients, and is better known. So with many classes the scales
+move less often, though at least once in a sweep."""
+
+WORK_PER_ROW, WORK_PER_BLANK, CUBES_PER_WORK = 20, 10, 30
+"""What parts of a step cost, beside reading one number of the design: a row's likelihood, a blank's
+fill, and the Cholesky factors."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -63,3 +72,14 @@ class Problem:
     def steps_per_sweep(self) -> int:
         terms, rows = self.inputs.known.shape
         return STEPS_IF_SHORT if rows < SHORT_ROWS_PER_TERM * terms else USUAL_STEPS
+
+    @property
+    def steps_per_move_of_scales(self) -> int:
+        return min(max(self.layout.locations // LOCATIONS_PER_STEP, 1), USUAL_STEPS)
+
+    @property
+    def work_per_step(self) -> int:
+        """In numbers touched."""
+        rows, dense = len(self.weights), self.layout.dense
+        of_factors = dense**3 // (CUBES_PER_WORK * self.steps_per_move_of_scales)
+        return rows * (dense + WORK_PER_ROW) + WORK_PER_BLANK * len(self.blanks) + of_factors

@@ -178,7 +178,8 @@ def _design(
     if treatment := data.schema.treatment:
         interactions += _modifiers(by_name[treatment], effects, interactions)
     if settings.smooth == "auto":
-        curves = affordable_curves(effects, inputs, data.outcome_columns, effective_rows)
+        locations = settings.forms[0].family.locations
+        curves = affordable_curves(effects, inputs, data.outcome_columns, effective_rows, locations)
     else:
         curves = usual_curves(effects, inputs) if settings.smooth else []
     return Design(inputs.regressors, (Intercept(), *effects, *interactions, *curves))

@@ -75,6 +75,7 @@ def unshrunk(chains: list[Chain], positions: Array) -> Array:
     Each term is right by itself, and keeps the ranks of its draws. Together they are no model.
     """
     chain, positions = chains[0], positions.copy()
+    chain.resume()
     likelihood, prior, _ = chain.density
     fit = LaplaceFit.of(chain, Tally.pooled([own.tally for own in chains if own.tally]))
     location = likelihood.location(fit.position).astype(float)
