@@ -26,6 +26,7 @@ In reading order:
 | `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
 | `pilot`, `selection`                | Which family to take.                                    |
 | `evidence`, `search`, `leftovers`   | Which inputs interact, and whether more is left.         |
+| `remainder`                         | The rows of a very long table that the chains leave out. |
 | `fitting`                           | Everything in order.                                     |
 | `equation`, `workbook`              | The model as tables of points, and as a spreadsheet.     |
 | `inference_data`                    | The fit, for ArviZ.                                      |

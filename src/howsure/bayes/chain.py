@@ -11,7 +11,7 @@ A *step* is updates 2 to 4. A *sweep* is update 1, and then a step for each of i
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -34,8 +34,7 @@ STRETCHES = 2
 STEPS_PER_TALLY = 3
 """A tally costs one more gradient, and neighbouring steps have like fills."""
 
-WARM_UP_SWEEPS, STEPS_PER_WARM_UP_SWEEP = 24, 4
-WARM_UP_STEPS = WARM_UP_SWEEPS * STEPS_PER_WARM_UP_SWEEP
+WARM_UP_SWEEPS, SWEEPS_IF_TALL, STEPS_PER_WARM_UP_SWEEP = 24, 12, 4
 
 CLIMBS = (2, 5)
 """The warm-up's sweeps before which the mode is sought again. It moves as the fills and scales
@@ -45,6 +44,10 @@ MEASUREMENTS = (4, 8, 12, 16, 20)
 """And those before which the curvature is measured. From SETTLED on, the results are averaged."""
 
 SETTLED = 8
+
+
+def warm_up_steps(problem: Problem) -> int:
+    return (SWEEPS_IF_TALL if problem.is_tall else WARM_UP_SWEEPS) * STEPS_PER_WARM_UP_SWEEP
 
 
 def move_parameters(
@@ -126,7 +129,7 @@ class Chain:
         self.state, curvature = adaptation.climb(self.state, self.density)
         tuning = Tuning(curvature, adaptation.FIRST_STEP_SIZES)
         averaged = 0
-        for sweep in range(WARM_UP_SWEEPS):
+        for sweep in range(warm_up_steps(self.problem) // STEPS_PER_WARM_UP_SWEEP):
             if sweep in CLIMBS:
                 self.state, curvature = adaptation.climb(self.state, self.density)
                 tuning = tuning._replace(curvature=curvature)
@@ -176,6 +179,17 @@ class Chain:
             states.append(self.state)
         return states
 
+    def move_to(self, position: Array, fills: Array) -> None:
+        self.state = self.state._replace(fills=fills)
+        self.resume()
+        self.state = self.density.state_at(position, self.state.scales, fills)
+
+    def refills(self, steps: int) -> Iterator[State]:
+        """The next few states, if only the fills move."""
+        for offered in self.offers(steps):
+            self._refill(offered)
+            yield self.state
+
     def switch_to(self, problem: Problem) -> None:
         """Go on from this state, with other weights or another input sampler."""
         likelihood = replace(self.density.likelihood, weights=problem.weights)
@@ -195,15 +209,17 @@ class Chain:
         statistics, of_inputs = problem.inputs.step(main_effects, fills, self.rng)
         return statistics, problem.design.each_fill(of_inputs, problem.blanks)
 
-    def _step(self, offered: Array, tuning: Tuning) -> dict[Move | Pool, float]:
-        blanks, density = self.problem.blanks, self.density
-        if len(blanks):
-            self.state = refill(self.rng, self.state, density, blanks, offered)
+    def _refill(self, offered: Array) -> None:
+        if len(blanks := self.problem.blanks):
+            self.state = refill(self.rng, self.state, self.density, blanks, offered)
             self.resume()
+
+    def _step(self, offered: Array, tuning: Tuning) -> dict[Move | Pool, float]:
+        self._refill(offered)
         stretches = STRETCHES if self.problem.may_separate else 0
         turn, waited = divmod(self.steps, self.problem.steps_per_move_of_scales)
         self.state, acceptances = move_parameters(
-            self.rng, self.state, density, tuning, None if waited else turn, stretches
+            self.rng, self.state, self.density, tuning, None if waited else turn, stretches
         )
         self.steps += 1
         return acceptances

@@ -7,7 +7,8 @@ No row is in two groups, so H is arrow shaped. It is kept in three parts:
     H = [ dense   cross'         ]
         [ cross   diag(diagonal) ]
 
-The auxiliary outputs' priors are counted in, as they are not normal. The approximation only guides
+The auxiliary outputs' priors are counted in, as they are not normal; and so are any rows that the
+prior stands for. The approximation only guides
 the sampler's proposals. A poor one makes it slower, and never wrong.
 """
 
@@ -69,9 +70,7 @@ def curvature_at(
     if separately:
         information *= np.eye(len(information))[..., None]
 
-    # Each output is linear in its part of the position. An auxiliary one is like a location whose
-    # only term is the intercept.
-    terms_of_output = likelihood.terms + [likelihood.matrix[:1]] * layout.auxiliaries
+    terms_of_output = likelihood.terms_of_outputs
     dense = dense_part(terms_of_output, information)
     of_priors = np.maximum(prior.auxiliary_curvature(position), LEAST_AUXILIARY_CURVATURE)
     dense[layout.auxiliary, layout.auxiliary] += np.diag(of_priors)
@@ -82,6 +81,8 @@ def curvature_at(
     # The approximation's gradient, linear - H x, is to be the true one at `position`.
     gradient = likelihood.gradient(position, location)
     gradient[layout.auxiliary] += prior.auxiliary_gradient(position)
+    if prior.other_rows:
+        dense, gradient = dense + prior.other_rows.curvature, gradient + prior.other_rows.gradient(position)
     top, effects = position[: layout.dense], position[layout.dense :]
     h_times_position = np.append(dense @ top + effects @ cross, cross @ top + diagonal * effects)
     return Curvature(dense, cross, diagonal, h_times_position + gradient)

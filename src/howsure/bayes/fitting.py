@@ -13,11 +13,12 @@ from howsure.bayes.posterior import Posterior, named_draws
 from howsure.bayes.predictor import BayesianPredictor, Fresh
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
+from howsure.bayes.remainder import core_and_others, with_others
 from howsure.bayes.sampling import Draws, Run, run_chains
-from howsure.bayes.search import Found, find_pairs
+from howsure.bayes.search import find_pairs
 from howsure.bayes.selection import best_forms
-from howsure.bayes.settings import Settings
-from howsure.bayes.setup import Setup
+from howsure.bayes.settings import Form, Settings
+from howsure.bayes.setup import Setup, has_full_covariance
 from howsure.bayes.terms import GROUP_POOLS, Pool
 from howsure.bayes.unshrinking import shrunk_pools, unshrunk
 from howsure.families import WarpedFamily
@@ -43,19 +44,18 @@ MOST_FRESH_NUMBERS = 4_000_000
 MOST_VARIANCE_ROWS = 20_000
 """They give each term's variance to about 1%, which is ample for pruning."""
 
+ON_OTHERS = "The chains ran on {:,} rows. The other {:,} count through a normal approximation."
 
-def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
-    setup = Setup.of(data, settings, rng)
-    forms, found = best_forms(setup, rng), Found()
-    if settings.finds_pairs and setup.design.schema is data.schema:  # and not among factor scores
-        found = find_pairs(setup, forms[0], rng)
-    if found.blocks:  # heavy tails or uneven noise may only have stood in for them
-        setup = setup.with_blocks(found.blocks)
-        forms = best_forms(setup, rng)
+
+def fit(whole: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
+    data, others = whole, None
+    if (rows := core_and_others(whole, rng)) and has_full_covariance(whole, settings):
+        data, others = whole.take(rows[0]), rows[1]
+    setup, forms, advice = _chosen(Setup.of(data, settings, rng), rng)
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     for form in forms:
-        problem = setup.problem(form)
+        problem = setup.problem(form) if others is None else with_others(setup, form, whole, others, rng)
         summarise = partial(_posterior, problem, data, kept_groups)
         may_give_up = form is not forms[-1]
         if sampled := run_chains(
@@ -72,9 +72,21 @@ def fit(data: Training, settings: Settings, rng: np.random.Generator) -> Bayesia
         settings.family_was_picked,
         sampled.remarks,
         settings.priors,
-        found.remarks,
-        _fresh(problem, sampled, data, regression),
+        advice if others is None else (*advice, ON_OTHERS.format(len(data.known), len(others))),
+        _fresh(problem, sampled, whole, regression),
     )
+
+
+def _chosen(setup: Setup, rng: np.random.Generator) -> tuple[Setup, list[Form], tuple[str, ...]]:
+    """With any pairs that interact; the forms to try; and any advice for users."""
+    forms = best_forms(setup, rng)
+    if not setup.settings.finds_pairs or setup.design.schema is not setup.data.schema:
+        return setup, forms, ()  # a pair of factor scores would mean nothing to anyone
+    found = find_pairs(setup, forms[0], rng)
+    if found.blocks:  # heavy tails or uneven noise may only have stood in for them
+        setup = setup.with_blocks(found.blocks)
+        forms = best_forms(setup, rng)
+    return setup, forms, found.remarks
 
 
 def _fresh(problem: Problem, sampled: Run, data: Training, kept: Regression) -> Fresh | None:

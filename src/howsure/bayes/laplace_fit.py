@@ -47,10 +47,12 @@ class LaplaceFit:
     def of(cls, chain: Chain, tally: Tally) -> Self:
         likelihood, prior, _ = chain.density
         layout, position, precisions = prior.layout, tally.position, 1 / tally.variances
-        likelihood, information = _of_answers(chain, position)
-        terms = likelihood.terms + [likelihood.matrix[:1]] * layout.auxiliaries
+        likelihood, information = of_answers(chain, position, FILLS)
+        terms = likelihood.terms_of_outputs
 
         curvature = dense_part(terms, information)
+        if prior.other_rows:
+            curvature += prior.other_rows.curvature
         of_priors = np.maximum(prior.auxiliary_curvature(position), LEAST_AUXILIARY_CURVATURE)
         curvature[layout.auxiliary, layout.auxiliary] += np.diag(of_priors)
         cross, _ = group_parts(terms, information, likelihood)
@@ -67,7 +69,7 @@ class LaplaceFit:
         return cls(position, precisions, of_dense + of_groups @ response, covariance, response)
 
 
-def _of_answers(chain: Chain, position: Array) -> tuple[Likelihood, Array]:
+def of_answers(chain: Chain, position: Array, most_fills: int) -> tuple[Likelihood, Array]:
     """With the mean fill in each blank; and its information, with such rows discounted."""
     likelihood, blanks = chain.density.likelihood, chain.problem.blanks
     information = likelihood.information(position, likelihood.location(position).astype(float))
@@ -76,7 +78,7 @@ def _of_answers(chain: Chain, position: Array) -> tuple[Likelihood, Array]:
     if not len(blanks):
         return likelihood, information
 
-    fills = chain.offers(int(np.clip(MOST_FILLED_CELLS // len(blanks), LEAST_FILLS, FILLS)))
+    fills = chain.offers(int(np.clip(MOST_FILLED_CELLS // len(blanks), LEAST_FILLS, most_fills)))
     matrix = likelihood.matrix.copy()
     matrix.put(blanks.flat, fills.mean(axis=0))
     coefs, weights = likelihood.layout.coef(position), likelihood.weights

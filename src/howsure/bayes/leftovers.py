@@ -14,7 +14,7 @@ from howsure.bayes.evidence import Residuals
 LEAST_ROWS = 400
 """With fewer, a network seldom does better, whatever is left."""
 
-TREES, LEAF_ROWS = 16, 5
+TREES, LEAF_ROWS, MOST_TRIED_TERMS = 16, 5, 16
 
 STEPS = 0.5, 1.0, 2.0
 """As shares of a Newton step."""
@@ -52,9 +52,9 @@ def _newton_step(residuals: Residuals, is_odd: Array) -> Array:
     x = residuals.inputs.T
     information = np.einsum("aar->ar", residuals.information)
     targets, scores = np.vstack([residuals.scores, information]).T, residuals.scores.T
-    predicted = np.zeros(targets.shape)
+    predicted, tried = np.zeros(targets.shape), min(x.shape[1], MOST_TRIED_TERMS)
     for half in (is_odd, ~is_odd):
-        forest = ExtraTreesRegressor(TREES, min_samples_leaf=LEAF_ROWS, random_state=0)
+        forest = ExtraTreesRegressor(TREES, min_samples_leaf=LEAF_ROWS, max_features=tried, random_state=0)
         forest.fit(x[half], scores[half].squeeze())
         # Each row gets the mean of the training rows that share its leaves.
         for known, new in zip(forest.apply(x[half]).T, forest.apply(x[~half]).T, strict=True):

@@ -87,6 +87,11 @@ class Likelihood:
         of_spread = [self.matrix[self.layout.spread_sources]] if self.layout.spread_terms else []
         return [self.matrix] * self.layout.locations + of_spread
 
+    @property
+    def terms_of_outputs(self) -> list[Array]:
+        """An auxiliary output is like a predictor whose only term is the intercept."""
+        return self.terms + [self.matrix[:1]] * self.layout.auxiliaries
+
     def information(self, position: Array, location: Array) -> Array:
         """(outputs, outputs, rows): minus each row's weighted second derivatives.
 

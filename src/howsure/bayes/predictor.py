@@ -65,7 +65,7 @@ class BayesianPredictor(Predictor):
     family_was_picked: bool  # by "auto"
     remarks: tuple[str, ...]  # on what was done about a stall
     priors: dict[str, tuple[float, float]] = field(default_factory=dict)  # that the user stated
-    advice: tuple[str, ...] = ()  # on what the model leaves unexplained
+    advice: tuple[str, ...] = ()  # on what the model leaves unexplained, or approximates
     fresh: Fresh | None = None
 
     def __getstate__(self) -> dict[str, object]:

@@ -12,6 +12,7 @@ Only a term whose prior the user stated has a mean other than 0.
 """
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,21 @@ class Scales(NamedTuple):
     precisions: Array  # by entry of the position: what its block's penalty is multiplied by
 
 
+class Quadratic(NamedTuple):
+    """A log likelihood, by its gradient and curvature at one position."""
+
+    centre: Array
+    slope: Array
+    curvature: Array
+
+    def at(self, position: Array) -> float:
+        step = position - self.centre
+        return float(step @ (self.slope - self.curvature @ step / 2))
+
+    def gradient(self, position: Array) -> Array:
+        return np.asarray(self.slope - self.curvature @ (position - self.centre))
+
+
 class Prior:
     """
     Attributes:
@@ -54,6 +70,7 @@ class Prior:
         block_of: for each entry of the position, the place of its block.
         pool_of, is_horseshoe, slab_precisions: for each block.
         block_sizes, pool_sizes: how many entries of the position each has.
+        other_rows: the likelihood of any that the chains do not see; see `remainder`.
     """
 
     def __init__(
@@ -69,6 +86,7 @@ class Prior:
         self.family = family
         self.layout = layout
         self.hyperpriors = hyperpriors
+        self.other_rows: Quadratic | None = None
 
         of_groups = groups.blocks if groups else []
         blocks: list[TermBlock] = [*design.blocks, *of_groups, *filter(None, [stated, spread])]
@@ -110,6 +128,12 @@ class Prior:
         is_large = layout.dense > MOST_DENSE_PRODUCT
         self._for_products = csr_array(self.penalty) if is_large else self.penalty
 
+    def times(self, other_rows: Quadratic) -> Prior:
+        """In the place of any that it had."""
+        prior = copy(self)
+        prior.other_rows = other_rows
+        return prior
+
     def start(self, rng: np.random.Generator) -> Scales:
         # The last pools draw only if they are in use, so that others' fits do not depend on them.
         count = max(self.pool_of.max(), Pool.THIRD_SLOPES) + 1
@@ -135,14 +159,14 @@ class Prior:
             scale = pooled[pool]
             normalising_constant = -self.pool_sizes[pool] * math.log(scale)
             total += hyperprior.log_density(scale) + normalising_constant
-        return float(total)
+        return float(total) + (self.other_rows.at(position) if self.other_rows else 0.0)
 
     def gradient(self, position: Array, scales: Scales) -> Array:
         """Of `log_density`, by the position."""
         gradient: Array = -scales.precisions * self._penalised(position)
         if self.layout.auxiliaries:
             gradient[self.layout.auxiliary] = self.auxiliary_gradient(position)
-        return gradient
+        return gradient + self.other_rows.gradient(position) if self.other_rows else gradient
 
     def squares(self, position: Array) -> Array:
         """b'Pb for each block."""

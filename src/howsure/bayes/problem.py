@@ -18,6 +18,9 @@ USUAL_STEPS, STEPS_IF_SHORT, SHORT_ROWS_PER_TERM = 10, 25, 2
 """For each draw of the input model. That draw costs the cube of the terms, and a step only their
 number times the rows. So a table with few rows for each term takes more steps for each draw."""
 
+TALL_ROWS, TALL_ROWS_PER_PARAMETER = 15_000, 50
+"""A *tall* table has both. Its posterior is nearly normal, and a chain soon finds it."""
+
 LOCATIONS_PER_STEP = 4
 """New scales take new Cholesky factors, which cost the cube of the locations. But each scale is
 then shared by as many times more coefficients, and is better known. So with many classes the scales
@@ -52,6 +55,11 @@ class Problem:
     @property
     def is_crowded(self) -> bool:
         return bool(self.weights.sum() < ROWS_PER_PARAMETER * self.layout.size)
+
+    @cached_property
+    def is_tall(self) -> bool:
+        least = max(TALL_ROWS, TALL_ROWS_PER_PARAMETER * self.layout.size)
+        return bool(self.weights.sum() >= least)
 
     @property
     def noise_place(self) -> int | None:

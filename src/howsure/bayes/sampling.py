@@ -9,7 +9,7 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.bayes.adaptation import CAREFUL_ACCEPTANCE, HAMILTONIAN_ACCEPTANCE
-from howsure.bayes.chain import WARM_UP_STEPS, Chain
+from howsure.bayes.chain import Chain, warm_up_steps
 from howsure.bayes.posterior import LEAST_ESS, Posterior
 from howsure.bayes.problem import Problem
 from howsure.bayes.stalls import eased
@@ -111,8 +111,9 @@ def _ever_longer(team: Team, lengths: list[int], most_kept: int, aim: float) -> 
 
     A doubling keeps every other draw, so a saved model does not grow with the time that it took.
     """
-    team.run(lambda chain, advance: chain.warm_up(advance, aim), "Warming up", WARM_UP_STEPS)
-    size = team.chains[0].problem.layout.size
+    problem = team.chains[0].problem
+    team.run(partial(Chain.warm_up, aim=aim), "Warming up", warm_up_steps(problem))
+    size = problem.layout.size
     kept = np.empty((len(team.chains), 0, size + len(Pool)))
     for done, length in pairwise([0, *lengths]):
         steps, thinning = length - done, max(length // most_kept, 1)

@@ -1,6 +1,7 @@
 """From a training table and the settings, to the problem that the sampler solves."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,8 +75,7 @@ class Setup(NamedTuple):
     def _with(
         cls, data: Training, settings: Settings, held: Learned | None, rng: np.random.Generator
     ) -> Self:
-        weights = np.zeros(len(data.known), np.float32)
-        weights[data.known] = effective_weights(data.weights[data.known])
+        weights = _weights(data)
         inputs = (
             HeldSampler(held, data.cells.values) if held else _input_sampler(data, settings, rng)
         )
@@ -117,6 +117,27 @@ class Setup(NamedTuple):
         )
 
 
+    def problem_of_others(self, own: Problem, data: Training) -> Problem:
+        """`own` problem, for other rows of the same table."""
+        values = data.cells.values
+        inputs = (
+            HeldSampler(self.held, values) if self.held else GaussianSampler(data.schema, values, data.weights)
+        )
+        return replace(
+            own,
+            inputs=inputs,
+            blanks=own.design.blanks(inputs.blanks),
+            observed=_observed(data, own.family, own.units),
+            weights=_weights(data),
+        )
+
+
+def _weights(data: Training) -> Array:
+    weights = np.zeros(len(data.known), np.float32)
+    weights[data.known] = effective_weights(data.weights[data.known])
+    return weights
+
+
 def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
     """See `Problem.observed`."""
     observed = data.observed.map(np.ravel)
@@ -136,7 +157,7 @@ def _observed(data: Training, family: Family, units: Rescaling) -> Observations:
 def _held_model(data: Training, settings: Settings, rng: np.random.Generator) -> Learned | None:
     """The sampler can learn one Gaussian as it goes, but nothing richer; and it cannot see the
     answers that skipped questions would have had."""
-    if not _has_full_covariance(data, settings):
+    if not has_full_covariance(data, settings):
         return None
     sample, schema = data.sample(), data.schema
     richer = learn_richer(sample, schema, rng)
@@ -145,7 +166,7 @@ def _held_model(data: Training, settings: Settings, rng: np.random.Generator) ->
 
 def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator) -> InputSampler:
     schema, values, factors = data.schema, data.cells.values, settings.factors
-    if not schema.skips and _has_full_covariance(data, settings):
+    if not schema.skips and has_full_covariance(data, settings):
         return GaussianSampler(schema, values, data.weights)
     rank = None if factors == "auto" else factors
     named = {*settings.slopes, *(name for pair in settings.interactions for name in pair)}
@@ -157,7 +178,7 @@ def _input_sampler(data: Training, settings: Settings, rng: np.random.Generator)
     return FactorSampler(schema, values, data.outcome_columns, rank, named, rng)
 
 
-def _has_full_covariance(data: Training, settings: Settings) -> bool:
+def has_full_covariance(data: Training, settings: Settings) -> bool:
     if settings.factors != "auto":
         return settings.factors == 0
     terms = len(data.schema.terms)

@@ -35,7 +35,9 @@ def eased(problem: Problem, chains: list[Chain]) -> tuple[Problem, list[str]]:
             "estimates. Intervals for columns that are often blank may be a little narrow."
         )
 
-    is_swamped = _swamped_rows(problem, chains) & (problem.weights > 0)
+    place = _log_sd_place(problem)
+    furthest = min(chains, key=lambda own: own.state.position[place or 0])  # by the least noise
+    is_swamped = swamped_rows(furthest, MOST_FILL_SDS) & (problem.weights > 0)
     weights = problem.weights * ~is_swamped
     if is_swamped.any() and weights.sum() >= LEAST_ROWS_PER_TERM * len(problem.design.schema.terms):
         problem = replace(problem, weights=weights)
@@ -46,12 +48,15 @@ def eased(problem: Problem, chains: list[Chain]) -> tuple[Problem, list[str]]:
     return problem, remarks
 
 
-def _swamped_rows(problem: Problem, chains: list[Chain]) -> Array:
-    """By the chain with the least noise, which has come the furthest."""
-    place = problem.layout.place_of(problem.family.span_of(Role.SCALE))
+def _log_sd_place(problem: Problem) -> int | None:
+    return problem.layout.place_of(problem.family.span_of(Role.SCALE))
+
+
+def swamped_rows(chain: Chain, sds: float) -> Array:
+    """Those whose location has an sd over the fills of more than so many of the noise's."""
+    problem, place = chain.problem, _log_sd_place(chain.problem)
     if place is None or not len(problem.blanks):
         return np.zeros(len(problem.weights), bool)
-    chain = min(chains, key=lambda own: own.state.position[place])
     blanks, (coef,) = problem.blanks, problem.layout.coef(chain.state.position)
     shifts = blanks.sum_by_row(coef[blanks.term], chain.offers(problem.steps_per_sweep).T)
-    return np.asarray(shifts.std(axis=1) > MOST_FILL_SDS * np.exp(chain.state.position[place]))
+    return np.asarray(shifts.std(axis=1) > sds * np.exp(chain.state.position[place]))

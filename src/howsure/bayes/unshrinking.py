@@ -28,6 +28,7 @@ from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.prior import Prior
 from howsure.bayes.tally import Tally
 from howsure.bayes.terms import Pool
+from howsure.work import each
 
 LEAST_WIDENING = 5.0
 """Where the learned scale is large itself, the wide prior is still so many times wider."""
@@ -35,6 +36,8 @@ LEAST_WIDENING = 5.0
 NODES, GRID = np.linspace(-4.5, 4.5, 14), np.linspace(-4.5, 4.5, 601)
 """Along a line, as the asinh of a distance in sds: where the likelihood is worked out, and where it
 is interpolated. They reach 45 sds."""
+
+LEAST_THREADED_LOCATIONS = 10_000
 
 DIFFERENCE_SDS = 0.02
 RATIO_RANGE = 1e-4, 1e8
@@ -79,9 +82,8 @@ def unshrunk(chains: list[Chain], positions: Array) -> Array:
     likelihood, prior, _ = chain.density
     fit = LaplaceFit.of(chain, Tally.pooled([own.tally for own in chains if own.tally]))
     location = likelihood.location(fit.position).astype(float)
-    for block in np.flatnonzero(
-        np.isin(prior.pool_of, shrunk_pools(prior)) & (prior.block_sizes > 0)
-    ):
+
+    def unshrink(block: int) -> None:
         entries = np.flatnonzero(prior.block_of == block)
         effects = _effects(prior.layout.locations, len(entries))
         draws = positions[:, entries] @ effects.T
@@ -91,6 +93,9 @@ def unshrunk(chains: list[Chain], positions: Array) -> Array:
             mean, deviations = _widened(own - own.mean(), line, likelihood, fit.position, location)
             wanted = effect @ fit.position[entries] + mean + deviations
             positions[:, entries[effect.argmax()]] += wanted - own
+
+    blocks = np.flatnonzero(np.isin(prior.pool_of, shrunk_pools(prior)) & (prior.block_sizes > 0))
+    list(each(unshrink, blocks.tolist(), threads=location.size >= LEAST_THREADED_LOCATIONS))
     return positions
 
 
@@ -119,13 +124,14 @@ def _lines(fit: LaplaceFit, prior: Prior, entries: Array, effects: Array) -> lis
         of_dense = after @ effect / variance
         direction = np.append(of_dense, fit.group_response @ of_dense)
         penalised = np.append(prior.penalty @ of_dense, direction[dense:])
+        of_others = direction @ prior.other_rows.curvature @ direction if prior.other_rows else 0
         lines.append(
             Line(
                 shift=float(effect @ shifts),
                 variance=variance,
                 kept=float(effect @ before[entries] @ effect) / variance,
                 direction=direction,
-                prior_precision=float(direction @ (precisions * penalised)),
+                prior_precision=float(direction @ (precisions * penalised) + of_others),
             )
         )
     return lines
