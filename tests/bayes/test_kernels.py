@@ -34,9 +34,14 @@ SETTINGS = bayes.Settings(
 )
 
 
+def settings_with(form):
+    return replace(SETTINGS, forms=(form,))
+
+
 def training(X, y, group=None):
     table = pd.DataFrame(X).rename(columns=str)
-    outcomes = howsure.BayesianRegressor().read_outcomes(y, None, len(y), list(table))
+    kind = howsure.BayesianClassifier if y.dtype == bool else howsure.BayesianRegressor
+    outcomes = kind().read_outcomes(y, None, len(y), list(table))
     return read_training(table, True, outcomes, None, group, None, None)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -33,13 +34,17 @@ from howsure.neural.training import (
 from howsure.neural.warping import compressed, keeping_means, plain_is_better
 from howsure.prediction.block import enough_draws
 
-# The recipe was tuned on inner splits of the UCI tables' training rows.
-USUAL_LAYERS, WIDE_LAYERS, ROWS_FOR_WIDE_LAYERS = (64, 64, 64), (128, 128, 128), 20_000
+USUAL_LAYERS, WIDE_LAYERS = (64, 64, 64), (128, 128, 128)
+ROWS_FOR_WIDE_LAYERS, LEAST_WIDE_GAIN = 20_000, 0.003
+"""Wide layers take three times the work. With so many rows they are tried, and kept if they gain
+this many nats in a pilot run."""
+
 SMALL_TABLE_ROWS, SMALL_TABLE_STEPS, SMALL_TABLE_BATCH = 2000, 4000, 64
 ROWS_PER_STEP, STEPS_RANGE, BATCH = 4, (2000, 30_000), 128
 
-FREQUENCIES = (0.8, 0.15)
-"""Of the waves at the start. Fine ones suit sharp structure, and broad ones smooth structure."""
+FREQUENCIES, USUAL_FREQUENCY = (0.7, 0.15), 0.4
+"""Of the waves at the start. Fine ones suit sharp structure, and broad ones smooth structure. For
+classes it makes no difference, so they get the usual one."""
 
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
 """Many rows can choose the frequency from a short pilot run."""
@@ -84,6 +89,9 @@ def fit(
         raise HowsureError("Only one group has rows with an outcome, so none can be held out.")
     inputs = _inputs(data, settings, rng)
     task = _task(data, settings, inputs, rng)
+    is_ours = settings.hidden is None and isinstance(inputs, TableInputs)
+    if is_ours and task.rows >= ROWS_FOR_WIDE_LAYERS:
+        inputs, task = _wider_if_better(cast(TableInputs, inputs), task, rng)
     plain = None
     if settings.may_warp and (warped := compressed(data)):
         task, plain = replace(task, latent=Latent.of(warped, family, rng)), task
@@ -138,9 +146,7 @@ def _with_groups(
 def _inputs(data: Training, settings: Settings, rng: np.random.Generator) -> NetworkInputs:
     if settings.network is not None:
         return OwnInputs.learn(settings.network, data, settings.family, settings.dropout)
-    hidden = settings.hidden
-    if hidden is None:
-        hidden = USUAL_LAYERS if data.known.sum() < ROWS_FOR_WIDE_LAYERS else WIDE_LAYERS
+    hidden = USUAL_LAYERS if settings.hidden is None else settings.hidden
     return TableInputs.learn(data, hidden, settings.dropout, rng)
 
 
@@ -187,8 +193,38 @@ def _task(
         takes_every_step=settings.steps is not None,
         members=members,
         is_cross_validated=is_cross_validated,
-        frequency=float(np.mean(FREQUENCIES)),
+        paces=inputs.paces(family, rows),
+        frequency=USUAL_FREQUENCY,
     )
+
+
+def _wider_if_better(
+    inputs: TableInputs, task: Task, rng: np.random.Generator
+) -> tuple[TableInputs, Task]:
+    """A loss that stops falling early in a pilot run is held up by noise, and not by the width. If
+    the user has fixed the work, there is no pilot."""
+    wide = replace(inputs, hidden=WIDE_LAYERS)
+    wide_task = replace(task, architecture=wide.architecture(task.family.size))
+    if task.takes_every_step:
+        return wide, wide_task
+    seed = rng.integers(2**63)  # so that both are judged on the same rows
+    usual = best_of(_pilot(task, inputs, np.random.default_rng(seed)))
+    if 2 * usual.step < usual.task.steps:
+        return inputs, task
+    gain = usual.loss - best_of(_pilot(wide_task, wide, np.random.default_rng(seed))).loss
+    return (wide, wide_task) if gain > LEAST_WIDE_GAIN else (inputs, task)
+
+
+def _run(
+    task: Task, members: int, inputs: NetworkInputs, rng: np.random.Generator
+) -> list[Checkpoint]:
+    return train_members(task, [_start(task, inputs, rng) for _ in range(members)], rng)
+
+
+def _pilot(task: Task, inputs: NetworkInputs, rng: np.random.Generator) -> list[Checkpoint]:
+    steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
+    count = min(task.members, PILOT_MEMBERS)
+    return _run(replace(task, folds=task.folds[:count], steps=steps, members=count), count, inputs, rng)
 
 
 def _best_runs(
@@ -204,21 +240,15 @@ def _best_runs(
     if preferred.is_cross_validated:
         members = len(preferred.folds) * min(members, POOL_MEMBERS)
 
-    def run(task: Task, members: int) -> list[Checkpoint]:
-        return train_members(task, [_start(task, inputs, rng) for _ in range(members)], rng)
-
-    if preferred.takes_every_step or not (inputs.have_waves or plain):
-        return run(preferred, members)
+    tries_waves = inputs.have_waves and not isinstance(preferred.family, ClassFamily)
+    if preferred.takes_every_step or not (tries_waves or plain):
+        return _run(preferred, members, inputs, rng)
     has_pilot = preferred.rows >= LEAST_PILOT_ROWS
 
     def trial(task: Task) -> list[Checkpoint]:
-        if not has_pilot:
-            return run(task, members)
-        steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
-        count = min(members, PILOT_MEMBERS)
-        return run(replace(task, folds=task.folds[:count], steps=steps, members=count), count)
+        return _pilot(task, inputs, rng) if has_pilot else _run(task, members, inputs, rng)
 
-    frequencies = FREQUENCIES if inputs.have_waves else (preferred.frequency,)
+    frequencies = FREQUENCIES if tries_waves else (preferred.frequency,)
     trials = [own for each in frequencies for own in trial(replace(preferred, frequency=each))]
     chosen, best = preferred, best_of(trials)
     frequency = best.task.frequency
@@ -226,7 +256,7 @@ def _best_runs(
         rivals = trial(replace(plain, frequency=frequency))
         if plain_is_better(best_of(rivals), best):
             chosen, trials = plain, rivals
-    return run(replace(chosen, frequency=frequency), members) if has_pilot else trials
+    return _run(replace(chosen, frequency=frequency), members, inputs, rng) if has_pilot else trials
 
 
 def _start(task: Task, inputs: NetworkInputs, rng: np.random.Generator) -> Arrays:

@@ -7,9 +7,11 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Cells
+from howsure.families import Family
 from howsure.imputation import InputModel
 from howsure.model import Sketch, Training
 from howsure.neural.architecture import Architecture, Network
+from howsure.neural.optimiser import Pace, usual_paces
 from howsure.prediction import Layout
 
 
@@ -34,6 +36,10 @@ class NetworkInputs(ABC):
 
     def architecture(self, outputs: int) -> Architecture:
         return Architecture.of(self.network(outputs, np.random.default_rng(0)), self.output_layout)
+
+    def paces(self, family: Family, rows: int) -> list[Pace]:
+        """How each of the network's weights learns, from so many rows."""
+        return usual_paces(self.network(family.size, np.random.default_rng(0)).arrays().weights)
 
     @property
     def output_layout(self) -> Layout:

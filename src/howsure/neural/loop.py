@@ -15,7 +15,7 @@ from howsure.arrays import Array, Tensor, slices
 from howsure.families import Family, Observations
 from howsure.neural.architecture import Architecture, Arrays
 from howsure.neural.head import Head
-from howsure.neural.optimiser import averaged, first_state, optimiser
+from howsure.neural.optimiser import ADAM, Pace, averaged, first_state, stepped
 
 SD_POWER, MOST_WEIGHTED_LOG_SD = 0.4, 0.5
 """Plain likelihood neglects the rows that it has given a wide sd. Weighting each by a power of that
@@ -65,6 +65,7 @@ def train(
     architecture: Architecture,
     family: Family,
     head: Head,
+    paces: list[Pace],
     learner: Learner,
     batches: Batches,
     steps: int,
@@ -91,8 +92,9 @@ def train(
         ((weights, buffers), average, state, count), losses = carried
         batch = jax.tree.map(lambda values: values[place], batches)
         gradient, (buffers, by_fill) = jax.grad(loss, has_aux=True)(weights, buffers, batch)
-        updates, state = optimiser(run_steps).update(gradient, state, weights)
-        weights = optax.apply_updates(weights, updates)
+        directions, state = ADAM.update(gradient, state)
+        by_array = zip(weights, directions, paces, strict=True)
+        weights = [stepped(*own, share_done=(count + 1) / run_steps) for own in by_array]
         average = averaged(average, weights, count)
         learner = Learner(Arrays(weights, buffers), average, state, count + 1)
         return learner, losses.at[place].set(by_fill)

@@ -1,5 +1,7 @@
 """AdamW (Loshchilov and Hutter 2019) with clipped gradients, a warm-up and a cosine decay."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -19,26 +21,22 @@ AVERAGED_SHARE = 0.1
 """The weights that predict are a moving average, over about this share of the steps so far."""
 
 
-def optimiser(run_steps: Tensor) -> optax.GradientTransformation:
-    def learning_rate(step: Tensor) -> Tensor:
-        return SCHEDULE(WHOLE_RUN * (step + 1) / run_steps)
+class Pace(NamedTuple):
+    """How one array of weights w learns. With r the learning rate times `speed`, a step is
 
-    return optax.chain(
-        optax.clip_by_global_norm(MOST_GRADIENT_NORM),
-        optax.stateless(_without_nan),
-        optax.adamw(learning_rate, b2=SECOND_MOMENT_DECAY, weight_decay=WEIGHT_DECAY, mask=_decays),
-    )
+        w -= r * (Adam's direction + decay * w)
 
+    and then takes each weight toward 0 by r * `sparsity`, which is the proximal step of a lasso.
+    """
 
-def first_state(weights: list[Tensor]) -> optax.OptState:
-    """It is all zeros. Made by NumPy, they need no compiling."""
-    shapes = jax.eval_shape(optimiser(1).init, weights)
-    return jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), shapes)
+    speed: float = 1.0
+    decay: float = 0.0
+    sparsity: float = 0.0
 
 
-def averaged(average: list[Tensor], weights: list[Tensor], step: Tensor) -> list[Tensor]:
-    """Polyak averaging, with a window that grows."""
-    return list(optax.incremental_update(weights, average, 1 / (1 + AVERAGED_SHARE * step)))
+def usual_paces(weights: list[Tensor]) -> list[Pace]:
+    """Matrices and kernels decay. Biases and gains do not."""
+    return [Pace(decay=WEIGHT_DECAY * (sum(size > 1 for size in own.shape) > 1)) for own in weights]
 
 
 def _without_nan(gradient: list[Tensor], weights: list[Tensor] | None) -> list[Tensor]:
@@ -46,6 +44,25 @@ def _without_nan(gradient: list[Tensor], weights: list[Tensor] | None) -> list[T
     return [jnp.where(jnp.isnan(part), 0, part) for part in gradient]
 
 
-def _decays(weights: list[Tensor]) -> list[bool]:
-    """Matrices and kernels do. Biases and gains do not."""
-    return [sum(size > 1 for size in array.shape) > 1 for array in weights]
+ADAM = optax.chain(
+    optax.clip_by_global_norm(MOST_GRADIENT_NORM),
+    optax.stateless(_without_nan),
+    optax.scale_by_adam(b2=SECOND_MOMENT_DECAY),
+)
+
+
+def first_state(weights: list[Tensor]) -> optax.OptState:
+    """It is all zeros. Made by NumPy, they need no compiling."""
+    shapes = jax.eval_shape(ADAM.init, weights)
+    return jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), shapes)
+
+
+def stepped(weights: Tensor, direction: Tensor, pace: Pace, share_done: Tensor) -> Tensor:
+    rate = SCHEDULE(WHOLE_RUN * share_done) * pace.speed
+    weights = weights - rate * (direction + pace.decay * weights)
+    return weights - jnp.clip(weights, -rate * pace.sparsity, rate * pace.sparsity)
+
+
+def averaged(average: list[Tensor], weights: list[Tensor], step: Tensor) -> list[Tensor]:
+    """Polyak averaging, with a window that grows."""
+    return list(optax.incremental_update(weights, average, 1 / (1 + AVERAGED_SHARE * step)))

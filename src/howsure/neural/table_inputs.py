@@ -1,12 +1,13 @@
 """Tables as inputs to the built-in network, with their blanks filled."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from howsure.arrays import Array, slices
-from howsure.columns import Cells
+from howsure.columns import Cells, Classes
+from howsure.families import ClassFamily, Family
 from howsure.imputation import (
     ColumnModel,
     Table,
@@ -18,10 +19,13 @@ from howsure.imputation import (
 from howsure.model import Sketch, Training
 from howsure.neural.architecture import Network
 from howsure.neural.inputs import NetworkInputs
-from howsure.neural.table_network import Features, TableNetwork
+from howsure.neural.features import Features
+from howsure.neural.optimiser import Pace
+from howsure.neural.table_network import TableNetwork
 
-FILLS, FILLS_WITH_DROPOUT = 64, 32
-"""At prediction, where each is run under every draw. Dropout has eight times the draws."""
+FILLS, FEWER_FILLS = 64, 32
+"""At prediction, where each is run under every draw. Dropout has eight times the draws, and so gets
+fewer. So do classes: a risk has no peaks to resolve, and its log loss rises by only 0.0002."""
 
 TRAINING_FILLS_RANGE, MOST_TRAINING_CELLS = (2, 32), 100_000_000
 """Training picks among completed copies of the table: as many as fit in 400 MB."""
@@ -43,13 +47,17 @@ class TableInputs(NetworkInputs):
     ) -> Self:
         schema, sample = data.schema, data.sample()
         model, _ = learn_richer(sample, schema, rng) or learn_gaussian(sample, schema, rng)
-        fills = FILLS_WITH_DROPOUT if dropout else FILLS
+        fills = FEWER_FILLS if dropout or isinstance(data.outcome, Classes) else FILLS
         halves = [even_uniforms(rng, model.uniforms_for_fill, fills // 2) for _ in range(2)]
         return cls(model, Features.learn(schema), np.hstack(halves), hidden, dropout)
 
     def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
-        module = TableNetwork(self.features, self.hidden, outputs, self.dropout, frequency, rng)
-        return Network(module, None)
+        parts = self.model.schema, self.features, self.hidden, outputs, self.dropout
+        return Network(TableNetwork(*parts, frequency, rng), None)
+
+    def paces(self, family: Family, rows: int) -> list[Pace]:
+        module = cast(TableNetwork, self.network(family.size, np.random.default_rng(0)).module)
+        return module.paces(isinstance(family, ClassFamily), rows)
 
     def training(self, data: Training, rng: np.random.Generator) -> Array:
         values = data.cells.values[:, data.known]

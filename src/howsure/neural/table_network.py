@@ -1,8 +1,7 @@
-"""The network for tables, and the form in which it takes its inputs."""
+"""The network for tables."""
 
 import itertools
-from dataclasses import dataclass
-from typing import Self
+import math
 
 import equinox as eqx
 import jax
@@ -10,104 +9,46 @@ import jax.numpy as jnp
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.columns import Number, Schema
-from howsure.imputation import Fills
+from howsure.columns import Schema
+from howsure.neural.features import Features, padded
+from howsure.neural.optimiser import WEIGHT_DECAY, Pace
 
-WAVES, MOST_WAVES = 8, 64  # for each number, and in all
+BENDS, MOST_BENDS = 8, 64  # for each number, and in all
+RAMP_SHARE = 0.3
 
 CUBIC_HEIGHT = 10.4
 """On [-1/2, 1/2], t (1 - 4 t**2) times this, which is near 6 sqrt(3), is close to sin(2 pi t)."""
 
-WIDTH_IN_QUARTILE_RANGES, LEAST_WIDTH = 2.0, 0.3
-"""Values within a width of the median keep nearly their spacing. The least is in sds."""
+RAMP_TURN, RAMP_FREQUENCY = 0.25, 2.0
+"""A ramp goes from -1 to 1 over twice this turn. At the start, that is a quarter of an sd."""
 
-LEAST_SPREAD = 0.1
-"""In sds. A number that is nearly constant but for its outliers is not magnified past this."""
-
-INDICATOR_STEP = 1.5
-"""Between a no and a yes: a little over an sd of a number, however rare the yes is."""
-
-QUANTILES = 200
-
-WAVE_GAIN, OUTPUT_GAIN, BIAS_SD = 0.2, 0.1, 0.1
+BEND_GAIN, OUTPUT_GAIN, BIAS_SD = 0.2, 0.1, 0.1
 """On LeCun's starting weights, so that a network starts smooth, and near a constant."""
 
+GATE_SPEED, BEND_SPEED = 9.0, 4.0
+"""So the network picks its inputs, and places its bends, before it has fitted their noise."""
 
-def padded(count: int) -> int:
-    """One of 0, 8, 16, 32, 48, 64, 96, 128, 192 and so on, so that tables share compiled code."""
-    step = 8 if count <= 16 else max(2 ** ((count - 1).bit_length() - 2), 16)
-    return count + -count % step
-
-
-@dataclass(frozen=True, eq=False)
-class Features:
-    """Numbers first, with long tails drawn in; then indicators, centred; then zeros.
-
-    A number's feature is scale * arcsinh((term - middle) / width), with an sd of about 1.
-    """
-
-    order: Array  # of the terms
-    numbers: int
-    middle: Array  # for each number
-    width: Array
-    scale: Array  # for each term, in `order`
-
-    @classmethod
-    def learn(cls, schema: Schema) -> Self:
-        levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
-        number_terms, number_quantiles, scale = [], [], np.empty(len(schema.terms))
-        for column, span in zip(schema.columns, schema.spans, strict=True):
-            if isinstance(column, Number) and len(column.values) > 2:
-                number_terms.append(span.start)
-                number_quantiles.append((column.quantile(levels) - column.mean) / column.sd)
-            else:  # a standardised indicator of a rare level would be huge
-                gap = column.high - column.low if isinstance(column, Number) else 1
-                scale[span] = INDICATOR_STEP * column.scale / gap
-
-        quantiles = np.reshape(number_quantiles, (-1, QUANTILES))
-        lower, middle, upper = (quantiles[:, QUANTILES * quarter // 4] for quarter in (1, 2, 3))
-        width = np.maximum(WIDTH_IN_QUARTILE_RANGES * (upper - lower), LEAST_WIDTH)
-        spread = np.arcsinh((quantiles - middle[:, None]) / width[:, None]).std(axis=1)
-        scale[number_terms] = 1 / np.maximum(spread, LEAST_SPREAD / width)
-
-        is_number = np.isin(np.arange(len(scale)), number_terms)
-        order = np.argsort(~is_number, kind="stable")
-        return cls(order, len(number_terms), middle, width, scale[order])
-
-    @property
-    def size(self) -> int:
-        return padded(len(self.order))
-
-    def __call__(self, fills: Fills) -> Array:
-        """(rows, fills, size), with one fill if there are no blanks."""
-        known, blanks, values = fills
-        terms = len(self.order)
-        features = np.zeros((blanks.rows, 1, self.size), np.float32)
-        features[:, 0, :terms] = self._of(known[self.order], np.arange(terms)).T
-        if len(blanks):
-            features = np.repeat(features, values.shape[1], axis=1)
-            places = np.argsort(self.order)[blanks.term]
-            features[blanks.row, :, places] = self._of(values.copy(), places)
-        return features
-
-    def _of(self, values: Array, places: Array) -> Array:
-        """Each row of `values` is a term, which goes to one of `places`. They are overwritten."""
-        is_number = places < self.numbers
-        at = places[is_number, None]
-        values[is_number] = np.arcsinh((values[is_number] - self.middle[at]) / self.width[at])
-        return np.asarray(values * self.scale[places, None])
+CLASS_SPEED, FIRST_SPARSITY, LATER_SPARSITY, SPARSE_ROWS = 2.0, 0.1, 0.05, 3500
+"""A class says far less than a number does, so there the weights get a lasso, and a faster pace.
+From SPARSE_ROWS on, the lasso weakens with the root of the rows."""
 
 
 class TableNetwork(eqx.Module):
-    """A multilayer perceptron that sees each number beside a few learned waves of it.
+    """A multilayer perceptron that sees each number beside a few learned *bends* of it.
 
-    The waves let a small network follow sharp and fine structure (Gorishniy et al. 2022).
+    A bend is a wave or a ramp. These let a small network follow fine structure and thresholds
+    (Gorishniy, Rubachev and Babenko 2022). Each feature has a learned *gate* that multiplies it and
+    its bends, and one more for the bends alone (after Holzmüller, Grinsztajn and Steinwart 2024).
     Weights for the padding are zero, and get no gradient.
     """
 
-    sources: Array  # the number behind each wave
+    sources: Array  # the number behind each bend
+    is_ramp: Array
+    centres: Array
     frequencies: Array
     phases: Array
+    gates: Array
+    bend_gates: Array
     weights: list[Array]
     biases: list[Array]
     direct: Array  # a linear path from the features to the outputs
@@ -115,6 +56,7 @@ class TableNetwork(eqx.Module):
 
     def __init__(
         self,
+        schema: Schema,
         features: Features,
         hidden: tuple[int, ...],
         outputs: int,
@@ -133,28 +75,63 @@ class TableNetwork(eqx.Module):
             return np.concatenate([values, zeros])
 
         terms, numbers = len(features.order), features.numbers
-        waves = min(WAVES, MOST_WAVES // max(numbers, 1)) * numbers
-        # As matrices, these decay like weights.
-        self.sources = pad(np.resize(np.arange(numbers, dtype=np.int32), waves)).reshape(-1, WAVES)
-        self.frequencies = pad(normal(frequency, waves)).reshape(-1, WAVES)
-        self.phases = pad(rng.random(waves, np.float32)).reshape(-1, WAVES)
+        each = min(BENDS, MOST_BENDS // max(numbers, 1))
+        bends, ramps = each * numbers, math.ceil(RAMP_SHARE * each)
+        which, sources = np.divmod(np.arange(bends, dtype=np.int32), max(numbers, 1))
+        is_ramp = which < ramps
+        # A number's ramps start at ranks that are spread over its range.
+        ranks = np.minimum((which + rng.random(bends)) / max(ramps, 1), 1)
+        self.sources, self.is_ramp, self.centres, self.frequencies, self.phases = (
+            pad(own).reshape(-1, BENDS)
+            for own in (
+                sources,
+                is_ramp,
+                np.float32(features.quantiles(schema, sources, ranks) * is_ramp),
+                np.where(is_ramp, RAMP_FREQUENCY, normal(frequency, bends)),
+                rng.random(bends, np.float32) * ~is_ramp,
+            )
+        )
+        self.gates, self.bend_gates = np.ones((2, features.size), np.float32)
 
-        sizes = [terms + waves, *hidden, outputs]
+        sizes = [terms + bends, *hidden, outputs]
         self.weights = [normal(a**-0.5, a, b) for a, b in itertools.pairwise(sizes)]
         from_terms = normal(terms**-0.5, terms, sizes[1])
-        from_waves = WAVE_GAIN * self.weights[0][terms:]
-        self.weights[0] = np.vstack([pad(from_terms), pad(from_waves)])
+        from_bends = BEND_GAIN * self.weights[0][terms:]
+        self.weights[0] = np.vstack([pad(from_terms), pad(from_bends)])
         self.weights[-1] *= OUTPUT_GAIN
         self.biases = [normal(BIAS_SD, size) for size in sizes[1:]]
         self.direct = pad(np.zeros((terms, outputs), np.float32))
         self.dropout = eqx.nn.Dropout(dropout)
 
     def __call__(self, x: jax.Array, *, key: jax.Array) -> jax.Array:
-        turn = self.frequencies * x[self.sources] + self.phases
-        turn -= jnp.round(turn)
-        waves = CUBIC_HEIGHT * turn * (1 - 4 * turn * turn)  # far quicker than a sine
-        units = jnp.concatenate([x, waves.ravel()])
-        for layer in range(len(self.weights) - 1):
-            units = jax.nn.silu(units @ self.weights[layer] + self.biases[layer])
+        turn = self.frequencies * (x[self.sources] - self.centres) + self.phases
+        within = turn - jnp.round(turn)
+        waves = CUBIC_HEIGHT * within * (1 - 4 * within * within)  # far quicker than a sine
+        bends = jnp.where(self.is_ramp, jnp.clip(turn / RAMP_TURN, -1, 1), waves)
+
+        # Gating the weights is the same as gating the features, and is done once for a whole batch.
+        of_bends = (self.gates * self.bend_gates)[self.sources].ravel()
+        first, *others = self.weights
+        weights = [first * jnp.concatenate([self.gates, of_bends])[:, None], *others]
+        units = jnp.concatenate([x, bends.ravel()])
+        for layer in range(len(weights) - 1):
+            units = jax.nn.silu(units @ weights[layer] + self.biases[layer])
             units = self.dropout(units, key=jax.random.fold_in(key, layer))
-        return units @ self.weights[-1] + self.biases[-1] + x @ self.direct
+        return units @ weights[-1] + self.biases[-1] + x @ (self.direct * self.gates[:, None])
+
+    def paces(self, are_classes: bool, rows: int) -> list[Pace]:
+        """For each array of weights, in the order of the fields."""
+        speed = CLASS_SPEED if are_classes else 1.0
+        lasso = are_classes * min(math.sqrt(SPARSE_ROWS / rows), 1)
+        of_bends, of_gates = Pace(BEND_SPEED * speed), Pace(GATE_SPEED)
+        sparsities = [FIRST_SPARSITY] + [LATER_SPARSITY] * (len(self.weights) - 1)
+        return [
+            of_bends,
+            of_bends._replace(decay=WEIGHT_DECAY / BEND_SPEED),
+            of_bends,
+            of_gates,
+            of_gates,
+            *(Pace(speed, WEIGHT_DECAY, lasso * own) for own in sparsities),
+            *(Pace(speed) for _ in self.biases),
+            Pace(speed, WEIGHT_DECAY),
+        ]

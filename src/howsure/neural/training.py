@@ -16,6 +16,7 @@ from howsure.neural.holdout import MOST_FOLD_ROWS
 from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
+from howsure.neural.optimiser import Pace
 from howsure.neural.runtime import on_jax
 from howsure.work import each, progress
 
@@ -34,6 +35,10 @@ FIRST_CHECK, CHECK_RATIO, LEAST_CHECKS = 12, 0.7, 7
 
 CLEARLY_WORSE, PATIENCE = 0.02, 3
 """Training stops once so many checks in a row have been this many nats worse than the best."""
+
+STALE_RATIO, LEAST_STALE_STEPS, LEAST_GAIN = 3, 500, 0.0005
+"""It also stops once it has run so many times as long as at its last gain, of this many nats. But a
+network may take some hundreds of steps to find any structure at all."""
 
 
 class Judged(NamedTuple):
@@ -68,6 +73,7 @@ class Task:
     takes_every_step: bool  # even once the held-out loss has turned
     members: int
     is_cross_validated: bool
+    paces: list[Pace]
     frequency: float
 
     @property
@@ -88,6 +94,11 @@ class Task:
         if len(elements) > MOST_JUDGED_ELEMENTS:
             elements = rng.choice(elements, MOST_JUDGED_ELEMENTS, replace=False)
         return Judged(rows, elements, places[elements])
+
+    @cached_property
+    def paces_on_device(self) -> list[Pace]:
+        on_device: list[Pace] = jax.device_put(jax.tree.map(np.float32, self.paces))
+        return on_device
 
     @cached_property
     def head(self) -> Head:
@@ -132,6 +143,7 @@ class Member:
         task, fills = self.task, min(len(self.task.x), SHOWN_FILLS)
         numbers_per_step = fills * task.batch_size * max(task.x[0, 0].size, task.places.shape[1])
         capacity = int(np.clip(MOST_NUMBERS_AT_ONCE // numbers_per_step, 1, MOST_STEPS_AT_ONCE))
+        paces = task.paces_on_device
         while self.step < last_step:
             steps = min(capacity, last_step - self.step)
             # The compiled loop takes one shape, so spare batches are padding.
@@ -140,7 +152,7 @@ class Member:
             x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * task.rows + rows[:, None], 0)
             batches = Batches(x, *task.outcomes(rows), random_keys(self.rng, capacity))
             self.learner, losses = train(
-                task.architecture, task.family, task.head, self.learner, batches, steps, task.steps
+                task.architecture, task.family, task.head, paces, self.learner, batches, steps, task.steps
             )
             losses_here = np.asarray(losses)  # waits, so that batches do not pile up in memory
             if fills > 1:
@@ -198,7 +210,7 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
     every = np.concatenate([own.places for own in judged])
     log_slope = float(np.average(task.latent.log_slopes[every], weights=task.weights[every]))
     checkpoints: list[Checkpoint] = []
-    best, worse_checks = None, 0
+    best, worse_checks, last_gain = None, 0, 0
     with progress("Training", task.steps * len(members)) as advance:
 
         def run(place: int) -> Array:
@@ -221,10 +233,13 @@ def train_members(task: Task, starts: list[Arrays], rng: np.random.Generator) ->
             judge = Judge(task.family, task.head.least, held_out, task.members)
             loss = judge.loss() - log_slope
             latest = Checkpoint(task, step, loss, [own.arrays() for own in members], judge, every)
+            if best is None or loss < best.loss - LEAST_GAIN:
+                last_gain = step
             best = best_of([best, latest]) if best else latest
             checkpoints = [*checkpoints, latest] if task.is_cross_validated else [best]
             worse_checks = worse_checks + 1 if loss > best.loss + CLEARLY_WORSE else 0
-            if worse_checks >= PATIENCE and not task.takes_every_step:
+            is_stale = step >= max(STALE_RATIO * last_gain, LEAST_STALE_STEPS)
+            if (worse_checks >= PATIENCE or is_stale) and not task.takes_every_step:
                 break
     return checkpoints
 

@@ -14,7 +14,8 @@ from howsure.neural.head import Head
 from howsure.neural.loop import Members
 from howsure.neural.own import ArraySchema, NetworkFunction, OwnInputs
 from howsure.neural.table_inputs import TableInputs
-from howsure.neural.table_network import Features, TableNetwork
+from howsure.neural.features import Features
+from howsure.neural.table_network import TableNetwork
 from howsure.prediction import Layout
 from howsure.saved import parts
 from howsure.saved.container import Record
@@ -127,7 +128,10 @@ def _write_built_in(ensemble: Ensemble) -> Record:
             "features": module.sources,
             "frequencies": module.frequencies,
             "phases": module.phases,
+            "centres": module.centres,
+            "is_ramp": module.is_ramp,
         },
+        "gates": {"features": module.gates, "waves": module.bend_gates},
         "layers": [{"weights": weights, "biases": biases} for weights, biases in layers],
         "direct_weights": module.direct,
     }
@@ -152,6 +156,10 @@ def _read_built_in(record: Record, schema: Schema, outputs: int) -> tuple[TableI
         "sources": waves["features"],
         "frequencies": waves["frequencies"],
         "phases": waves["phases"],
+        "centres": waves["centres"],
+        "is_ramp": waves["is_ramp"],
+        "gates": record["gates"]["features"],
+        "bend_gates": record["gates"]["waves"],
         "weights": [layer["weights"] for layer in layers],
         "biases": [layer["biases"] for layer in layers],
         "direct": record["direct_weights"],

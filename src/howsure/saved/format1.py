@@ -303,7 +303,14 @@ def _built_in_network(old: Record, schema: Record) -> Record:
             "widths": features["width"],
             "scales": features["scale"],
         },
-        "waves": {"features": wave_features, "frequencies": frequencies, "phases": phases},
+        "waves": {
+            "features": wave_features,
+            "frequencies": frequencies,
+            "phases": phases,
+            "centres": np.zeros_like(phases),
+            "is_ramp": np.zeros(phases.shape, bool),
+        },
+        "gates": dict.fromkeys(["features", "waves"], np.ones(direct.shape[:2], np.float32)),
         "layers": [{"weights": w, "biases": b} for w, b in zip(weights, biases, strict=True)],
         "direct_weights": direct,
     }
