@@ -145,4 +145,6 @@ def test_the_bayes_factor_is_the_closed_form_one(monkeypatch):
     exact = np.log(integrate.trapezoid(factors * prior, np.log(scales)))
     # The grid leaves out 2.5% of the prior, at its far end.
     assert exact > 2
-    assert evidence.Evidence(residuals, [block]).log_bayes_factor(0) == pytest.approx(exact, abs=0.05)
+    assert evidence.Evidence(residuals, [block]).log_bayes_factor(0) == pytest.approx(
+        exact, abs=0.05
+    )

@@ -21,7 +21,7 @@ def test_a_core_of_rows_gives_the_posterior_of_them_all(family, monkeypatch):
     found = model.fit(X, y).summary()
     assert any("The chains ran on 1,500 rows" in line for line in model.describe())
     # The blanks hold up to half of the information, and a few fills stand for them: that is an
-    # error of about a third of an sd. The core alone would be off by 2.6 sds, and 2.8 times as wide.
+    # error of about a third of an sd. The core alone would be 2.8 times as wide.
     assert (np.abs(found["mean"] - exact["mean"]) < exact["sd"]).all()
     np.testing.assert_allclose(found["sd"], exact["sd"], rtol=0.2)
 

@@ -98,7 +98,9 @@ class Chain:
         tally: over the same time.
     """
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, beside: Chain | None = None) -> None:
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, beside: Chain | None = None
+    ) -> None:
         self.problem = problem
         self.rng = rng
         shared = beside.density.likelihood.matrix if beside else None
@@ -111,7 +113,9 @@ class Chain:
             problem.observed,
             problem.weights,
         )
-        self.density = PosteriorDensity(likelihood, problem.prior, problem.noise_place)
+        self.density: PosteriorDensity = PosteriorDensity(
+            likelihood, problem.prior, problem.noise_place
+        )
         self.state = _first_state(problem, self.density, rng)
         self.tuning: Tuning
         self.statistics: Statistics = ()
@@ -149,9 +153,7 @@ class Chain:
         self.tuning = adaptation.finish(tuning)
 
     @np.errstate(all="ignore")
-    def sample(
-        self, advance: Callable[[int], None], steps: int, thinning: int
-    ) -> Array:
+    def sample(self, advance: Callable[[int], None], steps: int, thinning: int) -> Array:
         """(steps / thinning, size + pools): the position and then the pooled scales."""
         self.resume()
         kept, done = [], 0

@@ -82,7 +82,10 @@ def curvature_at(
     gradient = likelihood.gradient(position, location)
     gradient[layout.auxiliary] += prior.auxiliary_gradient(position)
     if prior.other_rows:
-        dense, gradient = dense + prior.other_rows.curvature, gradient + prior.other_rows.gradient(position)
+        dense, gradient = (
+            dense + prior.other_rows.curvature,
+            gradient + prior.other_rows.gradient(position),
+        )
     top, effects = position[: layout.dense], position[layout.dense :]
     h_times_position = np.append(dense @ top + effects @ cross, cross @ top + diagonal * effects)
     return Curvature(dense, cross, diagonal, h_times_position + gradient)

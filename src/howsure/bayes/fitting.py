@@ -55,7 +55,9 @@ def fit(whole: Training, settings: Settings, rng: np.random.Generator) -> Bayesi
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     for form in forms:
-        problem = setup.problem(form) if others is None else with_others(setup, form, whole, others, rng)
+        problem = (
+            setup.problem(form) if others is None else with_others(setup, form, whole, others, rng)
+        )
         summarise = partial(_posterior, problem, data, kept_groups)
         may_give_up = form is not forms[-1]
         if sampled := run_chains(

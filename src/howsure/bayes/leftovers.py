@@ -54,7 +54,9 @@ def _newton_step(residuals: Residuals, is_odd: Array) -> Array:
     targets, scores = np.vstack([residuals.scores, information]).T, residuals.scores.T
     predicted, tried = np.zeros(targets.shape), min(x.shape[1], MOST_TRIED_TERMS)
     for half in (is_odd, ~is_odd):
-        forest = ExtraTreesRegressor(TREES, min_samples_leaf=LEAF_ROWS, max_features=tried, random_state=0)
+        forest = ExtraTreesRegressor(
+            TREES, min_samples_leaf=LEAF_ROWS, max_features=tried, random_state=0
+        )
         forest.fit(x[half], scores[half].squeeze())
         # Each row gets the mean of the training rows that share its leaves.
         for known, new in zip(forest.apply(x[half]).T, forest.apply(x[~half]).T, strict=True):

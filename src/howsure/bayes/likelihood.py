@@ -61,7 +61,7 @@ class Likelihood:
         return np.asarray(self.family.log_likelihood(self.observed, outputs))
 
     def scores(self, position: Array, location: Array) -> list[Array]:
-        """Each (rows,): the slopes of `by_row`, by each predictor and then each auxiliary output."""
+        """Each (rows,): the slopes of `by_row`, by each predictor and then each other output."""
         return self._scores(location, position[self.layout.auxiliary].astype(location.dtype))
 
     def gradient(self, position: Array, location: Array) -> Array:

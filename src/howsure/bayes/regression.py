@@ -97,7 +97,7 @@ class Regression:
 
     @cached_property
     def straight_deviations(self) -> tuple[list[int], Array]:
-        """The terms that are no curve's or surface's; and (those terms, draws), each draw less the mean."""
+        """The terms that cannot bend; and (those terms, draws), each draw less the mean."""
         is_straight = np.ones(self.coef_with_group_terms.shape[1], bool)
         for block, span in zip(self.design.blocks, self.design.spans, strict=True):
             is_straight[span] = bool(block.monomials)

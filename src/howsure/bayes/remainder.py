@@ -51,7 +51,7 @@ def core_and_others(data: Training, rng: np.random.Generator) -> tuple[Array, Ar
         rarest = np.bincount(data.y[known].astype(int)).min()
     else:
         rarest = np.isfinite(data.observed.upper[known]).sum()
-    share = EVENTS_PER_TERM * len(data.schema.terms) / max(rarest, 1)
+    share = EVENTS_PER_TERM * len(data.schema.terms) / max(int(rarest), 1)
     size = max(CORE_ROWS, int(share * len(known)))
     if len(known) < 2 * size:
         return None

@@ -16,7 +16,15 @@ from howsure.bayes.problem import Problem
 from howsure.bayes.settings import Form, Settings
 from howsure.bayes.spread import SpreadSlopes
 from howsure.bayes.stated import StatedTerms
-from howsure.bayes.terms import GroupTerms, Interaction, Intercept, MainEffect, Pool, DenseBlock, main_effects
+from howsure.bayes.terms import (
+    DenseBlock,
+    GroupTerms,
+    Interaction,
+    Intercept,
+    MainEffect,
+    Pool,
+    main_effects,
+)
 from howsure.columns import Classes, Targets
 from howsure.columns.outcome import on_latent_scale
 from howsure.errors import HowsureError
@@ -116,12 +124,13 @@ class Setup(NamedTuple):
             family, inputs, design, groups, blanks, layout, prior, observed, weights, units
         )
 
-
     def problem_of_others(self, own: Problem, data: Training) -> Problem:
         """`own` problem, for other rows of the same table."""
         values = data.cells.values
         inputs = (
-            HeldSampler(self.held, values) if self.held else GaussianSampler(data.schema, values, data.weights)
+            HeldSampler(self.held, values)
+            if self.held
+            else GaussianSampler(data.schema, values, data.weights)
         )
         return replace(
             own,
@@ -195,7 +204,9 @@ def _design(
 ) -> Design:
     effects = main_effects(inputs.regressors)
     by_name = {effect.column.name: effect for effect in effects}
-    interactions = [Interaction(by_name[a], by_name[b], Pool.INPUTS) for a, b in settings.interactions]
+    interactions = [
+        Interaction(by_name[a], by_name[b], Pool.INPUTS) for a, b in settings.interactions
+    ]
     if treatment := data.schema.treatment:
         interactions += _modifiers(by_name[treatment], effects, interactions)
     if settings.smooth == "auto":

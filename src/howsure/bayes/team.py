@@ -70,9 +70,13 @@ class Team:
         def on_lane(lane: list[Chain]) -> list[Result]:
             return [task(chain, advance) for chain in lane]
 
-        return [result for own in each(on_lane, self.lanes, self.has_threads, stop) for result in own]
+        return [
+            result for own in each(on_lane, self.lanes, self.has_threads, stop) for result in own
+        ]
 
-    def _in_processes[Result](self, task: Task[Result], advance: Advance, steps: int) -> list[Result]:
+    def _in_processes[Result](
+        self, task: Task[Result], advance: Advance, steps: int
+    ) -> list[Result]:
         pool = joblib.Parallel(len(self.lanes), "loky", return_as="generator", max_nbytes=None)
         jobs, results = [joblib.delayed(_apart)(task, lane) for lane in self.lanes], []
         for place, (lane, own) in enumerate(pool(jobs)):

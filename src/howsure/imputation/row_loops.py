@@ -238,7 +238,9 @@ def draw(
                 for place in range(size):
                     own_uniforms[place] = uniforms[source, chosen[place]]
                 sd = 1 / factor[start, start]
-                draw_column(shapes, column, drawn[start:stop], sd, own_uniforms[:size], possible, strata)
+                draw_column(
+                    shapes, column, drawn[start:stop], sd, own_uniforms[:size], possible, strata
+                )
                 for i in range(start, stop):
                     blank, own_mean = np.uint64(next_places[blanks[i]]), mean[blanks[i]]
                     for place in range(size):

@@ -108,7 +108,13 @@ def draw_rows(
 
 @compiled
 def draw_column(
-    shapes: Shapes, column: int, terms: Array, sd: float, uniforms: Array, possible: bool, strata: float
+    shapes: Shapes,
+    column: int,
+    terms: Array,
+    sd: float,
+    uniforms: Array,
+    possible: bool,
+    strata: float,
 ) -> None:
     """Replace the conditional means in `terms`, (the column's terms, fills), by draws. Each uniform
     is the middle of one of so many `strata`."""

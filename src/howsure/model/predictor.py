@@ -20,7 +20,6 @@ MEANS_FILLS = 32
 """For `Detail.MEANS`. Their error is the same for all sets of answers, so differences are sharp."""
 
 
-
 @dataclass(frozen=True)
 class Sketch:
     """Rougher still than `Detail.MEANS`. Each of `count` sketches has a few fills of its own, so

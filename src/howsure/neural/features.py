@@ -82,7 +82,9 @@ class Features:
         """For each of some numbers' `places`, the feature at that one of `ranks`."""
         by_term = dict(zip((span.start for span in schema.spans), schema.columns, strict=True))
         columns = [cast(Number, by_term[term]) for term in self.order[places]]
-        terms = [own.encode(own.quantile(at))[0] for own, at in zip(columns, ranks[:, None], strict=True)]
+        terms = [
+            own.encode(own.quantile(at))[0] for own, at in zip(columns, ranks[:, None], strict=True)
+        ]
         return self._of(np.reshape(terms, (-1, 1)), places)[:, 0]
 
     def _of(self, values: Array, places: Array) -> Array:

@@ -19,6 +19,7 @@ from howsure.neural.inputs import NetworkInputs
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Members, stacked
 from howsure.neural.own import NetworkFunction, OwnInputs
+from howsure.neural.recipes import BETWEEN, Recipe, recipes_for
 from howsure.neural.runtime import on_jax
 from howsure.neural.steadying import bagged
 from howsure.neural.table_inputs import TableInputs
@@ -40,14 +41,13 @@ ROWS_FOR_WIDE_LAYERS, LEAST_WIDE_GAIN = 20_000, 0.003
 this many nats in a pilot run."""
 
 SMALL_TABLE_ROWS, SMALL_TABLE_STEPS, SMALL_TABLE_BATCH = 2000, 4000, 64
+CROSS_VALIDATED_CLASS_ROWS = 8000
+"""A class says less than a number does, so a table of classes counts as small for longer."""
+
 ROWS_PER_STEP, STEPS_RANGE, BATCH = 4, (2000, 30_000), 128
 
-FREQUENCIES, USUAL_FREQUENCY = (0.7, 0.15), 0.4
-"""Of the waves at the start. Fine ones suit sharp structure, and broad ones smooth structure. For
-classes it makes no difference, so they get the usual one."""
-
 LEAST_PILOT_ROWS, PILOT_MEMBERS, PILOT_SHARE, MOST_PILOT_STEPS = 4000, 2, 1 / 3, 2000
-"""Many rows can choose the frequency from a short pilot run."""
+"""Many rows can choose the recipe from a short pilot run."""
 
 USUAL_MEMBERS, MOST_MEMBERS = 8, 32
 """The luck of the starting weights shows most on a small table. Training often stops early there,
@@ -101,7 +101,7 @@ def fit(
     if task.is_cross_validated:
         chosen = bagged(checkpoints, settings.members or _affordable_members(best), rng)
         starts = [_start(own.task, inputs, rng) for own in chosen]
-        arrays = train_on_all(task, starts, [own.step for own in chosen], rng)
+        arrays = train_on_all(chosen, starts, rng)
     log_temperature = float(np.mean([own.judge.log_temperature for own in chosen]))
 
     members = len(arrays)
@@ -171,7 +171,8 @@ def _task(
     clusters = None if data.clusters is None else data.clusters[data.known]
     # A few dozen held-out rows cannot tell where to stop, so on a small table they all take a turn.
     is_ours = settings.network is None and settings.steps is None
-    is_cross_validated = is_ours and rows < SMALL_TABLE_ROWS and clusters is None
+    most_rows = CROSS_VALIDATED_CLASS_ROWS if are_classes else SMALL_TABLE_ROWS
+    is_cross_validated = is_ours and rows < most_rows and clusters is None
     if is_cross_validated:
         folds = cross_folds(by_row, are_classes)
     else:
@@ -193,8 +194,8 @@ def _task(
         takes_every_step=settings.steps is not None,
         members=members,
         is_cross_validated=is_cross_validated,
-        paces=inputs.paces(family, rows),
-        frequency=USUAL_FREQUENCY,
+        paces=inputs.paces(family.size, BETWEEN, rows),
+        recipe=BETWEEN,
     )
 
 
@@ -224,13 +225,15 @@ def _run(
 def _pilot(task: Task, inputs: NetworkInputs, rng: np.random.Generator) -> list[Checkpoint]:
     steps = min(int(task.steps * PILOT_SHARE), MOST_PILOT_STEPS)
     count = min(task.members, PILOT_MEMBERS)
-    return _run(replace(task, folds=task.folds[:count], steps=steps, members=count), count, inputs, rng)
+    return _run(
+        replace(task, folds=task.folds[:count], steps=steps, members=count), count, inputs, rng
+    )
 
 
 def _best_runs(
     preferred: Task, plain: Task | None, inputs: NetworkInputs, rng: np.random.Generator
 ) -> list[Checkpoint]:
-    """The held-out rows choose the waves' frequency, and then the outcome's scale. Gives the
+    """The held-out rows choose the recipe, and then the outcome's scale. Gives the
     checkpoints on that scale.
 
     If `preferred` has a warp, `plain` is the same task without. If the user has fixed the work,
@@ -240,24 +243,26 @@ def _best_runs(
     if preferred.is_cross_validated:
         members = len(preferred.folds) * min(members, POOL_MEMBERS)
 
-    tries_waves = inputs.have_waves and not isinstance(preferred.family, ClassFamily)
-    if preferred.takes_every_step or not (tries_waves or plain):
+    if preferred.takes_every_step or not (inputs.have_waves or plain):
         return _run(preferred, members, inputs, rng)
-    has_pilot = preferred.rows >= LEAST_PILOT_ROWS
+    has_pilot = preferred.rows >= LEAST_PILOT_ROWS and not preferred.is_cross_validated
 
     def trial(task: Task) -> list[Checkpoint]:
         return _pilot(task, inputs, rng) if has_pilot else _run(task, members, inputs, rng)
 
-    frequencies = FREQUENCIES if tries_waves else (preferred.frequency,)
-    trials = [own for each in frequencies for own in trial(replace(preferred, frequency=each))]
+    def following(task: Task, recipe: Recipe) -> Task:
+        return replace(task, recipe=recipe, paces=inputs.paces(task.family.size, recipe, task.rows))
+
+    recipes = recipes_for(preferred.family) if inputs.have_waves else (preferred.recipe,)
+    trials = [own for each in recipes for own in trial(following(preferred, each))]
     chosen, best = preferred, best_of(trials)
-    frequency = best.task.frequency
+    recipe = best.task.recipe
     if plain:
-        rivals = trial(replace(plain, frequency=frequency))
+        rivals = trial(following(plain, recipe))
         if plain_is_better(best_of(rivals), best):
             chosen, trials = plain, rivals
-    return _run(replace(chosen, frequency=frequency), members, inputs, rng) if has_pilot else trials
+    return _run(following(chosen, recipe), members, inputs, rng) if has_pilot else trials
 
 
 def _start(task: Task, inputs: NetworkInputs, rng: np.random.Generator) -> Arrays:
-    return inputs.network(task.family.size, rng, task.frequency).arrays()
+    return inputs.network(task.family.size, rng, task.recipe).arrays()

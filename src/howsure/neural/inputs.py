@@ -7,11 +7,11 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.columns import Cells
-from howsure.families import Family
 from howsure.imputation import InputModel
 from howsure.model import Sketch, Training
 from howsure.neural.architecture import Architecture, Network
 from howsure.neural.optimiser import Pace, usual_paces
+from howsure.neural.recipes import BETWEEN, Recipe
 from howsure.prediction import Layout
 
 
@@ -19,8 +19,8 @@ class NetworkInputs(ABC):
     """Inputs without blanks have one fill, and need no input model."""
 
     @abstractmethod
-    def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
-        """With random weights. `frequency` is for networks that `have_waves`."""
+    def network(self, outputs: int, rng: np.random.Generator, recipe: Recipe = BETWEEN) -> Network:
+        """With random weights. Only networks that `have_waves` follow the recipe."""
 
     @abstractmethod
     def training(self, data: Training, rng: np.random.Generator) -> Array:
@@ -37,9 +37,9 @@ class NetworkInputs(ABC):
     def architecture(self, outputs: int) -> Architecture:
         return Architecture.of(self.network(outputs, np.random.default_rng(0)), self.output_layout)
 
-    def paces(self, family: Family, rows: int) -> list[Pace]:
+    def paces(self, outputs: int, recipe: Recipe, rows: int) -> list[Pace]:
         """How each of the network's weights learns, from so many rows."""
-        return usual_paces(self.network(family.size, np.random.default_rng(0)).arrays().weights)
+        return usual_paces(self.network(outputs, np.random.default_rng(0)).arrays().weights)
 
     @property
     def output_layout(self) -> Layout:
@@ -61,5 +61,5 @@ class NetworkInputs(ABC):
 
     @property
     def have_waves(self) -> bool:
-        """Whether the network has periodic features, whose starting frequency must be chosen."""
+        """Whether the network has periodic features, for which a recipe must be chosen."""
         return False

@@ -19,6 +19,7 @@ from howsure.families import Family
 from howsure.model import Training
 from howsure.neural.architecture import Architecture, Arrays, Network, layers, with_dropout_on
 from howsure.neural.inputs import NetworkInputs
+from howsure.neural.recipes import BETWEEN, Recipe
 from howsure.neural.runtime import on_jax
 from howsure.prediction import Layout
 
@@ -121,7 +122,7 @@ class OwnInputs(NetworkInputs):
                     f"where it has {given}."
                 )
 
-    def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
+    def network(self, outputs: int, rng: np.random.Generator, recipe: Recipe = BETWEEN) -> Network:
         return _network(self.function, outputs, self.dropout, rng)
 
     def training(self, data: Training, rng: np.random.Generator) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from howsure.arrays import Array, slices
 from howsure.columns import Cells, Classes
-from howsure.families import ClassFamily, Family
 from howsure.imputation import (
     ColumnModel,
     Table,
@@ -18,9 +17,10 @@ from howsure.imputation import (
 )
 from howsure.model import Sketch, Training
 from howsure.neural.architecture import Network
-from howsure.neural.inputs import NetworkInputs
 from howsure.neural.features import Features
+from howsure.neural.inputs import NetworkInputs
 from howsure.neural.optimiser import Pace
+from howsure.neural.recipes import BETWEEN, Recipe
 from howsure.neural.table_network import TableNetwork
 
 FILLS, FEWER_FILLS = 64, 32
@@ -51,13 +51,13 @@ class TableInputs(NetworkInputs):
         halves = [even_uniforms(rng, model.uniforms_for_fill, fills // 2) for _ in range(2)]
         return cls(model, Features.learn(schema), np.hstack(halves), hidden, dropout)
 
-    def network(self, outputs: int, rng: np.random.Generator, frequency: float = 1.0) -> Network:
+    def network(self, outputs: int, rng: np.random.Generator, recipe: Recipe = BETWEEN) -> Network:
         parts = self.model.schema, self.features, self.hidden, outputs, self.dropout
-        return Network(TableNetwork(*parts, frequency, rng), None)
+        return Network(TableNetwork(*parts, recipe, rng), None)
 
-    def paces(self, family: Family, rows: int) -> list[Pace]:
-        module = cast(TableNetwork, self.network(family.size, np.random.default_rng(0)).module)
-        return module.paces(isinstance(family, ClassFamily), rows)
+    def paces(self, outputs: int, recipe: Recipe, rows: int) -> list[Pace]:
+        module = cast(TableNetwork, self.network(outputs, np.random.default_rng(0)).module)
+        return module.paces(recipe, rows)
 
     def training(self, data: Training, rng: np.random.Generator) -> Array:
         values = data.cells.values[:, data.known]

@@ -12,6 +12,7 @@ from howsure.arrays import Array
 from howsure.columns import Schema
 from howsure.neural.features import Features, padded
 from howsure.neural.optimiser import WEIGHT_DECAY, Pace
+from howsure.neural.recipes import Recipe
 
 BENDS, MOST_BENDS = 8, 64  # for each number, and in all
 RAMP_SHARE = 0.3
@@ -19,18 +20,17 @@ RAMP_SHARE = 0.3
 CUBIC_HEIGHT = 10.4
 """On [-1/2, 1/2], t (1 - 4 t**2) times this, which is near 6 sqrt(3), is close to sin(2 pi t)."""
 
-RAMP_TURN, RAMP_FREQUENCY = 0.25, 2.0
-"""A ramp goes from -1 to 1 over twice this turn. At the start, that is a quarter of an sd."""
+RAMP_TURN = 0.25
+"""A ramp goes from -1 to 1 over twice this turn."""
 
 BEND_GAIN, OUTPUT_GAIN, BIAS_SD = 0.2, 0.1, 0.1
 """On LeCun's starting weights, so that a network starts smooth, and near a constant."""
 
-GATE_SPEED, BEND_SPEED = 9.0, 4.0
-"""So the network picks its inputs, and places its bends, before it has fitted their noise."""
+GATE_SPEED = 8.0
+"""So the network picks its inputs before it has fitted their noise."""
 
-CLASS_SPEED, FIRST_SPARSITY, LATER_SPARSITY, SPARSE_ROWS = 2.0, 0.1, 0.05, 3500
-"""A class says far less than a number does, so there the weights get a lasso, and a faster pace.
-From SPARSE_ROWS on, the lasso weakens with the root of the rows."""
+LASSO_ROWS = 3500
+"""With more, a lasso weakens with the root of the rows."""
 
 
 class TableNetwork(eqx.Module):
@@ -61,11 +61,9 @@ class TableNetwork(eqx.Module):
         hidden: tuple[int, ...],
         outputs: int,
         dropout: float,
-        frequency: float,
+        recipe: Recipe,
         rng: np.random.Generator,
     ) -> None:
-        """`frequency` is the sd of the waves' first ones, in turns for each sd of a number."""
-
         def normal(sd: float, *shape: int) -> Array:
             return rng.normal(0, sd, shape).astype(np.float32)
 
@@ -86,8 +84,8 @@ class TableNetwork(eqx.Module):
             for own in (
                 sources,
                 is_ramp,
-                np.float32(features.quantiles(schema, sources, ranks) * is_ramp),
-                np.where(is_ramp, RAMP_FREQUENCY, normal(frequency, bends)),
+                (features.quantiles(schema, sources, ranks) * is_ramp).astype(np.float32),
+                np.where(is_ramp, recipe.ramp_frequency, normal(recipe.wave_frequency, bends)),
                 rng.random(bends, np.float32) * ~is_ramp,
             )
         )
@@ -119,19 +117,19 @@ class TableNetwork(eqx.Module):
             units = self.dropout(units, key=jax.random.fold_in(key, layer))
         return units @ weights[-1] + self.biases[-1] + x @ (self.direct * self.gates[:, None])
 
-    def paces(self, are_classes: bool, rows: int) -> list[Pace]:
+    def paces(self, recipe: Recipe, rows: int) -> list[Pace]:
         """For each array of weights, in the order of the fields."""
-        speed = CLASS_SPEED if are_classes else 1.0
-        lasso = are_classes * min(math.sqrt(SPARSE_ROWS / rows), 1)
-        of_bends, of_gates = Pace(BEND_SPEED * speed), Pace(GATE_SPEED)
-        sparsities = [FIRST_SPARSITY] + [LATER_SPARSITY] * (len(self.weights) - 1)
+        lasso = recipe.lasso * min(math.sqrt(LASSO_ROWS / rows), 1)
+        of_bends, of_gates = Pace(recipe.bend_speed), Pace(GATE_SPEED)
+        of_layers = Pace(decay=WEIGHT_DECAY)
         return [
             of_bends,
-            of_bends._replace(decay=WEIGHT_DECAY / BEND_SPEED),
+            of_bends._replace(decay=WEIGHT_DECAY / recipe.bend_speed),
             of_bends,
             of_gates,
             of_gates,
-            *(Pace(speed, WEIGHT_DECAY, lasso * own) for own in sparsities),
-            *(Pace(speed) for _ in self.biases),
-            Pace(speed, WEIGHT_DECAY),
+            of_layers._replace(sparsity=lasso),
+            *(of_layers._replace(sparsity=lasso / 2) for _ in self.weights[1:]),
+            *(Pace() for _ in self.biases),
+            of_layers,
         ]

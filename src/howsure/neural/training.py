@@ -17,6 +17,7 @@ from howsure.neural.judging import HeldOut, Judge
 from howsure.neural.latent import Latent
 from howsure.neural.loop import Batches, Learner, Members, forward, stacked, train
 from howsure.neural.optimiser import Pace
+from howsure.neural.recipes import Recipe
 from howsure.neural.runtime import on_jax
 from howsure.work import each, progress
 
@@ -58,7 +59,7 @@ class Task:
             `weights`; or BLANK. A row that is not dense is one element.
         members: of the ensemble that will predict.
         is_cross_validated: whether the folds only judge. The members then learn from all the rows.
-        frequency: of the waves at the start.
+        paces: by the `recipe`.
     """
 
     architecture: Architecture
@@ -74,7 +75,7 @@ class Task:
     members: int
     is_cross_validated: bool
     paces: list[Pace]
-    frequency: float
+    recipe: Recipe
 
     @property
     def rows(self) -> int:
@@ -152,7 +153,14 @@ class Member:
             x = task.x.reshape(-1, *task.x.shape[2:]).take(shown * task.rows + rows[:, None], 0)
             batches = Batches(x, *task.outcomes(rows), random_keys(self.rng, capacity))
             self.learner, losses = train(
-                task.architecture, task.family, task.head, paces, self.learner, batches, steps, task.steps
+                task.architecture,
+                task.family,
+                task.head,
+                paces,
+                self.learner,
+                batches,
+                steps,
+                task.steps,
             )
             losses_here = np.asarray(losses)  # waits, so that batches do not pile up in memory
             if fills > 1:
@@ -249,15 +257,15 @@ def best_of(checkpoints: list[Checkpoint]) -> Checkpoint:
 
 
 def train_on_all(
-    task: Task, starts: list[Arrays], steps: list[int], rng: np.random.Generator
+    chosen: list[Checkpoint], starts: list[Arrays], rng: np.random.Generator
 ) -> list[Arrays]:
-    """Members that hold out no row, and each stop after so many of the task's steps."""
+    """Members that hold out no row. Each is trained as one of the checkpoints was."""
     streams, no_rows = rng.spawn(len(starts)), np.zeros(0, int)
     with progress("Training on all rows", len(starts)) as advance:
 
         def run(place: int) -> Arrays:
-            member = Member(task, no_rows, starts[place], streams[place])
-            member.train_until(steps[place])
+            member = Member(chosen[place].task, no_rows, starts[place], streams[place])
+            member.train_until(chosen[place].step)
             advance(1)
             return member.arrays()
 

@@ -10,11 +10,11 @@ from howsure.errors import HowsureError
 from howsure.families import Rescaling
 from howsure.neural import Ensemble
 from howsure.neural.architecture import Arrays, Network
+from howsure.neural.features import Features
 from howsure.neural.head import Head
 from howsure.neural.loop import Members
 from howsure.neural.own import ArraySchema, NetworkFunction, OwnInputs
 from howsure.neural.table_inputs import TableInputs
-from howsure.neural.features import Features
 from howsure.neural.table_network import TableNetwork
 from howsure.prediction import Layout
 from howsure.saved import parts

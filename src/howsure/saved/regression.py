@@ -7,7 +7,17 @@ from howsure.bayes.coefficients import Coefficients
 from howsure.bayes.design import Design
 from howsure.bayes.posterior import Posterior
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve, DenseBlock, Interaction, Intercept, MainEffect, Pool, Ranks, Surface, main_effects
+from howsure.bayes.terms import (
+    Curve,
+    DenseBlock,
+    Interaction,
+    Intercept,
+    MainEffect,
+    Pool,
+    Ranks,
+    Surface,
+    main_effects,
+)
 from howsure.bayes.warp_errors import WarpErrors
 from howsure.columns import RankBasis, Schema
 from howsure.families import WarpedFamily
@@ -72,7 +82,9 @@ def read(record: Record, schema: Schema) -> BayesianPredictor:
     )
     priors = {term: (mean, sd) for term, mean, sd in record.get("priors", [])}
     remarks, advice = tuple(record["remarks"]), tuple(record.get("advice", ()))
-    return BayesianPredictor(regression, posterior, record["family_picked"], remarks, priors, advice)
+    return BayesianPredictor(
+        regression, posterior, record["family_picked"], remarks, priors, advice
+    )
 
 
 def _write_block(block: DenseBlock) -> Record:
