@@ -8,8 +8,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 from sklearn.pipeline import make_pipeline
 
 import howsure
-from benchmarks import peers
-from benchmarks.common import FIVE, log_loss, nhanes_task, show, table, timed
+from benchmarks import peers, rivals
+from benchmarks.common import FIVE, by_rival, log_loss, nhanes_task, show, table, timed
 
 SUPPORT_LEAKS = (
     "sno death d.time slos charges totcst totmcst avtisst sfdm2 dnr dnrday surv2m surv6m prg2m "
@@ -35,6 +35,11 @@ def nhanes():
     for name, (new, truth) in tests.items():
         both = peers.indicators(pd.concat([X, new]))[encoded.columns]
         line[name] = metrics.log_loss(truth, peer.predict_proba(both[len(X) :]))
+    news = [new for new, _ in tests.values()]
+    chances, seconds = by_rival(rivals.catboost_classes, X, y, news, True)
+    line = lines["CatBoost, with blanked copies"] = {"fit, s": seconds}
+    for (name, (_, truth)), own in zip(tests.items(), chances, strict=True):
+        line[name] = metrics.log_loss(truth, own)
     show(lines)
 
     complete = tests["(a)"][0].dropna()

@@ -39,13 +39,14 @@ def catboost_classes(X, y, tables, blanked=False):
         return model.predict_log_proba(_for_catboost(table, X))
 
     y = np.unique(y, return_inverse=True)[1]
-    stopped, whole, (new, truth) = _stopped_early(CatBoostClassifier, X, y, y, blanked)
+    stopped, whole, (new, truth) = _stopped_early(CatBoostClassifier, X, y, blanked, strata=y)
     factor = temperature(logits(stopped, new), truth)
     return [softmax(factor * logits(whole, table), axis=1) for table in tables]
 
 
-def catboost_numbers(X, y, tables, blanked=False):
-    """A mean and an sd. It is stopped early, and its sd is scaled, on a fifth of the rows."""
+def catboost_numbers(X, y, tables, blanked=False, groups=None):
+    """A mean and an sd. It is stopped early, and its sd is scaled, on a fifth of the rows or of the
+    groups."""
     from catboost import CatBoostRegressor
 
     def mean_and_sd(model, table):
@@ -55,17 +56,22 @@ def catboost_numbers(X, y, tables, blanked=False):
     def regressor(**settings):
         return CatBoostRegressor(loss_function="RMSEWithUncertainty", **settings)
 
-    stopped, whole, (new, truth) = _stopped_early(regressor, X, y, None, blanked)
+    stopped, whole, (new, truth) = _stopped_early(regressor, X, y, blanked, groups=groups)
     mean, sd = mean_and_sd(stopped, new)
     normal = ndtri(LEVELS) * np.sqrt(np.mean(np.square((truth[:, None] - mean) / sd)))
     return [mean + sd * normal for mean, sd in (mean_and_sd(whole, table) for table in tables)]
 
 
-def _stopped_early(model, X, y, strata, blanked):
+def _stopped_early(model, X, y, blanked, strata=None, groups=None):
     """The model that found when to stop, one for all the rows, and the rows that were held out."""
     old, new, known, truth = train_test_split(
         X, y, test_size=HELD_OUT, stratify=strata, random_state=0
     )
+    if groups is not None:
+        held = np.isin(
+            groups, train_test_split(np.unique(groups), test_size=HELD_OUT, random_state=0)[1]
+        )
+        old, new, known, truth = X[~held], X[held], y[~held], y[held]
     parts = [(old, known), (new, truth), (X, y)]
     if blanked:
         parts = [_with_blanked_copies(*part) for part in parts]
@@ -175,6 +181,12 @@ def crps(quantiles, y):
     """For each row: twice the mean pinball loss."""
     error = np.asarray(y)[:, None] - quantiles
     return 2 * np.maximum(LEVELS * error, (LEVELS - 1) * error).mean(axis=1)
+
+
+def scores(quantiles, y):
+    slack = 1e-6 * y.std()  # an interval may end on a value that many rows have
+    held = (quantiles[:, 2] - slack <= y) & (y <= quantiles[:, -3] + slack)
+    return {"score": float(crps(quantiles, y).mean()), "coverage": float(held.mean())}
 
 
 if __name__ == "__main__":

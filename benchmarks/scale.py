@@ -4,12 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import howsure
 from benchmarks import peers
 from benchmarks.common import HOWSURE, afresh, command, people, quickest, show, timed
-from tests.oracles import cohort
+from tests.oracles import blanked, cohort
 
 
 def prediction():
@@ -85,6 +86,36 @@ def growth():
     show(lines, 3)
 
 
+def fitted_wide(kind):
+    model, seconds = timed(getattr(howsure, kind)().fit, *people(10**6, 100))
+    return seconds, str(getattr(model, "converged_", ""))
+
+
+def million():
+    """A million rows of 100 mixed columns, a tenth blank. Memory includes making the table."""
+    lines = {}
+    for kind in ("BayesianRegressor", "NeuralRegressor"):
+        (seconds, converged), _, memory = afresh(fitted_wide, kind)
+        lines[kind] = {"fit, s": seconds, "GB": memory, "converged": converged}
+    show(lines, 3)
+
+
+def classes():
+    """Seconds to fit 3 and 30 classes, from 3,000 rows of 10 numbers, a tenth blank."""
+    lines = {}
+    for kind in ("BayesianClassifier", "NeuralClassifier"):
+        few, many = (afresh(fitted_classes, kind, count)[0] for count in (3, 30))
+        lines[kind] = {"3 classes": few, "30 classes": many, "ratio": many / few}
+    show(lines, 3)
+
+
+def fitted_classes(kind, count):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 10))
+    y = (X @ rng.normal(0, 0.6, (10, count)) + rng.gumbel(size=(len(X), count))).argmax(axis=1)
+    return timed(getattr(howsure, kind)().fit, blanked(rng, X, 0.1), y)[1]
+
+
 def start_up():
     """Seconds for whole commands; the best of five."""
 
@@ -103,4 +134,4 @@ def start_up():
     show({k: line | {"ratio": line["howsure"] / line["imports"]} for k, line in lines.items()}, 3)
 
 
-PARTS = [start_up, prediction, evaluation, reading, growth]
+PARTS = [start_up, prediction, evaluation, reading, growth, million, classes]

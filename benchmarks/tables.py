@@ -102,10 +102,7 @@ def crps(method, entry):
         quantiles = model.predict_dist(new).quantile(rivals.LEVELS).T
     else:
         (quantiles,), seconds = by_rival(method, old, known, [new])
-    slack = 1e-6 * truth.std()  # an interval may end on a value that many rows have
-    held = (quantiles[:, 2] - slack <= truth) & (truth <= quantiles[:, -3] + slack)
-    score = float(rivals.crps(quantiles, truth).mean())
-    return {"score": score, "coverage": float(held.mean()), "seconds": seconds}
+    return rivals.scores(quantiles, truth) | {"seconds": seconds}
 
 
 def grid(score, methods, entries):

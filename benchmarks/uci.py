@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 import howsure
-from benchmarks import peers
-from benchmarks.common import path, resumed, show, table, timed
+from benchmarks.common import path, resumed, show, table
 
 NAMES = ["yacht", "energy", "concrete", "wine", "kin8nm", "power", "naval", "protein"]
 
@@ -20,44 +19,30 @@ def splits(name):
         yield X[train], y[train], X[test], y[test]
 
 
-def scored(method, X, y, new, truth):
-    if method == "howsure":
-        return peers.scores(howsure.NeuralRegressor().fit(X, y).predict_dist(new), truth)
-    return peers.normal_scores(*getattr(peers, method)(X, y)(new), truth)
+def scored(X, y, new, truth):
+    return scores(howsure.NeuralRegressor().fit(X, y).predict_dist(new), truth)
+
+
+def scores(prediction, y):
+    y, (lower, upper) = np.asarray(y), prediction.interval(0.9)
+    return {
+        "nll": -float(prediction.log_prob(y).mean()),
+        "rmse": float(np.sqrt(np.mean((prediction.mean() - y) ** 2))),
+        "crps": float(prediction.crps(y).mean()),
+        "coverage": float(np.mean((lower <= y) & (y <= upper))),
+    }
 
 
 def accuracy():
-    """Means over all the standard splits, with standard errors."""
-    for name in NAMES:
-        lines = {}
-        for method in ("howsure", "ngboost", "catboost"):
-            found = pd.DataFrame(
-                resumed(f"{method}/{name}-{number}", scored, method, *split)
-                for number, split in enumerate(splits(name))
-            )
-            lines[f"{name}, {method}"] = {
-                score: f"{values.mean():.4g} ± {values.sem():.2g}"
-                for score, values in found.items()
-            }
-        show(lines)
-
-
-def speed():
-    """Seconds for a default fit on the first split. Compiling is included."""
+    """The default network's means over all the standard splits, to set beside published ones."""
     lines = {}
-    for name in ("kin8nm", "power", "naval", "protein"):
-        X, y, new, truth = next(splits(name))
-        line = {"rows": len(y), "howsure": timed(howsure.NeuralRegressor().fit, X, y)[1]}
-        line["NGBoost"] = timed(peers.ngboost, X, y)[1]
-        predict, line["CatBoost"] = timed(peers.catboost, X, y)
-        bar = peers.normal_scores(*predict(new), truth)["nll"]
-        for steps in (50, 100, 200, 400, 800, 1600, 3200):
-            model, seconds = timed(howsure.NeuralRegressor(steps=steps).fit, X, y)
-            if -model.predict_dist(new).log_prob(truth).mean() < bar:
-                line["to pass CatBoost's NLL"] = f"{seconds:.2f} ({steps} steps)"
-                break
-        lines[name] = line | {"share of NGBoost's": line["howsure"] / line["NGBoost"]}
-    show(lines, 3)
+    for name in NAMES:
+        found = pd.DataFrame(
+            resumed(f"uci/{name}-{number}", scored, *split)
+            for number, split in enumerate(splits(name))
+        )
+        lines[name] = {key: f"{own.mean():.4g} ± {own.sem():.2g}" for key, own in found.items()}
+    show(lines)
 
 
-PARTS = [accuracy, speed]
+PARTS = [accuracy]

@@ -49,6 +49,20 @@ def test_explain_gives_the_shapley_values(known):
     assert known.explain(row).iloc[0].to_dict() == pytest.approx(exact, abs=0.015)
 
 
+@pytest.mark.parametrize("kind", ["BayesianRegressor", "NeuralRegressor"])
+def test_many_independent_answers_each_get_their_own_effect(kind):
+    """For a sum of independent inputs, a Shapley value is that term less its mean. With so many,
+    each order has only a few fills, among which a level must still keep its share."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.c_[rng.normal(size=(4000, 5)), rng.random((4000, 5)) < 0.07])
+    terms = (X - X.mean()) * np.repeat([0.5, 2], 5)
+    quick = {"smooth": False, "family": "gaussian"} if kind[0] == "B" else {"steps": 400}
+    model = getattr(howsure, kind)(**quick).fit(X, terms.sum(axis=1) + rng.normal(0, 0.3, len(X)))
+    errors = model.explain(X[:100]).to_numpy() - terms[:100].to_numpy()
+    # Rounding 7% to an eighth would put half of the values off by 0.11.
+    assert np.sqrt(np.mean(errors**2)) < 0.05
+
+
 def test_the_shortlist_skips_copies_and_idle_items(known):
     X = people(np.random.default_rng(1), 500)
     found, risk = howsure.shortlist(known, X), expit(X @ COEF)

@@ -1,3 +1,3 @@
 """The version, apart from the package, so that any layer may import it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

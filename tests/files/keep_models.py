@@ -149,6 +149,10 @@ def fitted():
         "treatment": classifier(treatment="health", priors={"age": (0.05, 0.01)}, **straight).fit(
             X, ill
         ),
+        "surface": regressor(family="gaussian", **short).fit(
+            X[["age", "bmi", "smoker"]],
+            (score + 12 * (X["smoker"] == "yes") * (abs(X["age"] - 50) < 15)),
+        ),
         "imputer": howsure.BayesianImputer().fit(X),
         "imputer_with_outcome": howsure.BayesianImputer().fit(X.assign(ward="B"), score),
     }
