@@ -17,7 +17,7 @@ ROOT, RELEASE, EXPLAINED_ROWS = Path(__file__).parents[1], "4eb7810", 1000
 
 
 def measured(kind):
-    """By whichever howsure was imported. A tiny fit first loads the libraries, and Numba's loops."""
+    """By whichever howsure was imported. A tiny fit first loads the libraries."""
     (X, y), tests = nhanes_task()
     howsure.BayesianClassifier(draws=10).fit(X[:300], y[:300]).predict(X[:9])
     model, seconds = timed(getattr(howsure, kind)().fit, X, y)

@@ -73,6 +73,17 @@ def model(request, models):
 
 
 @pytest.fixture
+def hurried(monkeypatch):
+    """Short warm-ups and few rounds, for tests of what a fit accepts and gives, and not of how
+    right it is."""
+    monkeypatch.setattr("howsure.bayes.chain.WARM_UP_SWEEPS", 6)
+    monkeypatch.setattr("howsure.bayes.pilot.SETTLING_STEPS", 0)
+    monkeypatch.setattr("howsure.imputation.growing.MOST_ROUNDS", 2)
+    monkeypatch.setattr("howsure.imputation.growing.STEPS", 2)
+    monkeypatch.setattr("howsure.imputation.trial.ROWS", 100)
+
+
+@pytest.fixture
 def run(capfd, monkeypatch, tmp_path):
     """The command line, in this process and an empty folder. Gives the exit status and streams."""
     from howsure.cli import main

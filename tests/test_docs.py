@@ -17,7 +17,6 @@ import howsure
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-WORKED = {"future-symptoms", "treatment-seeking", "treatment-outcome", "porosity"}
 
 
 def stand_in_wells():
@@ -35,11 +34,12 @@ def stand_in_wells():
 
 
 def shorten_fits(monkeypatch):
-    """The worked pages' figures take long runs, but short ones show that their code works."""
+    """The pages' figures take long runs, but short ones show that their code works."""
     warnings.simplefilter("ignore", ConvergenceWarning)
     for estimator, settings in [
         (howsure.BayesianClassifier, {"chains": 2, "draws": 50}),
         (howsure.BayesianRegressor, {"chains": 2, "draws": 50}),
+        (howsure.NeuralClassifier, {"members": 4, "steps": 50}),
         (howsure.NeuralRegressor, {"members": 4, "steps": 50}),
     ]:
         for name, value in settings.items():
@@ -54,7 +54,7 @@ def test_the_code_runs(page, run, monkeypatch):
     if "import torch" in (text := page.read_text()):
         pytest.importorskip("torch", reason="PyTorch is not installed")
     shutil.copy(files("howsure") / "data" / "nhanes_2017_2018.csv", "survey.csv")
-    if page.stem in WORKED:
+    if page.stem != "README":
         shorten_fits(monkeypatch)
     if page.stem == "porosity":
         stand_in_wells()

@@ -40,7 +40,7 @@ def frame(model, X):
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_scikit_learns_checks(estimator):
+def test_scikit_learns_checks(estimator, hurried):
     waived = {"check_sample_weight_equivalence_on_dense_data": "Weights are relative."}
     results = check_estimator(estimator, expected_failed_checks=waived, on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

@@ -13,7 +13,7 @@ from howsure.bayes.chain import Chain
 from howsure.bayes.hyperpriors import FOUND_WIDTH
 from howsure.bayes.search import find_pairs
 from howsure.bayes.setup import Setup
-from howsure.bayes.terms import Interaction, Pool, main_effects
+from howsure.bayes.terms import Interaction, Pool, Product, main_effects
 from howsure.families import Bernoulli, Gaussian
 from tests.bayes.test_kernels import settings_with, training
 
@@ -79,6 +79,8 @@ def test_a_plain_product_gets_its_coefficient():
     assert model.interactions_ == [("age", "sleep")]
     assert abs(line["mean"] - 0.8) < 3 * line["sd"]
     assert not any("network" in sentence for sentence in model.describe())
+    key = " ".join(model.summary().attrs["key"])
+    assert "stay shrunk" in key and "bends" not in key
 
 
 @pytest.mark.parametrize("settings", [{"interactions": ()}, {"smooth": False}])
@@ -87,6 +89,14 @@ def test_the_search_can_be_turned_off(settings):
     y = X["age"] * X["sleep"] + rng.normal(size=len(X))
     model = howsure.BayesianRegressor(family="gaussian", **SHORT, **settings).fit(X, y)
     assert not model.interactions_ and not any(":" in term for term in model.terms_)
+
+
+def test_a_found_product_stops_growing_past_the_training_range():
+    X, rng = people(500)
+    y = X["age"] * X["sleep"] + rng.normal(0, 0.5, len(X))
+    model = howsure.BayesianRegressor(family="gaussian", **SHORT).fit(X, y)
+    far = model.predict({"age": 8, "sleep": 8, "dose": 0, "weight": 0, "site": "west"})
+    assert far.item() < 1.2 * X["age"].max() * X["sleep"].max()
 
 
 def test_what_no_pair_can_hold_is_left_to_a_network():
@@ -98,7 +108,7 @@ def test_what_no_pair_can_hold_is_left_to_a_network():
 
 def additive(kind, rng):
     """Tables in which no pair acts together, but one could seem to."""
-    X, group = rng.normal(size=(240, 6)), None
+    X, group = rng.normal(size=(1000, 3) if kind == "threshold" else (240, 6)), None
     noise = rng.normal(size=len(X))
     if kind == "uneven noise":
         noise *= np.abs(X[:, 0] * X[:, 1])
@@ -108,15 +118,20 @@ def additive(kind, rng):
         labels, group = np.arange(len(X)) // 8, "6"
         X, noise = np.c_[X[labels] + X / 10, labels], noise[labels] + noise / 10
     y = np.tanh(X[:, 0]) + X[:, 2] + noise
+    if kind == "threshold":  # beside an input that is tied to it
+        X[:, 1], y = 0.9 * X[:, 0] + 0.44 * X[:, 1], 2 * (X[:, 0] > 0.5) + 0.3 * noise
     return training(X, y > 1.5 if kind == "rare class" else y, group)
 
 
-@pytest.mark.parametrize("kind", ["plain", "uneven noise", "far rows", "groups", "rare class"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "uneven noise", "far rows", "groups", "rare class", "threshold"]
+)
 def test_pairs_are_seldom_invented(kind):
     rng, form = np.random.default_rng(0), bayes.Form(Bernoulli() if "class" in kind else Gaussian())
     setups = (Setup.of(additive(kind, rng), settings_with(form), rng) for _ in range(15))
     # At a rate of 1 in 20, four or more of 15 would come once in 200 times.
-    assert sum(bool(find_pairs(setup, form, rng).blocks) for setup in setups) <= 3
+    found = [find_pairs(setup, form, rng).blocks for setup in setups]
+    assert sum(any(isinstance(block, Product) for block in own) for own in found) <= 3
 
 
 def test_the_bayes_factor_is_the_closed_form_one(monkeypatch):

@@ -25,7 +25,8 @@ In reading order:
 | `predictor`                         | What a `Model` holds.                                    |
 | `settings`, `curves`, `setup`       | What was asked for, which curves to have, and a problem. |
 | `pilot`, `selection`                | Which family to take.                                    |
-| `evidence`, `search`, `leftovers`   | Which inputs interact, and whether more is left.         |
+| `evidence`, `candidates`, `search`  | Which inputs interact.                                   |
+| `leftovers`                         | Whether a network would find more.                       |
 | `remainder`                         | The rows of a very long table that the chains leave out. |
 | `fitting`                           | Everything in order.                                     |
 | `equation`, `workbook`              | The model as tables of points, and as a spreadsheet.     |

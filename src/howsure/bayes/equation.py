@@ -16,7 +16,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.bayes.predictor import BayesianPredictor
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve, DenseBlock, Surface
+from howsure.bayes.terms import Curve, DenseBlock, Product, Ranks
 from howsure.columns import Category, Classes, Column, Number, Targets
 from howsure.columns.groups import HASHED, UNNAMED
 from howsure.columns.labels import spelling
@@ -175,7 +175,7 @@ def _of_inputs(model: Model, regression: Regression) -> list[Table]:
     tables = [Table(part, (), (), own[:1]) for part, own in zip(parts, coef, strict=True)]
     for places in filter(None, by_inputs):
         axes = [_axis(model, place) for place in places]
-        if any(isinstance(block, Curve) for block, _ in by_inputs[places]):
+        if any(isinstance(block, Curve | Ranks) for block, _ in by_inputs[places]):
             curves = points(places, axes).mean(axis=2) / _noise(regression)
             axes = [_thinned(axes[0], curves)]
         else:
@@ -187,11 +187,11 @@ def _of_inputs(model: Model, regression: Regression) -> list[Table]:
 
 
 def _bends(axis: Axis, side: int, blocks: list[tuple[DenseBlock, Array]]) -> Array:
-    """(any, keys): the curves that one input's lines must follow. A surface has one for each term
+    """(any, keys): the curves that one input's lines must follow. A product has one for each term
     of its other side. Each block comes with its coefficients (parts, terms)."""
     curves = [axis.terms]
     for block, coef in blocks:
-        if isinstance(block, Surface):
+        if isinstance(block, Product):
             own = (block.first, block.second)[side].evaluated([axis.terms])
             by_side = coef.reshape(-1, block.first.size, block.second.size)
             curves.append(np.concatenate(by_side.swapaxes(1 + side, 2) @ own))

@@ -89,20 +89,22 @@ class Evidence:
             for block, terms in zip(blocks, by_block, strict=True)
         ]
 
-    def log_bayes_factor(self, block: int) -> float:
-        return float(log_sum_exp(self._by_scale(block), axis=0))
+    def log_bayes_factor(self, block: int, discounted: bool = True) -> float:
+        effect = self.design_effects[block] if discounted else 1.0
+        return float(log_sum_exp(self._by_scale(block, effect), axis=0))
 
     def admit(self, block: int) -> None:
         """Integrate this block out too, so that the others are judged on what it leaves."""
-        own, scale = self.places[block], SCALES[self._by_scale(block).argmax()]
+        own, scale = self.places[block], SCALES[self._by_scale(block, 1.0).argmax()]
         precision = self.curvature[np.ix_(own, own)] + self.penalties[block] / scale**2
         slopes = np.linalg.solve(precision, self.curvature[own])
         self.gradient = self.gradient - self.gradient[own] @ slopes
         self.curvature = self.curvature - self.curvature[:, own] @ slopes
 
-    def _by_scale(self, block: int) -> Array:
-        """The log of the Bayes factor times the prior, at each of SCALES."""
-        own, effect = self.places[block], self.design_effects[block]
+    def _by_scale(self, block: int, effect: float) -> Array:
+        """The log of the Bayes factor times the prior, at each of SCALES, under this design
+        effect."""
+        own = self.places[block]
         # In this basis P is the identity, and H is diagonal.
         h, basis = eigh(self.curvature[np.ix_(own, own)] / effect, self.penalties[block])
         h, g = np.abs(h), self.gradient[own] @ basis / effect

@@ -1,5 +1,6 @@
 """From a training table to a predictor: set the problem, sample it, and keep what predicts."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -13,12 +14,12 @@ from howsure.bayes.posterior import Posterior, named_draws
 from howsure.bayes.predictor import BayesianPredictor, Fresh
 from howsure.bayes.problem import Problem
 from howsure.bayes.regression import Regression
-from howsure.bayes.remainder import core_and_others, with_others
+from howsure.bayes.remainder import core_and_others, parts_of, with_others
 from howsure.bayes.sampling import Draws, Run, run_chains
 from howsure.bayes.search import find_pairs
 from howsure.bayes.selection import best_forms
 from howsure.bayes.settings import Form, Settings
-from howsure.bayes.setup import Setup, has_full_covariance
+from howsure.bayes.setup import Setup, has_full_covariance, row_weights
 from howsure.bayes.terms import GROUP_POOLS, Pool
 from howsure.bayes.unshrinking import shrunk_pools, unshrunk
 from howsure.families import WarpedFamily
@@ -47,24 +48,41 @@ MOST_VARIANCE_ROWS = 20_000
 ON_OTHERS = "The chains ran on {:,} rows. The other {:,} count through a normal approximation."
 
 
-def fit(whole: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
-    data, others = whole, None
-    if (rows := core_and_others(whole, rng)) and has_full_covariance(whole, settings):
-        data, others = whole.take(rows[0]), rows[1]
-    setup, forms, advice = _chosen(Setup.of(data, settings, rng), rng)
+def fit(data: Training, settings: Settings, rng: np.random.Generator) -> BayesianPredictor:
+    rows = core_and_others(data, rng) if has_full_covariance(data, settings) else None
+    if rows:
+        core, others = rows
+        setup = Setup.of(data.take(core), settings, rng)._replace(weights=row_weights(data)[core])
+
+        def completed(setup: Setup, problem: Problem) -> Problem | None:
+            return with_others(problem, parts_of(setup, problem, data, others), rng)
+
+        if predictor := _fitted(setup, completed, rng):
+            advice = *predictor.advice, ON_OTHERS.format(len(core), len(others))
+            return replace(predictor, advice=advice, fresh=None)
+    predictor = _fitted(Setup.of(data, settings, rng), lambda _, problem: problem, rng)
+    assert predictor is not None
+    return predictor
+
+
+def _fitted(
+    setup: Setup, completed: Callable[[Setup, Problem], Problem | None], rng: np.random.Generator
+) -> BayesianPredictor | None:
+    """`completed` adds any rows that the setup lacks. If it cannot, there is no predictor."""
+    data, settings = setup.data, setup.settings
+    setup, forms, advice = _chosen(setup, rng)
     groups = data.schema.groups
     kept_groups = len(groups.labels) if groups and settings.keep_groups else 0
     for form in forms:
-        problem = (
-            setup.problem(form) if others is None else with_others(setup, form, whole, others, rng)
-        )
+        if not (problem := completed(setup, setup.problem(form))):
+            return None
         summarise = partial(_posterior, problem, data, kept_groups)
         may_give_up = form is not forms[-1]
         if sampled := run_chains(
             problem, settings.chains, settings.draws, summarise, rng, may_give_up
         ):
             break
-    assert sampled is not None
+    assert problem is not None and sampled is not None
 
     regression = _regression(problem, sampled, data, kept_groups, rng)
     posterior = replace(sampled.posterior, unshrunk=_unshrunk(problem, sampled, data))
@@ -74,20 +92,22 @@ def fit(whole: Training, settings: Settings, rng: np.random.Generator) -> Bayesi
         settings.family_was_picked,
         sampled.remarks,
         settings.priors,
-        advice if others is None else (*advice, ON_OTHERS.format(len(data.known), len(others))),
-        _fresh(problem, sampled, whole, regression),
+        advice,
+        _fresh(problem, sampled, data, regression),
     )
 
 
 def _chosen(setup: Setup, rng: np.random.Generator) -> tuple[Setup, list[Form], tuple[str, ...]]:
     """With any pairs that interact; the forms to try; and any advice for users."""
-    forms = best_forms(setup, rng)
-    if not setup.settings.finds_pairs or setup.design.schema is not setup.data.schema:
+    settings, forms = setup.settings, best_forms(setup, rng)
+    if not settings.finds_pairs or setup.design.schema is not setup.data.schema:
         return setup, forms, ()  # a pair of factor scores would mean nothing to anyone
     found = find_pairs(setup, forms[0], rng)
-    if found.blocks:  # heavy tails or uneven noise may only have stood in for them
+    if found.blocks:
+        # Heavy tails or uneven noise may only have stood in for them.
+        simpler = [own for own in settings.forms if own is settings.forms[0] or own in forms]
         setup = setup.with_blocks(found.blocks)
-        forms = best_forms(setup, rng)
+        forms = best_forms(setup._replace(settings=replace(settings, forms=tuple(simpler))), rng)
     return setup, forms, found.remarks
 
 

@@ -24,8 +24,8 @@ MUCH, CLEAR_ERRORS = 0.015, 3.0
 of what a network would."""
 
 REMARK = (
-    "The inputs act together in ways that this model does not capture. A network (NeuralClassifier "
-    "or NeuralRegressor, or --method ensemble) is likely to predict better; compare them."
+    "This model leaves a pattern in its errors, as when several inputs act together. A network "
+    "(NeuralClassifier or NeuralRegressor, or --method ensemble) is likely to predict better."
 )
 
 

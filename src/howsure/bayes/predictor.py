@@ -21,7 +21,7 @@ from howsure.bayes.posterior import (
 )
 from howsure.bayes.projection import Projection
 from howsure.bayes.regression import Regression
-from howsure.bayes.terms import Curve, Pool, Product
+from howsure.bayes.terms import Curve, Interaction, Pool, Product, Surface
 from howsure.columns import Category, Cells, Classes, Targets
 from howsure.errors import counted, listed
 from howsure.families import Family, Observations, Rescaling, Transformation
@@ -189,7 +189,19 @@ class BayesianPredictor(Predictor):
             lines = ["These are the effects under the priors that were asked for."]
         else:
             lines = [SHRUNK if shrunk else UNSHRUNK]
-        if any(isinstance(block, Product) for block in self.regression.design.blocks):
+        blocks = self.regression.design.blocks
+        products = [block for block in blocks if isinstance(block, Interaction)]
+        if found := [own.columns for own in products if own.pool is Pool.FOUND]:
+            lines.append(
+                f"The search found the products of {_in_pairs(found)}. These stay shrunk, and "
+                "their intervals do not allow for the search."
+            )
+        if bent := [own.columns for own in blocks if isinstance(own, Surface)]:
+            lines.append(
+                f"These interact in a way that bends, which has no line here: {_in_pairs(bent)}. "
+                "Each one's own line is its average effect, and may hold for nobody."
+            )
+        if products:
             where = "at its mean" if self.posterior.is_centred else "0, or at its reference"
             lines.append(
                 f"In an interaction, a main effect is that where the other input is {where}."
@@ -224,8 +236,8 @@ class BayesianPredictor(Predictor):
                 f"The effects of {counted(curves, 'number')} may curve; "
                 "a coefficient is then the overall slope."
             )
-        if pairs := [f"{first} and {second}" for first, second in self.found_pairs]:
-            lines.append(f"These inputs were found to interact: {'; '.join(pairs)}.")
+        if self.found_pairs:
+            lines.append(f"These inputs were found to interact: {_in_pairs(self.found_pairs)}.")
         if approximation := self.input_model.approximation():
             lines.append(approximation)
         if treatment := self.input_model.schema.treatment:
@@ -269,3 +281,7 @@ class BayesianPredictor(Predictor):
             f"{chains} chains of {draws:,} kept draws {verdict}: "
             f"largest R-hat {posterior.r_hat:.3f}, smallest ESS {posterior.ess:,.0f}."
         )
+
+
+def _in_pairs(columns: list[tuple[str, str]]) -> str:
+    return "; ".join(f"{first} and {second}" for first, second in columns)

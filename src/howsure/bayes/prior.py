@@ -128,7 +128,7 @@ class Prior:
         is_large = layout.dense > MOST_DENSE_PRODUCT
         self._for_products = csr_array(self.penalty) if is_large else self.penalty
 
-    def times(self, other_rows: Quadratic) -> Prior:
+    def with_other_rows(self, other_rows: Quadratic) -> Prior:
         """In the place of any that it had."""
         prior = copy(self)
         prior.other_rows = other_rows

@@ -9,9 +9,12 @@ passes over them, a part at a time, give all that they have to say:
 Each pass expands about the posterior mean that the last one led to, as in Newton's method.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from howsure.arrays import Array
 from howsure.bayes.adaptation import HAMILTONIAN_ACCEPTANCE
@@ -20,10 +23,9 @@ from howsure.bayes.curvature import dense_part
 from howsure.bayes.laplace_fit import of_answers
 from howsure.bayes.prior import Quadratic
 from howsure.bayes.problem import USUAL_STEPS, Problem
-from howsure.bayes.settings import Form
-from howsure.bayes.setup import Setup
+from howsure.bayes.setup import Setup, row_weights
 from howsure.bayes.stalls import swamped_rows
-from howsure.columns import Classes
+from howsure.columns import Column, Number
 from howsure.model import Training
 from howsure.work import each, one_blas_thread, progress
 
@@ -31,6 +33,10 @@ CORE_ROWS, PART_ROWS = 50_000, 25_000
 
 EVENTS_PER_TERM = 20
 """Where a class or an event is rare, the core is large enough to hold so many."""
+
+LEAST_ROWS = 20
+"""Of any answer that the table has, are put in the core. An effect that it had not seen would start
+so far out that Newton's method could fail. Picking rows by their inputs biases no regression."""
 
 MOST_PASSES, SETTLED = 6, 1.0
 """Passes end once the mean has moved by less than this, in squared sds for each parameter."""
@@ -44,52 +50,78 @@ that suit its outcome. It has under a tenth of a complete row's information, and
 
 def core_and_others(data: Training, rng: np.random.Generator) -> tuple[Array, Array] | None:
     """Rows, at random; or None if the chains should have them all. Groups need all their own."""
-    known = np.flatnonzero(data.known)
-    if len(known) < 2 * CORE_ROWS or data.groups is not None:
+    known = int(data.known.sum())
+    size = max(CORE_ROWS, EVENTS_PER_TERM * len(data.schema.terms) / data.rarest_share)
+    if known < 2 * size or data.groups is not None:
         return None
-    if isinstance(data.outcome, Classes):
-        rarest = np.bincount(data.y[known].astype(int)).min()
-    else:
-        rarest = np.isfinite(data.observed.upper[known]).sum()
-    share = EVENTS_PER_TERM * len(data.schema.terms) / max(int(rarest), 1)
-    size = max(CORE_ROWS, int(share * len(known)))
-    if len(known) < 2 * size:
-        return None
-    core, others = np.split(rng.permutation(known), [size])
-    return np.sort(core), others
+    order = rng.permutation(len(data.known))
+    is_in_core = np.zeros(len(order), bool)
+    is_in_core[order[: round(size * len(order) / known)]] = True
+    order = order[data.known[order]]
+    for column, cells in zip(data.schema.columns, data.cells.values, strict=True):
+        is_in_core[order[_first_of_each_answer(column, cells[order])]] = True
+    return np.flatnonzero(is_in_core), order[~is_in_core[order]]
+
+
+def _first_of_each_answer(column: Column, cells: Array) -> Array:
+    """The places of LEAST_ROWS of each level; or of numbers below, at and above the median."""
+    if isinstance(column, Number):
+        cells = np.sign(cells - column.quantile(np.array(0.5)))
+    answers = pd.Series(cells)
+    return np.asarray(answers.groupby(answers).head(LEAST_ROWS).dropna().index)
 
 
 @one_blas_thread()
 def with_others(
-    core: Setup, form: Form, data: Training, others: Array, rng: np.random.Generator
-) -> Problem:
-    """The core's problem, with the `others` among the rows of `data` in its prior."""
-    problem = core.problem(form)
-    parts = [np.sort(rows) for rows in np.array_split(others, len(others) // PART_ROWS)]
-    fills: list[Array | None] = [None] * len(parts)  # they go on from one pass to the next
+    problem: Problem, others: list[Callable[[], Problem]], rng: np.random.Generator
+) -> Problem | None:
+    """The core's `problem`, with the other rows in its prior; or None if the passes do not settle.
+    Each of `others` makes the problem of one part."""
+    fills: list[Array | None] = [None] * len(others)  # they go on from one pass to the next
     pilot, mean = _pilot(problem, rng)
-
-    def on_part(place: int) -> tuple[Array, Array]:
-        own = core.problem_of_others(problem, data.take(parts[place]))
-        gradient, curvature, fills[place] = _expand(own, pilot, mean, fills[place], streams[place])
-        return gradient, curvature
-
     for _ in range(MOST_PASSES):
-        streams, by_part = rng.spawn(len(parts)), []
-        with progress("Reading the other rows", len(parts)) as advance:
-            for expansion in each(on_part, range(len(parts))):
-                by_part.append(expansion)
-                advance(1)
-        gradient, curvature = (np.sum(own, axis=0) for own in zip(*by_part, strict=True))
-        # The likelihood need not be concave everywhere; see `curvature`.
-        eigenvalues, vectors = np.linalg.eigh(curvature)
-        expanded = Quadratic(mean, gradient, (vectors * np.abs(eigenvalues)) @ vectors.T)
-        problem = replace(problem, prior=problem.prior.times(expanded))
+        expanded, fills = _one_pass(others, pilot, mean, fills, rng)
+        problem = replace(problem, prior=problem.prior.with_other_rows(expanded))
         pilot, mean = _pilot(problem, rng)
         shift = mean - expanded.centre
         if shift @ expanded.curvature @ shift < SETTLED * len(shift):
-            break
-    return problem
+            return problem
+    return None
+
+
+def _one_pass(
+    parts: list[Callable[[], Problem]],
+    pilot: Chain,
+    position: Array,
+    fills: list[Array | None],
+    rng: np.random.Generator,
+) -> tuple[Quadratic, list[Array | None]]:
+    """Their log likelihood about this position, and each part's new fills."""
+    streams = rng.spawn(len(parts))
+    with progress("Reading the other rows", len(parts)) as advance:
+
+        def on_part(place: int) -> tuple[Array, Array, Array]:
+            expansion = _expand(parts[place](), pilot, position, fills[place], streams[place])
+            advance(1)
+            return expansion
+
+        gradients, curvatures, new_fills = zip(*each(on_part, range(len(parts))), strict=True)
+    # The likelihood need not be concave everywhere; see `curvature`.
+    eigenvalues, vectors = np.linalg.eigh(np.sum(curvatures, axis=0))
+    curvature = (vectors * np.abs(eigenvalues)) @ vectors.T
+    return Quadratic(position, np.sum(gradients, axis=0), curvature), list(new_fills)
+
+
+def parts_of(
+    core: Setup, problem: Problem, whole: Training, rows: Array
+) -> list[Callable[[], Problem]]:
+    """For `with_others`. A part's problem is only made when it is needed, as it is large."""
+    weights = row_weights(whole)
+
+    def part(own: Array) -> Problem:
+        return replace(core.problem_of_others(problem, whole.take(own)), weights=weights[own])
+
+    return [partial(part, np.sort(own)) for own in np.array_split(rows, len(rows) // PART_ROWS + 1)]
 
 
 def _pilot(problem: Problem, rng: np.random.Generator) -> tuple[Chain, Array]:

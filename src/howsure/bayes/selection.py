@@ -93,7 +93,8 @@ def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
             advance(1)
             # A warp and a spread together are slow, and are not tried if neither helped alone.
             has_both = form.has_spread and form.family is not forms[0].family
-            if not (has_both and judge.choice(scores) == forms[0]):
+            has_tried_each = sum(own.has_spread for own in forms) > 1
+            if not (has_both and has_tried_each and judge.choice(scores) == forms[0]):
                 scores[form] = _scores(pilot.predict(form), pilot)
     best = judge.choice(scores)
     without_spread = {form: own for form, own in scores.items() if not form.has_spread}

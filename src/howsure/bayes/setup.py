@@ -83,7 +83,7 @@ class Setup(NamedTuple):
     def _with(
         cls, data: Training, settings: Settings, held: Learned | None, rng: np.random.Generator
     ) -> Self:
-        weights = _weights(data)
+        weights = row_weights(data)
         inputs = (
             HeldSampler(held, data.cells.values) if held else _input_sampler(data, settings, rng)
         )
@@ -125,7 +125,7 @@ class Setup(NamedTuple):
         )
 
     def problem_of_others(self, own: Problem, data: Training) -> Problem:
-        """`own` problem, for other rows of the same table."""
+        """`own` problem, for other rows of the same table. It is for the caller to weigh them."""
         values = data.cells.values
         inputs = (
             HeldSampler(self.held, values)
@@ -137,11 +137,11 @@ class Setup(NamedTuple):
             inputs=inputs,
             blanks=own.design.blanks(inputs.blanks),
             observed=_observed(data, own.family, own.units),
-            weights=_weights(data),
         )
 
 
-def _weights(data: Training) -> Array:
+def row_weights(data: Training) -> Array:
+    """They add up to the effective number of rows, and are 0 for a blank outcome."""
     weights = np.zeros(len(data.known), np.float32)
     weights[data.known] = effective_weights(data.weights[data.known])
     return weights

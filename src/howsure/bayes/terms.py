@@ -157,6 +157,22 @@ class Line(MainEffect):
         return np.eye(1) * (gap / LEVEL_DIFFERENCE) ** 2
 
 
+class HeldLine(Line):
+    """A number's side of a product that the search found. Nothing has shown that the product goes
+    on past the training range, where it would soon be vast."""
+
+    def evaluate(self, sources: list[Array], out: Array) -> None:
+        out[:] = sources[0].clip(
+            *self.column.encode(np.array([self.column.low, self.column.high]))[0]
+        )
+
+
+def held_in_range(effect: MainEffect) -> MainEffect:
+    return (
+        HeldLine(effect.column, effect.place, effect.span) if isinstance(effect, Line) else effect
+    )
+
+
 class Levels(MainEffect):
     """The effect of each level of a category, against the first.
 
@@ -182,14 +198,20 @@ class Levels(MainEffect):
 
 @dataclass(frozen=True, eq=False)
 class Ranks(DenseBlock):
-    """A number's side of a `Surface`."""
+    """A number's side of a `Surface`; or, by itself, a finer curve that the search found."""
 
     line: MainEffect
     basis: RankBasis
 
+    pool = Pool.FOUND
+
     @property
     def column(self) -> Column:
         return self.line.column
+
+    @property
+    def columns(self) -> tuple[str]:
+        return (self.column.name,)
 
     @property
     def size(self) -> int:
@@ -207,7 +229,7 @@ class Ranks(DenseBlock):
 class Product(DenseBlock):
     """Each term of one column, times each term of another.
 
-    Terms are centred, so each column's main effect is that at the other's mean.
+    Terms are centred, so each column's main effect is its average over the other.
     """
 
     first: MainEffect | Ranks
@@ -239,7 +261,7 @@ class Surface(Product):
 
 
 class Interaction(Product):
-    """One of two main effects."""
+    """One of two main effects. Each of these is then the effect at the other's mean."""
 
     first: MainEffect
     second: MainEffect

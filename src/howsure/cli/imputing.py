@@ -48,7 +48,7 @@ def impute(
     *,
     reading: Options,
 ) -> None:
-    """Fill a table's blanks several times over, for multiple imputation.
+    """Fill a table's blanks several times over.
 
     The tables differ as much as the blanks are in doubt. They come one under another, numbered in
     the columns imputation and row. Analyse each, and pool the results by Rubin's rules. Leave the

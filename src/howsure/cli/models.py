@@ -74,7 +74,7 @@ def fit(
         Option(metavar="COL", help="Its effect varies by group. Repeatable (bayes)."),
     ] = None,
     keep_groups: Annotated[
-        bool, Option(help="Save the groups' labels. Do not, if they are people.")
+        bool, Option(help="Save the groups' effects. Labels that could be people's are hashed.")
     ] = True,
     weight: common.Weight = None,
     blank: study.Blank = None,
@@ -84,7 +84,9 @@ def fit(
     sparse: Annotated[
         bool, Option("--sparse", help="Expect a few strong inputs among many (bayes).")
     ] = False,
-    smooth: Annotated[bool, Option(help="Let the effects of numbers curve (bayes).")] = True,
+    smooth: Annotated[
+        bool, Option(help="Let effects curve, and look for pairs that interact (bayes).")
+    ] = True,
     interaction: Annotated[
         list[str] | None,
         Option(
@@ -166,17 +168,18 @@ def fit(
         name = found.settings["treatment"]
         codes = tuple((found.settings["blank"] or {}).get(name, ()))
         found.X[name] = with_reference(name, without(found.X[name], codes), reference)
+    is_word = interaction in (["auto"], ["none"])
     pairs = [
         tuple(column(name, list(found.X), "--interaction") for name in pair.split(":"))
         for pair in interaction or []
-        if pair != "none"
+        if not is_word
     ]
     model = found.estimator(
         method,
         prior="sparse" if sparse else "normal",
         smooth=smooth and "auto",
         priors=study.priors_setting(prior or []),
-        interactions=pairs if interaction else "auto",
+        interactions=interaction[0] if interaction and is_word else pairs or "auto",
         slopes=columns(slope or [], list(found.X), "--slope"),
         keep_groups=keep_groups,
     )

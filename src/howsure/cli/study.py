@@ -67,8 +67,8 @@ FamilyName = Annotated[
     Option(
         "--family",
         metavar="NAME",
-        help="The outcome's distribution: bernoulli, categorical, ordinal, gaussian, student or "
-        "negative_binomial.",
+        help="The outcome's distribution: bernoulli, categorical, ordinal, gaussian, student, "
+        "negative_binomial, transformation or proportional_hazards.",
     ),
 ]
 Order = Annotated[

@@ -1,4 +1,4 @@
-"""Waves over a number's ranks: the basis from which surfaces of two inputs are made."""
+"""Waves over a number's ranks: the basis of surfaces, and of finer curves."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,7 @@ from howsure.arrays import Array
 from howsure.columns.number import Number
 
 KNOTS = 21
-"""At even steps of rank. They give the finest wave five to a period."""
+"""At even steps of rank. They are enough for a surface's waves, and nearly for a finer curve's."""
 
 OUTER_RANK = 0.005
 """Of the first knot, and likewise of the last."""
@@ -30,8 +30,9 @@ class RankBasis:
     values: Array  # (functions, knots)
 
     @classmethod
-    def of(cls, column: Number, size: int) -> Self | None:
-        """None if the number has too few values to bend."""
+    def of(cls, column: Number, size: int, keeps_line: bool = True) -> Self | None:
+        """None if the number has too few values to bend. Without the line, each function is
+        uncorrelated with the number, whose own coefficient then stays its overall slope."""
         knots = np.unique(column.quantile(np.linspace(OUTER_RANK, 1 - OUTER_RANK, KNOTS)))
         if len(knots) < 3:
             return None
@@ -39,9 +40,13 @@ class RankBasis:
         waves = cls(knots, np.cos(np.pi * np.outer(orders, column.rank(knots))))
 
         # Ties leave the ranks uneven. Make the waves orthonormal again, and drop the constant one.
-        in_training = waves(column.quantile((np.arange(QUANTILES) + 0.5) / QUANTILES))
+        sample = column.quantile((np.arange(QUANTILES) + 0.5) / QUANTILES).clip(*knots[[0, -1]])
+        in_training = waves(sample)
         root = np.linalg.qr(in_training.T / np.sqrt(QUANTILES), "r")
         values = np.linalg.solve(root.T, waves.values)[1:] / orders[1:, None]
+        if not keeps_line:
+            slopes, intercepts = np.polyfit(sample, cls(knots, values)(sample).T, 1)
+            values -= np.outer(slopes, knots) + intercepts[:, None]
         return cls(column.encode(knots)[0], values)
 
     @property

@@ -217,9 +217,11 @@ class Bayesian(Estimator):
         scale = self.prior_scale
         if scale != "auto" and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
             raise HowsureError(f"prior_scale must be 'auto' or a positive number, not {scale!r}.")
-        is_auto = isinstance(self.interactions, str) and self.interactions == "auto"
+        word = self.interactions if isinstance(self.interactions, str) else None
         forms = self._forms(data)
-        interactions = interacting(data.schema, () if is_auto else self.interactions, self.priors)
+        interactions = interacting(
+            data.schema, () if word in ("auto", "none") else self.interactions, self.priors
+        )
         if self.priors and forms[0].family.locations > 1:
             raise HowsureError(
                 f"priors need one effect for each term, and {data.outcome.name!r} has one for each "
@@ -232,7 +234,7 @@ class Bayesian(Estimator):
             prior_scale=None if scale == "auto" else float(scale),
             smooth=self.smooth,
             interactions=interactions,
-            finds_pairs=is_auto and bool(self.smooth),
+            finds_pairs=word == "auto" and bool(self.smooth),
             factors=factors,
             keep_groups=self.keep_groups,
             slopes=varying(data.schema, self.slopes),

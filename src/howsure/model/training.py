@@ -55,6 +55,16 @@ class Training:
         return has_outcome(self.y)
 
     @property
+    def rarest_share(self) -> float:
+        """Of the rows with an outcome: those of the rarest class, or those that are not censored
+        from above."""
+        if isinstance(self.outcome, Classes):
+            count = np.unique_counts(self.y[self.known]).counts.min()
+        else:
+            count = np.isfinite(self.observed.upper[self.known]).any(axis=1).sum()
+        return float(max(int(count), 1) / self.known.sum())
+
+    @property
     def groups(self) -> Array | None:
         """A whole number for each row's group."""
         return None if self.cells.groups is None else numbered(self.cells.groups)

@@ -16,6 +16,7 @@ from howsure.bayes.terms import (
     Pool,
     Ranks,
     Surface,
+    held_in_range,
     main_effects,
 )
 from howsure.bayes.warp_errors import WarpErrors
@@ -119,8 +120,11 @@ def _read_block(record: Record, effects: list[MainEffect]) -> DenseBlock:
             return effects[int(record["regressor"])]
         case "interaction":
             first, second = record["regressors"]
-            pool = Pool.FOUND if record.get("found") else Pool.INPUTS
-            return Interaction(effects[first], effects[second], pool)
+            if record.get("found"):
+                return Interaction(held_in_range(effects[first]), held_in_range(effects[second]))
+            return Interaction(effects[first], effects[second], Pool.INPUTS)
+        case "ranks":
+            return _read_side(record, effects)
         case "surface":
             first, second = (_read_side(side, effects) for side in record["sides"])
             return Surface(first, second)
