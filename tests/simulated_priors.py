@@ -173,7 +173,7 @@ def ranks(seed, family="bernoulli", sparse=False, grouped=False, slopes_times=1,
         truth["cutpoints"] = truth["cutpoints"] - truth["intercept"]
 
     settings = {"prior": "sparse" if sparse else "normal", "group": "site" if grouped else None}
-    settings |= {"chains": 1, "draws": 200, "random_state": seed}
+    settings |= {"chains": 1, "draws": 200, "random_state": seed, "interactions": ()}
     if family == "transformation":
         settings |= {"bounds": (FLOOR, None), "draws": 500}  # it has the most parameters
     elif family == "negative_binomial":

@@ -19,5 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # of short runs
 )
 def test_true_values_have_uniform_ranks(settings):
     # About 25 scores, each standard normal: one passes 3.5 by chance in 1 run of 90.
-    found = departures(80, **settings)
+    # `benchmarks.calibration` has many more studies, and so a sharper eye.
+    found = departures(30, **settings)
     assert found.abs().max(axis=None) < 3.5, found

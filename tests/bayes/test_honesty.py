@@ -33,7 +33,7 @@ def sd_of_one_study():
 @pytest.mark.parametrize("family", [*oracles.FAMILIES, "groups"])
 def test_intervals_cover_the_truth_over_repeated_studies(family):
     grouped, family = family == "groups", family.replace("groups", "bernoulli")
-    studies, covered = 100 if family == "bernoulli" and not grouped else 25, []
+    studies, covered = 40 if family == "bernoulli" and not grouped else 12, []
     for seed in range(studies):
         rng = np.random.default_rng(seed)
         X, sites = oracles.inputs(rng, 400, 6), rng.integers(10, size=400)

@@ -80,6 +80,7 @@ class Evidence:
     def __init__(self, residuals: Residuals, blocks: Sequence[DenseBlock]) -> None:
         by_block = [block.terms_of(residuals.inputs) for block in blocks]
         self.gradient, self.curvature = _expansion(residuals, np.vstack(by_block))
+        self.total_information = float(np.trace(residuals.information).sum()) + TINY
         locations = len(residuals.scores)
         places = np.arange(len(self.gradient)).reshape(locations, -1)
         self.places = [places[:, span].ravel() for span in spans_of(map(len, by_block))]
@@ -92,6 +93,10 @@ class Evidence:
     def log_bayes_factor(self, block: int, discounted: bool = True) -> float:
         effect = self.design_effects[block] if discounted else 1.0
         return float(log_sum_exp(self._by_scale(block, effect), axis=0))
+
+    def variance(self, block: int) -> float:
+        """About how much the block would add to that of the locations."""
+        return 2 * self.log_bayes_factor(block, discounted=False) / self.total_information
 
     def admit(self, block: int) -> None:
         """Integrate this block out too, so that the others are judged on what it leaves."""

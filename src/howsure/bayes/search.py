@@ -29,6 +29,10 @@ from howsure.work import one_blas_thread, progress
 CLEAR_ODDS = 3.0
 """The posterior odds from which a block is admitted."""
 
+LEAST_VARIANCE = 0.001
+"""That a block must explain, of a standardised outcome or of log odds. Where there is next to no
+noise, ever smaller ones are clear too, and would leave the sampler a ridge too thin to follow."""
+
 MOST_ROUNDS = 4
 
 USUAL_ROWS, LEAST_EVENTS, MOST_ROWS = 6000, 300, 50_000
@@ -91,7 +95,8 @@ def _admitted(
     while (count := earlier + len(admitted)) < on_offer:
         bar = math.log(CLEAR_ODDS * (on_offer - count) / (count + 1))
         waiting = [at for at, own in enumerate(blocks) if own.size <= room and at not in admitted]
-        if not (clear := [at for at in waiting if evidence.log_bayes_factor(at) > bar]):
+        clear = [at for at in waiting if evidence.log_bayes_factor(at) > bar]
+        if not (clear := [at for at in clear if evidence.variance(at) > LEAST_VARIANCE]):
             break
         best = max(clear, key=lambda at: evidence.log_bayes_factor(at, discounted=False))
         evidence.admit(best)
