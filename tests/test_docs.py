@@ -36,6 +36,7 @@ def stand_in_wells():
 def shorten_fits(monkeypatch):
     """The pages' figures take long runs, but short ones show that their code works."""
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")  # from so few draws
     for estimator, settings in [
         (howsure.BayesianClassifier, {"chains": 2, "draws": 50}),
         (howsure.BayesianRegressor, {"chains": 2, "draws": 50}),

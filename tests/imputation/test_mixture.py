@@ -91,7 +91,8 @@ def test_a_blank_on_a_curve_gives_both_branches(estimator):
     prediction = model.predict_dist({"b": 2.25})
     peaks = prediction.modes().nlargest(2, "weight")  # a stray fill of 64 may be a small peak too
     np.testing.assert_allclose(sorted(peaks["value"]), [-4.5, 4.5], atol=0.4)
-    assert prediction.cdf(2)[0] - prediction.cdf(-2)[0] < 0.03
+    # A twentieth of the mixture is that one Gaussian, so about one fill of 64 lies there.
+    assert prediction.cdf(2)[0] - prediction.cdf(-2)[0] < 3.5 / 64
     assert model.predict({})[0] == pytest.approx(y.mean(), abs=0.1 * y.std())
     rows = oracles.blanked(rng, X[:40], 0.5)
     np.testing.assert_allclose(model.predict(rows)[7:8], model.predict(rows[7:8]), rtol=1e-4)

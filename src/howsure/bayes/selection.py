@@ -70,7 +70,8 @@ class Scores(NamedTuple):
 
 
 def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
-    """The best; and if that has a spread, which can stall the sampler, the best without."""
+    """The best; and if that has a spread, which can stall the sampler, the same family without.
+    Heavy tails might score better then, but only as a stand-in, and would stall as well."""
     simplest_form, *others = setup.settings.forms
     if isinstance(simplest_form.family, Transformation) and not _is_affordable(
         simplest_form, setup
@@ -97,8 +98,8 @@ def best_forms(setup: Setup, rng: np.random.Generator) -> list[Form]:
             if not (has_both and has_tried_each and judge.choice(scores) == forms[0]):
                 scores[form] = _scores(pilot.predict(form), pilot)
     best = judge.choice(scores)
-    without_spread = {form: own for form, own in scores.items() if not form.has_spread}
-    return [best, judge.choice(without_spread)] if best.has_spread else [best]
+    without_spread = (own for own in forms if own.family is best.family and not own.has_spread)
+    return [best, *without_spread] if best.has_spread else [best]
 
 
 def _pilot_on_telling_rows(

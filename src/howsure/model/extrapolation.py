@@ -217,5 +217,6 @@ def _slopes(
     # No one row counts for more than a whole spread.
     changes = np.minimum(np.square(locations[:-1] - locations[-1]), 1).mean(axis=2).sum(axis=1)
     steps = np.bincount(nudge_of, np.nansum(np.square((nudged - x) / sds), axis=1))
-    squares = (changes / (steps + TINY))[nudge_of] + LEAST_SLOPES / len(columns)
+    steps = np.maximum(steps, NUDGE**2)  # a column that these rows lack has only rounding errors
+    squares = (changes / steps)[nudge_of] + LEAST_SLOPES / len(columns)
     return np.asarray(np.sqrt(squares) / sds[:, 0])
