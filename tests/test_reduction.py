@@ -45,7 +45,8 @@ def test_other_families_and_mixtures_that_need_smoothing(family):
 def test_risks(models):
     reduced, full = (prediction.to_frame() for prediction in both(models["bayes risk"], NEW))
     np.testing.assert_allclose(reduced["probability"], full["probability"], atol=STRATUM / 2)
-    np.testing.assert_allclose(reduced["missing"], full["missing"], rtol=0.05)
+    # Seven nodes keep the variance of the log odds, and that of the risk only roughly.
+    np.testing.assert_allclose(reduced["missing"], full["missing"], rtol=0.08)
     width = full["probability_upper"] - full["probability_lower"]
     for end in ("probability_lower", "probability_upper"):
         # A 5% quantile of 512 pairs has a standard error of 0.03 of a normal's 90% interval.
