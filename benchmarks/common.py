@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests import oracles
+lazy from tests import oracles  # it needs the present howsure, and `release` runs an old one
 
 OPTIONS = {"data": None, "resume": None, "patience": None, "rivals": sys.executable}
 HOWSURE = [sys.executable, "-m", "howsure"]
