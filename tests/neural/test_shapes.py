@@ -26,7 +26,7 @@ def test_piles_at_both_bounds_get_their_probability(family):
     x = rng.uniform(-1, 1, 8000)
     y = np.clip(rng.normal(2 + x, 0.5), 1.5, 2.5)
     p = quick(family=family, members=2, steps=400).fit(x[:, None], y).predict_dist(GRID[:, None])
-    # About 1,000 rows lie within a ramp of each point, so a share has a standard error of 0.016 at most.
+    # About 1,000 rows lie within a ramp of each point, so a standard error is 0.016 at most.
     np.testing.assert_allclose(np.exp(p.log_prob(1.5)), stats.norm.cdf(-0.5, GRID, 0.5), atol=0.05)
     np.testing.assert_allclose(np.exp(p.log_prob(2.5)), stats.norm.sf(0.5, GRID, 0.5), atol=0.05)
 
