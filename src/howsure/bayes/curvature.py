@@ -8,8 +8,8 @@ No row is in two groups, so H is arrow shaped. It is kept in three parts:
         [ cross   diag(diagonal) ]
 
 The auxiliary outputs' priors are counted in, as they are not normal; and so are any rows that the
-prior stands for. The approximation only guides
-the sampler's proposals. A poor one makes it slower, and never wrong.
+prior stands for. The approximation only guides the sampler's proposals. A poor one makes it slower,
+and never wrong.
 """
 
 from itertools import product
@@ -126,10 +126,15 @@ def _positive_definite(dense: Array, cross: Array, diagonal: Array) -> Array:
     """`dense`, changed so that H is positive definite.
 
     H is so when the Schur complement of its diagonal is. Away from the mode that may have negative
-    eigenvalues, which are replaced by their absolute values (Nocedal and Wright 2006, section 3.4).
+    eigenvalues, which are replaced by their absolute values.
     """
     through_groups = cross.T @ (cross / diagonal[:, None])
     if dpotrf(dense - through_groups)[1] == 0:  # it is so already, which is far quicker to see
         return dense
-    eigenvalues, vectors = np.linalg.eigh(dense - through_groups)
-    return np.asarray((vectors * np.abs(eigenvalues)) @ vectors.T + through_groups)
+    return np.asarray(with_absolute_eigenvalues(dense - through_groups) + through_groups)
+
+
+def with_absolute_eigenvalues(curvature: Array) -> Array:
+    """A likelihood need not be concave everywhere (Nocedal and Wright 2006, section 3.4)."""
+    eigenvalues, vectors = np.linalg.eigh(curvature)
+    return np.asarray((vectors * np.abs(eigenvalues)) @ vectors.T)

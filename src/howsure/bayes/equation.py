@@ -167,9 +167,7 @@ def _of_inputs(model: Model, regression: Regression) -> list[Table]:
         terms = [axis.terms[:, at] for axis, at in zip(axes, lines, strict=True)]
         total = np.zeros((len(coef), lines.shape[1], coef.shape[-1]))
         for block, span in by_inputs[places]:
-            values = np.empty((block.size, lines.shape[1]))
-            block.evaluate(terms, values)
-            total += values.T @ coef[:, span]
+            total += block.evaluated(terms).T @ coef[:, span]
         return total
 
     tables = [Table(part, (), (), own[:1]) for part, own in zip(parts, coef, strict=True)]

@@ -18,7 +18,12 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.bayes.chain import Chain
-from howsure.bayes.curvature import LEAST_AUXILIARY_CURVATURE, dense_part, group_parts
+from howsure.bayes.curvature import (
+    LEAST_AUXILIARY_CURVATURE,
+    dense_part,
+    group_parts,
+    with_absolute_eigenvalues,
+)
 from howsure.bayes.likelihood import Likelihood
 from howsure.bayes.prior import Scales
 from howsure.bayes.tally import Tally
@@ -57,9 +62,7 @@ class LaplaceFit:
         curvature[layout.auxiliary, layout.auxiliary] += np.diag(of_priors)
         cross, _ = group_parts(terms, information, likelihood)
         response = _group_response(likelihood, information, cross, precisions[layout.dense :])
-        # The likelihood need not be concave everywhere; see `curvature`.
-        eigenvalues, vectors = np.linalg.eigh(curvature + cross.T @ response)
-        curvature = (vectors * np.abs(eigenvalues)) @ vectors.T
+        curvature = with_absolute_eigenvalues(curvature + cross.T @ response)
         covariance = np.linalg.inv(curvature + prior.penalty * precisions[: layout.dense])
 
         scales = Scales(chain.state.scales.pooled, chain.state.scales.local, precisions)

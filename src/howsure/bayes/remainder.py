@@ -19,7 +19,7 @@ import pandas as pd
 from howsure.arrays import Array
 from howsure.bayes.adaptation import HAMILTONIAN_ACCEPTANCE
 from howsure.bayes.chain import Chain
-from howsure.bayes.curvature import dense_part
+from howsure.bayes.curvature import dense_part, with_absolute_eigenvalues
 from howsure.bayes.laplace_fit import of_answers
 from howsure.bayes.prior import Quadratic
 from howsure.bayes.problem import USUAL_STEPS, Problem
@@ -106,9 +106,7 @@ def _one_pass(
             return expansion
 
         gradients, curvatures, new_fills = zip(*each(on_part, range(len(parts))), strict=True)
-    # The likelihood need not be concave everywhere; see `curvature`.
-    eigenvalues, vectors = np.linalg.eigh(np.sum(curvatures, axis=0))
-    curvature = (vectors * np.abs(eigenvalues)) @ vectors.T
+    curvature = with_absolute_eigenvalues(np.sum(curvatures, axis=0))
     return Quadratic(position, np.sum(gradients, axis=0), curvature), list(new_fills)
 
 
